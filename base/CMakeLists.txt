@@ -1,0 +1,12 @@
+streamd_module(streamd_base SOURCES memory.c message.c text.c)
+
+if(STREAMD_DAEMON)
+  streamd_require(ck ck)
+  streamd_module(streamd_containers
+    SOURCES channel.c id_map.c
+    LIBRARIES streamd_base PkgConfig::ck)
+  if(STREAMD_SANITIZE MATCHES thread)
+    set_source_files_properties(channel.c PROPERTIES COMPILE_OPTIONS
+                                "-fno-sanitize=thread;-DSTREAMD_UNDER_TSAN")
+  endif()
+endif()

@@ -1,0 +1,30 @@
+/* A set of objects whose first member is a uint64_t ID, for one thread at a time. It is sharded so
+ * that growing never rehashes more than a small part at once. A zeroed map is empty. */
+#ifndef STREAMD_BASE_ID_MAP_H
+#define STREAMD_BASE_ID_MAP_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define ID_MAP_SHARDS 32
+
+typedef struct id_map {
+    struct ck_hs *shards[ID_MAP_SHARDS];
+    size_t count;
+} id_map_t;
+
+void *id_map_find(const id_map_t *map, uint64_t id);
+
+/* The object's ID must not be in the map yet. */
+void id_map_add(id_map_t *map, void *object);
+
+/* Returns the object that was removed, or NULL. */
+void *id_map_remove(id_map_t *map, uint64_t id);
+
+/* Visits every object, in an order that depends only on the calls made so far. */
+void id_map_each(const id_map_t *map, void (*visit)(void *object, void *user), void *user);
+
+/* Empties the map, passing each object to `destroy` unless that is NULL. */
+void id_map_clear(id_map_t *map, void (*destroy)(void *object));
+
+#endif

@@ -1,0 +1,22 @@
+/* Values as users type and read them. */
+#ifndef STREAMD_BASE_TEXT_H
+#define STREAMD_BASE_TEXT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct size_text {
+    char text[24];
+} size_text_t;
+
+/* Bytes, or a number with K, M or G (powers of 1024), optionally followed by B or iB. */
+bool text_parse_size(const char *text, uint64_t *bytes);
+
+/* Such as "4.4 MiB". */
+size_text_t text_of_size(uint64_t bytes);
+
+/* A copy in which control characters and bytes that are not UTF-8 are spelled \xNN, so that it is
+ * safe for a terminal and valid in JSON. The caller frees it. */
+char *text_for_terminal(const char *text);
+
+#endif

@@ -1,0 +1,3 @@
+streamd_library(client streamd "Client library of the streamd asset streaming daemon"
+  HEADERS streamd.h
+  SOURCES status.c)

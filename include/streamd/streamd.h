@@ -1,0 +1,285 @@
+/* libstreamd: reads assets from the streamd daemon's shared heap, and reports their use.
+ *
+ *     streamd_client *client;
+ *     streamd_asset boom;
+ *     streamd_handle handle;
+ *     streamd_open(NULL, &client);
+ *     streamd_register_asset(client, "sound/boom.wav", STREAMD_KIND_SOUND, &boom);
+ *     streamd_acquire(client, &(streamd_use){.asset = boom}, &handle);
+ *     ...once a frame:
+ *         streamd_flush(client);
+ *         if (streamd_poll(client, handle) == STREAMD_OK)
+ *             streamd_read(client, handle, 0, buffer, sizeof buffer, &got);
+ *     streamd_release(client, handle);
+ *     streamd_close(client);
+ *
+ * Only streamd_open waits for the daemon. Each call is marked with one of:
+ *
+ *   [real-time]  Any thread, the audio thread included. Takes no lock, allocates nothing, never
+ *                waits. Makes no system call when the bytes are resident; otherwise at most one
+ *                write to an eventfd, which cannot block.
+ *   [any thread] Any thread. Takes no lock and never waits, but may make system calls.
+ *   [exclusive]  No other call on this client may be running.
+ *
+ * Structs that begin with `size` may grow. Zero in any field picks its default. A `size` of zero
+ * stands for the fields of version 1.0; set it to sizeof the struct to use any later field. */
+#ifndef STREAMD_STREAMD_H
+#define STREAMD_STREAMD_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define STREAMD_API __attribute__((visibility("default")))
+
+/* Negative values are errors. Later versions may add more of those. */
+typedef enum streamd_status {
+    STREAMD_OK = 0,
+    STREAMD_PENDING = 1,      /* the bytes are on their way: try again later */
+    STREAMD_DISCONNECTED = 2, /* as PENDING, but no daemon is there yet; the flush reconnects */
+    STREAMD_BUSY = 3,         /* the block is being moved: pin it again later */
+    STREAMD_END = 4,          /* the read reached the end of the asset */
+
+    STREAMD_ERROR_ARGUMENT = -1,
+    STREAMD_ERROR_STALE_HANDLE = -2,
+    STREAMD_ERROR_BAD_NAME = -3,
+    STREAMD_ERROR_UNREGISTERED = -4,
+    STREAMD_ERROR_ID_CLASH = -5,
+    STREAMD_ERROR_WRONG_KIND = -6,
+    STREAMD_ERROR_NOT_FOUND = -7,
+    STREAMD_ERROR_BAD_FILE = -8,
+    STREAMD_ERROR_READ = -9,
+    STREAMD_ERROR_CHANGED = -10,
+    STREAMD_ERROR_TOO_LARGE = -11,
+    STREAMD_ERROR_NO_ROOM = -12,
+    STREAMD_ERROR_TOO_MANY_HANDLES = -13,
+    STREAMD_ERROR_TOO_MANY_NAMES = -14,
+    STREAMD_ERROR_TOO_MANY_CONTEXTS = -15,
+    STREAMD_ERROR_REFUSED = -16,
+    STREAMD_ERROR_SYSTEM = -17, /* errno says more */
+    STREAMD_ERROR_NO_VOICE = -18,
+    STREAMD_ERROR_UNSUPPORTED = -19
+} streamd_status;
+
+typedef enum streamd_kind {
+    STREAMD_KIND_AUTO = 0,  /* a sound if the file is one, otherwise a blob */
+    STREAMD_KIND_SOUND = 1, /* read as interleaved 16-bit PCM, whatever the file's format */
+    STREAMD_KIND_ANIMATION = 2,
+    STREAMD_KIND_TERRAIN = 3,
+    STREAMD_KIND_BLOB = 4 /* like ANIMATION and TERRAIN, read as the file's own bytes */
+} streamd_kind;
+
+/* How long a use can wait. The times are the daemon's defaults. */
+typedef enum streamd_latency {
+    STREAMD_LATENCY_DEFAULT = 0, /* HIGH */
+    STREAMD_LATENCY_LOW = 1,     /* 10 ms */
+    STREAMD_LATENCY_MED = 2,     /* 100 ms */
+    STREAMD_LATENCY_HIGH = 3     /* 1000 ms */
+} streamd_latency;
+
+typedef struct streamd_client streamd_client;
+
+/* An ID is the 64-bit FNV-1a of the name, with ASCII letters lowered and '\' turned into '/'.
+ * Zero means none, in all three types. */
+typedef struct streamd_asset {
+    uint64_t id;
+} streamd_asset;
+
+typedef struct streamd_context {
+    uint64_t id;
+} streamd_context;
+
+/* A reference or a cursor. It outlives a connection, and is stale for good once released. */
+typedef struct streamd_handle {
+    uint64_t id;
+} streamd_handle;
+
+typedef struct streamd_box {
+    float min[3];
+    float max[3];
+} streamd_box;
+
+typedef struct streamd_options {
+    uint32_t size;
+    uint32_t max_handles;     /* held at once; default 4096, at most 1,048,576 */
+    uint32_t max_names;       /* assets and contexts together; default 262,144, at most 1,048,576 */
+    uint32_t max_frame_uses;  /* distinct uses between two flushes; default 8192 */
+    uint32_t open_timeout_ms; /* how long streamd_open waits for an answer; default 2000 */
+    bool untracked;           /* report nothing: for tools, whose uses should not be learned */
+    const char *socket;       /* default: $STREAMD_SOCKET, or else the socket of `game` */
+    const char *game;         /* the daemon's --game; default "default" */
+} streamd_options;
+
+typedef struct streamd_use {
+    uint32_t size;
+    streamd_latency latency;
+    streamd_asset asset;
+    streamd_context context; /* default: every context that is active */
+    const streamd_box *box;  /* where in the world; default nowhere */
+    uint32_t latency_ms;     /* replaces `latency` */
+    bool untracked;          /* load it, but do not learn from it: for the game's own look-ahead */
+} streamd_use;
+
+/* How a cursor travels. Positions are in frames; a frame of anything but a sound is one byte. */
+typedef struct streamd_motion {
+    uint32_t size;
+    float speed;         /* relative to the sound's own rate; default 1 */
+    uint64_t loop_start; /* with loop_end zero: the file's loop points, or else the whole sound */
+    uint64_t loop_end;   /* exclusive, and cut to the sound's length */
+    bool loop;
+    bool unpaced; /* read as fast as the bytes come, so a short read is no late use */
+} streamd_motion;
+
+typedef struct streamd_info {
+    uint32_t size;
+    streamd_kind kind;
+    uint64_t bytes;
+    uint64_t frames;
+    uint64_t content;    /* differs once the file has changed */
+    uint64_t loop_start; /* the file's own loop points; both zero if it has none */
+    uint64_t loop_end;
+    uint32_t sample_rate; /* zero, like channels, for anything but a sound */
+    uint32_t channels;
+} streamd_info;
+
+typedef struct streamd_progress {
+    uint32_t size;
+    float fraction; /* 0 to 1 */
+    uint64_t loaded_bytes;
+    uint64_t total_bytes;
+    uint32_t remaining_ms; /* an estimate, from the measured speed of the device */
+} streamd_progress;
+
+/* One block of an asset, standing still in the heap. */
+typedef struct streamd_span {
+    const void *data;
+    uint64_t offset; /* of data[0] within the asset */
+    uint64_t bytes;
+} streamd_span;
+
+typedef struct streamd_counters {
+    uint32_t size;
+    uint32_t connections;   /* made so far */
+    uint64_t reported_uses; /* handed to the socket */
+    uint64_t dropped_uses;  /* lost to max_frame_uses, a full socket or a missing daemon */
+    uint64_t late_uses;     /* of this client, as the daemon counts them */
+    uint64_t budget_bytes;
+    uint64_t used_bytes;
+} streamd_counters;
+
+/* ---- Connection ---- */
+
+/* Makes a client; `options` may be NULL. Any thread; allocates, and may block for open_timeout_ms.
+ * DISCONNECTED is a success too: the client works, and connects once a daemon appears. */
+STREAMD_API streamd_status streamd_open(const streamd_options *options, streamd_client **client);
+
+/* Sends what is left to report and releases everything. [exclusive] Never waits. */
+STREAMD_API void streamd_close(streamd_client *client);
+
+/* Reports the frame's uses, and reconnects if need be. Call it once a frame. Returns OK,
+ * DISCONNECTED, or REFUSED while the daemon turns this client away. [any thread] */
+STREAMD_API streamd_status streamd_flush(streamd_client *client);
+
+/* [real-time] */
+STREAMD_API streamd_status streamd_get_counters(streamd_client *client, streamd_counters *counters);
+
+/* A sentence that names the cause and the fix. [real-time] */
+STREAMD_API const char *streamd_status_text(streamd_status status);
+
+/* ---- Names ---- */
+
+/* Compute an ID without registering it. [real-time] */
+STREAMD_API streamd_asset streamd_asset_id(const char *name);
+STREAMD_API streamd_context streamd_context_id(const char *name);
+
+/* Register a name before its first use; doing so again is harmless. An asset's name is its path
+ * under a root: at most 1023 bytes, relative, and without "..". Nothing is loaded. [real-time] */
+STREAMD_API streamd_status streamd_register_asset(streamd_client *client, const char *name,
+                                                  streamd_kind kind, streamd_asset *asset);
+STREAMD_API streamd_status streamd_register_context(streamd_client *client, const char *name,
+                                                    streamd_context *context);
+
+/* ---- Contexts ---- */
+
+/* Entering starts the context's pre-caching. Entries nest: each needs its own leave. At most 256
+ * can be open, counting those left since the last flush. [any thread] */
+STREAMD_API streamd_status streamd_enter(streamd_client *client, streamd_context context);
+STREAMD_API streamd_status streamd_leave(streamd_client *client, streamd_context context);
+
+/* Says that a context will be entered in about `within_ms`, so that its list is loaded ahead. The
+ * hint lapses by itself. [any thread] */
+STREAMD_API streamd_status streamd_expect(streamd_client *client, streamd_context context,
+                                          uint32_t within_ms);
+
+/* How far an entered context's pre-caching is: PENDING, then OK for good. [real-time] */
+STREAMD_API streamd_status streamd_get_progress(streamd_client *client, streamd_context context,
+                                                streamd_progress *progress);
+
+/* Where the listener or camera is, in the space of the boxes. [real-time] */
+STREAMD_API void streamd_set_viewer(streamd_client *client, float x, float y, float z);
+
+/* ---- Handles ---- */
+
+/* Takes a reference: once ready, the whole asset stays until the release. Returns what
+ * streamd_poll would; there is a handle to release unless that is an error. [real-time] */
+STREAMD_API streamd_status streamd_acquire(streamd_client *client, const streamd_use *use,
+                                           streamd_handle *handle);
+
+/* Opens a cursor at `frame`: only the blocks just ahead of it are kept coming, so the sound may be
+ * larger than the heap. `motion` may be NULL. Returns as streamd_acquire does. [real-time] */
+STREAMD_API streamd_status streamd_open_cursor(streamd_client *client, const streamd_use *use,
+                                               const streamd_motion *motion, uint64_t frame,
+                                               streamd_handle *handle);
+
+/* Ends a reference or a cursor, and its pin. A load that nobody wants is cancelled. [real-time] */
+STREAMD_API streamd_status streamd_release(streamd_client *client, streamd_handle handle);
+
+/* OK when a reference's whole asset, or a cursor's next frame, is readable. An error is final for
+ * this handle: release it, and acquire again to retry. [real-time] */
+STREAMD_API streamd_status streamd_poll(streamd_client *client, streamd_handle handle);
+
+/* OK at the latest when streamd_poll is. [real-time] */
+STREAMD_API streamd_status streamd_get_info(streamd_client *client, streamd_handle handle,
+                                            streamd_info *info);
+
+/* Copies from a byte offset; `got` may be NULL. OK means all of `bytes`; END and PENDING mean
+ * fewer. Several threads may read through one handle. [real-time] */
+STREAMD_API streamd_status streamd_read(streamd_client *client, streamd_handle handle,
+                                        uint64_t offset, void *buffer, size_t bytes, size_t *got);
+
+/* Holds still the block that contains `offset`, until the unpin, the next pin through this handle,
+ * or the release. Anything but a sound is one block. Keep pins short: they stand in the way of
+ * compaction. [real-time] */
+STREAMD_API streamd_status streamd_pin(streamd_client *client, streamd_handle handle,
+                                       uint64_t offset, streamd_span *span);
+STREAMD_API streamd_status streamd_unpin(streamd_client *client, streamd_handle handle);
+
+/* ---- Cursors: one thread at a time reads; any other may seek or steer meanwhile ---- */
+
+/* Copies up to `frames` whole frames and advances, wrapping at the loop's end. OK means all of
+ * them; END and PENDING mean fewer. PENDING in mid-play is reported as a late use, so a reader
+ * that works ahead asks streamd_cursor_available first. A NULL buffer skips. [real-time] */
+STREAMD_API streamd_status streamd_cursor_read(streamd_client *client, streamd_handle cursor,
+                                               void *buffer, size_t frames, size_t *got);
+
+/* What streamd_cursor_read would return, without copying or advancing. [real-time] */
+STREAMD_API streamd_status streamd_cursor_available(streamd_client *client, streamd_handle cursor,
+                                                    size_t frames, size_t *available);
+
+/* [real-time] */
+STREAMD_API streamd_status streamd_cursor_seek(streamd_client *client, streamd_handle cursor,
+                                               uint64_t frame);
+STREAMD_API streamd_status streamd_cursor_tell(streamd_client *client, streamd_handle cursor,
+                                               uint64_t *frame);
+STREAMD_API streamd_status streamd_cursor_steer(streamd_client *client, streamd_handle cursor,
+                                                const streamd_motion *motion);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

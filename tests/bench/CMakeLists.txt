@@ -1,0 +1,3 @@
+add_library(streamd_bench_report STATIC report.c)
+streamd_test_flags(streamd_bench_report)
+target_link_libraries(streamd_bench_report PUBLIC streamd_test_support)

@@ -1,0 +1,34 @@
+/* Runs the real programs. A child is killed if the test that started it dies. */
+#ifndef STREAMD_TESTS_PROCESS_H
+#define STREAMD_TESTS_PROCESS_H
+
+#include <jansson.h>
+#include <sys/types.h>
+
+#define ARGS(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define STREAMD STREAMD_BIN_DIR "/streamd"
+#define STREAMCTL STREAMD_BIN_DIR "/streamctl"
+#define STREAMD_BAKE STREAMD_BIN_DIR "/streamd-bake"
+
+/* Its strings live until the test exits. */
+typedef struct outcome {
+    int status; /* the exit status, or 128 plus the signal */
+    const char *out;
+    size_t out_size;
+    const char *err;
+} outcome_t;
+
+pid_t process_start(const char *const *arguments, const char *out_path, const char *err_path);
+
+/* Returns the status as outcome_t has it. */
+int process_wait(pid_t process);
+
+outcome_t process_run(const char *const *arguments);
+
+/* Runs a program that must succeed and print JSON. The caller owns the reference. */
+json_t *process_run_json(const char *const *arguments);
+
+/* The number under `key`, which must be there. */
+double json_number_at(const json_t *object, const char *key);
+
+#endif
