@@ -1,0 +1,77 @@
+/* Asset files: finds them under the roots, decodes sounds through the cache, and reads payloads.
+ *
+ * A source is one content generation of one asset. Its reads give that generation's bytes or an
+ * error, never a mixture. Calls marked [loader] may block, and any number of threads may make them
+ * at once; a stalled one delays only calls on the same source. Calls marked [loop] never wait. */
+#ifndef STREAMD_ASSETS_ASSETS_H
+#define STREAMD_ASSETS_ASSETS_H
+
+#include "base/message.h"
+#include "daemon/core/vocabulary.h"
+
+#include <sys/uio.h>
+
+#define ASSETS_DEFAULT_CACHE_BYTES (UINT64_C(4) << 30)
+#define ASSETS_DEFAULT_MAX_ASSET_BYTES (UINT64_C(4) << 30)
+
+typedef struct assets assets_t;
+typedef struct source source_t;
+
+/* Strings are copied. Zero in any field picks its default. */
+typedef struct assets_options {
+    const char *const *roots; /* folders and zip archives; later ones override earlier ones */
+    size_t root_count;
+    const char *cache_dir;              /* made when first needed; may be NULL or unwritable */
+    const char *shipped_cache_dir;      /* only ever read; may be NULL */
+    uint64_t cache_bytes;               /* the cap on cache_dir */
+    uint64_t max_asset_bytes;           /* the cap on one payload */
+    const device_model_t *device;       /* NULL for the real speed */
+    const device_model_t *cache_device; /* NULL if the cache shares `device` */
+    bool watch;                         /* files may change while their sources are open */
+    logger_t logger;
+} assets_options_t;
+
+/* Blocks. NULL if a root is missing, or is neither a folder nor a zip archive. */
+assets_t *assets_create(const assets_options_t *options, failure_t *failure);
+
+/* Every source must be closed, and no other call running. */
+void assets_destroy(assets_t *assets);
+
+/* Finds the file as it is now, and its format. Fails with BAD_NAME, NOT_FOUND, ID_CLASH, BAD_FILE,
+ * TOO_LARGE or READ; or with CHANGED if the file is still being written, in which case the watcher
+ * reports it once it has settled. [loader] */
+streamd_status assets_open(assets_t *assets, const char *name, streamd_kind kind, source_t **source,
+                           asset_format_t *format, failure_t *failure);
+
+/* No other call on this source may be running. NULL is allowed. [loop] */
+void source_close(source_t *source);
+
+/* Fills every part with the payload from `offset` on, which must lie within format.bytes. Fails
+ * with READ or BAD_FILE, or with CHANGED if this generation's bytes no longer exist. [loader] */
+streamd_status assets_read(assets_t *assets, source_t *source, uint64_t offset,
+                           const struct iovec *parts, int count, failure_t *failure);
+
+/* The same, if the bytes are in the kernel's page cache behind a descriptor that is already open.
+ * On false the parts hold anything: use assets_read. Always false with a modelled device. [loop] */
+bool assets_try_read(assets_t *assets, source_t *source, uint64_t offset, const struct iovec *parts,
+                     int count);
+
+/* Does one short slice of getting the whole payload into the cache. It is also `finished` when
+ * there is nothing to gain, or no cache to write to. [loader] */
+streamd_status assets_prepare(assets_t *assets, source_t *source, bool *finished,
+                              failure_t *failure);
+
+/* True once assets_prepare has nothing left to do. [loop] */
+bool source_is_prepared(const source_t *source);
+
+/* Gives back idle descriptors, decoders and buffers. Call it when loading goes quiet. [loader] */
+void assets_trim(assets_t *assets);
+
+/* Visits every file under the roots once, under the spelling of the root that serves it. [loader]
+ */
+void assets_each_name(assets_t *assets, void (*visit)(const char *name, void *user), void *user);
+
+/* By its extension alone, in any letter case. [loop] */
+bool name_has_sound_extension(const char *name);
+
+#endif
