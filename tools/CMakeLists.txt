@@ -1,1 +1,4 @@
 # The command-line programs.
+if(STREAMD_GRAPHICS)
+  add_subdirectory(bake)
+endif()

@@ -1,0 +1,7 @@
+streamd_require(jansson jansson)
+
+streamd_module(streamd_bake_output SOURCES output.c LIBRARIES streamd_base)
+
+streamd_program(streamd-bake INSTALL
+  SOURCES main.c
+  LIBRARIES streamd_base)

@@ -1,0 +1,45 @@
+#include "tools/bake/output.h"
+
+#include "base/memory.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool make_folders(char *path)
+{
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        bool exists = mkdir(path, 0777) == 0 || errno == EEXIST;
+        *slash = '/';
+        if (!exists)
+            return false;
+    }
+    return true;
+}
+
+static bool write_file(const char *path, const void *bytes, size_t size)
+{
+    FILE *file = fopen(path, "wbe");
+    if (!file)
+        return false;
+    bool written = fwrite(bytes, 1, size, file) == size;
+    return fclose(file) == 0 && written;
+}
+
+bool output_write(const char *path, const void *bytes, size_t size, failure_t *failure)
+{
+    char *partial = text_format("%s.%d.partial", path, getpid());
+    bool done =
+        make_folders(partial) && write_file(partial, bytes, size) && rename(partial, path) == 0;
+    if (!done) {
+        failure_set(failure, "cannot write %s: %s; check the folder given to -o", path,
+                    strerror(errno));
+        unlink(partial);
+    }
+    free(partial);
+    return done;
+}
