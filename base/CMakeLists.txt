@@ -1,4 +1,4 @@
-streamd_module(streamd_base SOURCES memory.c message.c text.c)
+streamd_module(streamd_base SOURCES memory.c message.c nearest.c paths.c text.c)
 
 if(STREAMD_DAEMON)
   streamd_require(ck ck)
