@@ -1,0 +1,167 @@
+#include "tools/trace/sheet_values.h"
+
+#include "base/memory.h"
+#include "schema/names.h"
+
+#include <csv.h>
+#include <ctype.h>
+#include <iconv.h>
+#include <locale.h>
+#include <math.h>
+#include <stdlib.h>
+
+#define DIGITS "0123456789"
+#define MAX_LATENCY_MS 3600000
+
+/* As in 1,024 or -12.500, but not 0.125 or 1234.567. */
+static bool could_group_thousands(const char *text)
+{
+    text += *text == '-' || *text == '+';
+    size_t before = strspn(text, DIGITS);
+    if (before < 1 || before > 3 || *text == '0' || !text[before] || !strchr(".,", text[before]))
+        return false;
+    return strspn(text + before + 1, DIGITS) == 3 && !text[before + 4];
+}
+
+static bool parse_number(const char *text, double *value)
+{
+    char plain[64];
+    size_t length = strspn(text, DIGITS "+-.,eE");
+    if (!length || length >= sizeof plain || text[length + strspn(text + length, " ")])
+        return false;
+    for (size_t i = 0; i < length; i++)
+        plain[i] = (char)(text[i] == ',' ? '.' : text[i]);
+    plain[length] = '\0';
+    locale_t c_locale = newlocale(LC_ALL_MASK, "C", NULL);
+    char *end;
+    *value = strtod_l(plain, &end, c_locale);
+    freelocale(c_locale);
+    return !*end;
+}
+
+double sheet_number(sheet_t *sheet, size_t column, double least, double most)
+{
+    const char *text = sheet_text(sheet, column);
+    text += strspn(text, " ");
+    double value;
+    if (!parse_number(text, &value)) {
+        sheet_reject(sheet, column, "is not a plain number, without units or thousands separators");
+        return least;
+    }
+    if (value < least || value > most) {
+        char complaint[96];
+        snprintf(complaint, sizeof complaint, "is not between %.15g and %.15g", least, most);
+        sheet_reject(sheet, column, complaint);
+        return least;
+    }
+    const char *mark = strpbrk(text, ".,");
+    if (mark)
+        sheet_note_decimal_mark(sheet, column, *mark, could_group_thousands(text));
+    return value;
+}
+
+uint64_t sheet_count(sheet_t *sheet, size_t column, uint64_t most)
+{
+    if (could_group_thousands(sheet_text(sheet, column)))
+        sheet_reject(sheet, column, "should be a whole number, without thousands separators");
+    double value = sheet_number(sheet, column, 0, (double)most);
+    if (value != floor(value))
+        sheet_reject(sheet, column, "is not a whole number");
+    return (uint64_t)value;
+}
+
+size_t sheet_word(sheet_t *sheet, size_t column, const char *const *words, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (names_equal(sheet_text(sheet, column), words[i]))
+            return i;
+    char complaint[256] = "is not one of";
+    for (size_t i = 0; i < count; i++) {
+        size_t used = strlen(complaint);
+        snprintf(complaint + used, sizeof complaint - used, "%s %s", i ? "," : "", words[i]);
+    }
+    sheet_reject(sheet, column, complaint);
+    return 0;
+}
+
+static const char *const kind_names[] = {
+    [STREAMD_KIND_AUTO] = "auto",           [STREAMD_KIND_SOUND] = "sound",
+    [STREAMD_KIND_ANIMATION] = "animation", [STREAMD_KIND_TERRAIN] = "terrain",
+    [STREAMD_KIND_BLOB] = "blob",
+};
+
+streamd_kind sheet_kind(sheet_t *sheet, size_t column)
+{
+    if (!sheet_filled(sheet, column))
+        return STREAMD_KIND_AUTO;
+    return (streamd_kind)sheet_word(sheet, column, kind_names, COUNT_OF(kind_names));
+}
+
+const char *sheet_kind_name(streamd_kind kind)
+{
+    return kind_names[kind < COUNT_OF(kind_names) ? kind : STREAMD_KIND_AUTO];
+}
+
+latency_t sheet_latency(sheet_t *sheet, size_t column)
+{
+    const char *text = sheet_text(sheet, column);
+    latency_t latency = {0};
+    double ms;
+    if (!*text || latency_parse(text, &latency.level))
+        return latency;
+    if (!parse_number(text, &ms))
+        sheet_reject(sheet, column, "is not low, med, high or a number of milliseconds");
+    /* Zero would mean the default, which is the opposite of what it says. */
+    latency.ms = (uint32_t)fmax(1, round(sheet_number(sheet, column, 0, MAX_LATENCY_MS)));
+    return latency;
+}
+
+static bool looks_like_formula(const char *name)
+{
+    name += strspn(name, "'");
+    return *name && strchr("=+-@\t\r", *name);
+}
+
+static bool is_utf8(const char *name)
+{
+    const char *rest = name;
+    while (*rest && isascii(*rest))
+        rest++;
+    if (!*rest)
+        return true;
+    wchar_t wide[NAME_MAX_BYTES];
+    char *in = (char *)rest;
+    char *out = (char *)wide;
+    size_t in_left = strlen(rest);
+    size_t out_left = sizeof wide;
+    iconv_t converter = iconv_open("WCHAR_T", "UTF-8");
+    iconv(converter, &in, &in_left, &out, &out_left);
+    iconv_close(converter);
+    return in_left == 0;
+}
+
+const char *sheet_context(sheet_t *sheet, size_t column)
+{
+    const char *name = sheet_text(sheet, column);
+    name += *name == '\'' && looks_like_formula(name);
+    if (!name_is_valid_context(name))
+        sheet_reject(sheet, column, "is longer than a name may be, which is 1023 bytes");
+    else if (!is_utf8(name))
+        sheet_reject(sheet, column, "is not UTF-8; save the file as \"CSV UTF-8\"");
+    return sheet_ok(sheet) ? name : "?";
+}
+
+const char *sheet_asset(sheet_t *sheet, size_t column)
+{
+    const char *name = sheet_context(sheet, column);
+    if (!name_is_valid_asset(name))
+        sheet_reject(sheet, column, "leaves its root; name it from the root, without '..'");
+    return name;
+}
+
+void sheet_write_name(FILE *file, const char *name)
+{
+    char *cell = text_format("%s%s", looks_like_formula(name) ? "'" : "", name);
+    csv_fwrite(file, cell, strlen(cell));
+    free(cell);
+}
