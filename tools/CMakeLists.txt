@@ -2,3 +2,7 @@
 if(STREAMD_GRAPHICS)
   add_subdirectory(bake)
 endif()
+if(STREAMD_DAEMON)
+  add_subdirectory(trace)
+  add_subdirectory(streamctl)
+endif()

@@ -1,0 +1,106 @@
+#include "tools/streamctl/command.h"
+
+#include "base/paths.h"
+#include "base/text.h"
+#include "tools/streamctl/progress.h"
+
+#include <stdlib.h>
+
+enum {
+    KEY_SOCKET = 0x1000,
+    KEY_DB,
+    KEY_GAME,
+    KEY_JSON
+};
+
+static error_t parse_common(int key, char *value, struct argp_state *state)
+{
+    invocation_t *call = state->input;
+    failure_t failure;
+    if ((key == KEY_SOCKET || key == KEY_DB) && !*value)
+        argp_error(state, "--%s needs a path", key == KEY_DB ? "db" : "socket");
+    switch (key) {
+    case KEY_SOCKET:
+        call->socket = value;
+        return 0;
+    case KEY_DB:
+        call->db = value;
+        return 0;
+    case KEY_GAME:
+        if (!paths_check_game(value, &failure))
+            argp_error(state, "%s", text_for_terminal(failure.text));
+        call->game = value;
+        return 0;
+    case KEY_JSON:
+        call->json = true;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+const struct argp common_options = {
+    .options =
+        (const struct argp_option[]){
+            {"socket", KEY_SOCKET, "PATH", 0,
+             "The daemon's socket (default: $STREAMD_SOCKET, or else the game's)", 0},
+            {"db", KEY_DB, "FILE", 0,
+             "The statistics database (default: the running daemon's, or else the game's)", 0},
+            {"game", KEY_GAME, "NAME", 0,
+             "Whose socket and database to use (default: \"" PATHS_DEFAULT_GAME "\")", 0},
+            {"json", KEY_JSON, NULL, 0, "Print JSON instead of a table", 0},
+            {0}},
+    .parser = parse_common};
+
+typedef struct parsing {
+    invocation_t *call;
+    const struct argp *argp;
+    void *input;
+    size_t least;
+    size_t most;
+} parsing_t;
+
+static error_t parse_arguments(int key, char *value, struct argp_state *state)
+{
+    (void)value;
+    parsing_t *parsing = state->input;
+    invocation_t *call = parsing->call;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = call;
+        if (parsing->argp->parser)
+            state->child_inputs[1] = parsing->input;
+        return 0;
+    case ARGP_KEY_ARGS:
+        call->arguments = state->argv + state->next;
+        call->argument_count = (size_t)(state->argc - state->next);
+        if (call->argument_count > parsing->most)
+            argp_error(state, "did not expect '%s'",
+                       text_for_terminal(call->arguments[parsing->most]));
+        return 0;
+    case ARGP_KEY_END:
+        if (call->argument_count < parsing->least)
+            argp_error(state, "expected %s", parsing->argp->args_doc);
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+void command_parse(invocation_t *call, const struct argp *argp, void *input, size_t least,
+                   size_t most)
+{
+    const struct argp_child children[] = {
+        {&common_options, 0, "Options of every command:", -2}, {argp, 0, NULL, 0}, {0}};
+    const struct argp whole = {.parser = parse_arguments, .children = children};
+    parsing_t parsing = {call, argp, input, least, most};
+    if (argp_parse(&whole, call->argc, call->argv, 0, NULL, &parsing))
+        exit(EXIT_USAGE);
+}
+
+int command_fail(const failure_t *failure)
+{
+    progress_clear();
+    log_line(NULL, "%s", failure->text);
+    return EXIT_FAILURE;
+}

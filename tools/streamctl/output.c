@@ -1,0 +1,55 @@
+#include "tools/streamctl/output.h"
+
+#include "base/text.h"
+#include "tools/streamctl/progress.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+
+void output_json(json_t *value)
+{
+    progress_clear();
+    json_dumpf(value, stdout,
+               JSON_INDENT(2) | JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(9));
+    putchar('\n');
+    json_decref(value);
+}
+
+json_t *output_json_text(const char *text)
+{
+    json_t *string = json_string(text);
+    if (string)
+        return string;
+    char *escaped = text_for_terminal(text);
+    string = json_string(escaped);
+    free(escaped);
+    return string;
+}
+
+void output_line(const char *format, ...)
+{
+    char raw[8192];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(raw, sizeof raw, format, arguments);
+    va_end(arguments);
+
+    progress_clear();
+    char *line = text_for_terminal(raw);
+    puts(line);
+    free(line);
+}
+
+duration_text_t output_duration(double seconds)
+{
+    duration_text_t result;
+    long long whole = (long long)(seconds + 0.5);
+    if (whole < 60)
+        snprintf(result.text, sizeof result.text, "%.1f s", seconds);
+    else if (whole < 3600)
+        snprintf(result.text, sizeof result.text, "%lld min %02lld s", whole / 60, whole % 60);
+    else
+        snprintf(result.text, sizeof result.text, "%lld h %02lld min", whole / 3600,
+                 whole / 60 % 60);
+    return result;
+}

@@ -1,0 +1,29 @@
+/* Results on standard output, other than tables. */
+#ifndef STREAMD_STREAMCTL_OUTPUT_H
+#define STREAMD_STREAMCTL_OUTPUT_H
+
+#include <jansson.h>
+
+/* Prints the value, and takes over the reference. */
+void output_json(json_t *value);
+
+/* A JSON string for any name, even one that is not UTF-8. */
+json_t *output_json_text(const char *text);
+
+/* Prints a line, with control characters escaped. */
+void output_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+typedef struct duration_text {
+    char text[32];
+} duration_text_t;
+
+/* Such as "4.2 s", "5 min 03 s" or "2 h 10 min". */
+duration_text_t output_duration(double seconds);
+
+/* The ending of a plural: "s" unless the count is one. */
+static inline const char *plural(unsigned long long count)
+{
+    return count == 1 ? "" : "s";
+}
+
+#endif

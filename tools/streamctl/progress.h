@@ -1,0 +1,21 @@
+/* Progress of long work, on standard error. A terminal gets one line that is rewritten; a log gets
+ * a line every ten seconds. Work that ends quickly shows nothing. */
+#ifndef STREAMD_STREAMCTL_PROGRESS_H
+#define STREAMD_STREAMCTL_PROGRESS_H
+
+#include <stdint.h>
+
+/* Start from `progress_t progress = {.label = "Importing"}`. */
+typedef struct progress {
+    const char *label;
+    int64_t started_us;
+    int64_t next_us;
+} progress_t;
+
+/* Cheap enough to call for every item. `done` and `total` are in any one unit. */
+void progress_show(progress_t *progress, double done, double total);
+
+/* Wipes the line, before other output. Tables, output.h and command_fail do so themselves. */
+void progress_clear(void);
+
+#endif
