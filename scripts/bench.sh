@@ -1,0 +1,37 @@
+# shellcheck shell=bash
+# ./run bench [NAME...] [--json FILE]
+source scripts/common.sh
+
+names=()
+json=
+while [ $# -gt 0 ]; do
+    case $1 in
+    --json)
+        [ $# -ge 2 ] || fail "--json needs a file name" 2
+        json=$(cd "${caller_dir:?}" && realpath -- "$2")
+        shift
+        ;;
+    *) names+=("$1") ;;
+    esac
+    shift
+done
+
+configure_everything test
+mapfile -t known < <(ninja -C build/test -t targets all |
+    sed -nE 's|^tests/bench_([a-z0-9_]+):.*|\1|p' | sort)
+[ ${#names[@]} -gt 0 ] || names=("${known[@]}")
+for name in "${names[@]}"; do
+    [[ " ${known[*]} " == *" $name "* ]] || fail "no benchmark is named $name: try ${known[*]}" 2
+done
+compile test
+find_newer_openal
+
+export STREAMD_BENCH_JSON=$PWD/build/test/figures.jsonl
+: >"$STREAMD_BENCH_JSON"
+failed=()
+for name in "${names[@]}"; do
+    step "$name"
+    "build/test/tests/bench_$name" || failed+=("$name")
+done
+[ -z "$json" ] || { echo '[' && sed '$!s/$/,/' "$STREAMD_BENCH_JSON" && echo ']'; } >"$json"
+[ ${#failed[@]} -eq 0 ] || fail "benchmarks failed to run: ${failed[*]}"

@@ -1,0 +1,31 @@
+# shellcheck shell=bash
+# ./run lint
+source scripts/common.sh
+
+[ $# -eq 0 ] || fail "lint takes no arguments" 2
+need "${core_packages[@]}" "${graphics_packages[@]}" "${test_packages[@]}" "${lint_packages[@]}"
+
+# files_named FIND_TEST... lists the project's files, each ended by a NUL.
+files_named() {
+    find . \( -path ./build -o -path ./.git \) -prune -o -type f \( "$@" \) -print0 | sort -z
+}
+
+failed=()
+
+step shellcheck
+files_named -name '*.sh' -o -name run | xargs -0 shellcheck -x || failed+=(shellcheck)
+
+step clang-format
+files_named -name '*.[ch]' -o -name '*.cpp' | xargs -0 clang-format --dry-run --Werror ||
+    failed+=(clang-format)
+
+configure lint -DSTREAMD_GRAPHICS=ON -DSTREAMD_WERROR=ON
+compile lint || failed+=(-Werror)
+
+step clang-tidy
+configure_everything test
+files_named -name '*.c' | xargs -0 -n 2 -P "$(nproc)" clang-tidy --quiet -p build/test 2>&1 |
+    sed -E '/^[0-9]+ warnings? generated\.$/d' || failed+=(clang-tidy)
+
+[ ${#failed[@]} -eq 0 ] || fail "lint failed: ${failed[*]}"
+echo "Lint is clean."

@@ -1,0 +1,62 @@
+# shellcheck shell=bash disable=SC2034
+# What each command needs, and how it is installed. An entry is DEBIAN_PACKAGE=PROBE:NAME, where
+# the probe is a program, a pkg-config module or a header. Without one, only dpkg can tell.
+
+core_packages=(
+    gcc=program:cc libc6-dev=header:stdio.h cmake=program:cmake ninja-build=program:ninja
+    pkg-config=program:pkg-config libuv1-dev=module:libuv libsqlite3-dev=module:sqlite3
+    libck-dev=module:ck libopenal-dev=module:openal libsndfile1-dev=module:sndfile
+    libzip-dev=module:libzip zlib1g-dev=module:zlib libinih-dev=module:inih
+    libcsv-dev=header:csv.h libjansson-dev=module:jansson libncurses-dev=module:ncursesw
+)
+graphics_packages=(
+    libassimp-dev=module:assimp libspng-dev=module:spng libtiff-dev=module:libtiff-4
+    libcglm-dev=module:cglm libegl-dev=module:egl libgles-dev=module:glesv2
+    libsdl2-dev=module:sdl2 libegl-mesa0 libgl1-mesa-dri
+)
+test_packages=(libcriterion-dev=module:criterion "g++=program:c++" binutils=program:readelf)
+lint_packages=(
+    clang-format=program:clang-format clang-tidy=program:clang-tidy shellcheck=program:shellcheck
+)
+
+has_apt() {
+    command -v apt-get >/dev/null && command -v dpkg-query >/dev/null
+}
+
+is_present() {
+    local name=${1#*:}
+    case $1 in
+    *=program:*) command -v "$name" ;;
+    *=module:*) pkg-config --exists "$name" ;;
+    *=header:*) cc -E -include "$name" -x c /dev/null ;;
+    *) ! has_apt || [ "$(dpkg-query -W -f '${db:Status-Status}' "$1")" = installed ] ;;
+    esac >/dev/null 2>&1
+}
+
+apt_as_root() {
+    local sudo=()
+    if [ "$(id -u)" != 0 ]; then
+        command -v sudo >/dev/null || fail "sudo is not installed: as root, run apt-get $*"
+        sudo=(sudo)
+    fi
+    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq "$@" >&2
+}
+
+# need ENTRY... installs those that are missing.
+need() {
+    local entry missing=()
+    for entry in "$@"; do
+        is_present "$entry" || missing+=("$entry")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+
+    if ! has_apt; then
+        for entry in "${missing[@]}"; do
+            echo "missing: ${entry#*:} (${entry%%=*} in Debian)" >&2
+        done
+        fail "install these with this system's package manager, and run the command again"
+    fi
+    step "Installing ${missing[*]%%=*}"
+    apt_as_root update
+    apt_as_root install -y --no-install-recommends "${missing[@]%%=*}"
+}

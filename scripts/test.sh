@@ -1,0 +1,24 @@
+# shellcheck shell=bash
+# ./run test [PATTERN]
+source scripts/common.sh
+
+[ $# -le 1 ] || fail "test takes one pattern, such as 'heap|openal'" 2
+pattern=${1:-.}
+
+# run_suites NAME SANITIZERS IF_NONE_MATCH
+run_suites() {
+    configure_everything "$1" -DSTREAMD_SANITIZE="$2" \
+        -DSTREAMD_NEWER_OPENAL="${STREAMD_NEWER_OPENAL:-}"
+    compile "$1"
+    step "Testing in build/$1"
+    (cd "build/$1" && ctest -R "$pattern" --no-tests="$3" --output-on-failure) || failed+=("$1")
+    # ctest counts suites. Criterion's own lines count the cases in them, and name those skipped.
+    awk '/^[0-9]+\/[0-9]+ Test: / { suite = $3 } /Synthesis:|\[SKIP\]/ { print suite ": " $0 }' \
+        "build/$1/Testing/Temporary/LastTest.log"
+}
+
+failed=()
+find_newer_openal
+run_suites test "" error
+run_suites sanitized address,undefined ignore
+[ ${#failed[@]} -eq 0 ] || fail "tests failed in ${failed[*]/#/build/}"

@@ -1,0 +1,8 @@
+#include <streamd/streamd.h>
+
+#include <iostream>
+
+int main()
+{
+    std::cout << streamd_status_text(STREAMD_DISCONNECTED) << '\n';
+}

@@ -1,0 +1,81 @@
+# shellcheck shell=bash
+# package_test.sh BUILD_DIR LIBDIR: installs a build, and uses it as a game's build would.
+set -euo pipefail
+
+consumer=$(dirname "${BASH_SOURCE[0]}")/consumer
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+# Moving the prefix shows that nothing installed holds an absolute path.
+prefix=$scratch/moved
+cmake --install "$1" --prefix "$scratch/installed" >/dev/null
+mv "$scratch/installed" "$prefix"
+libraries=$prefix/$2
+export PKG_CONFIG_PATH=$libraries/pkgconfig
+
+expect() {
+    [ "$2" = "$3" ] && echo "ok: $1" && return
+    echo "FAILED: $1"
+    diff <(echo "$2") <(echo "$3")
+}
+
+expect_to_run() {
+    expect "$1" "no daemon is connected" "$("$2" | cut -d: -f1)"
+}
+
+check_headers_stand_alone() {
+    local header flags=(-Wall -Wextra -Wconversion -pedantic -Werror -fsyntax-only)
+    for header in "$prefix"/include/streamd/*.h; do
+        cc -std=c11 "${flags[@]}" -I "$prefix/include" -x c "$header"
+        c++ -std=c++11 "${flags[@]}" -I "$prefix/include" -x c++ "$header"
+        echo "ok: ${header##*/} compiles alone as C and as C++"
+    done
+}
+
+check_find_package() {
+    cmake -S "$consumer" -B "$scratch/cmake" -G Ninja -DCMAKE_PREFIX_PATH="$prefix" >/dev/null
+    cmake --build "$scratch/cmake"
+    expect_to_run "C through find_package" "$scratch/cmake/from_c"
+    expect_to_run "C++ through find_package" "$scratch/cmake/from_cpp"
+}
+
+check_pkg_config() {
+    local flags
+    read -ra flags <<<"$(pkg-config --cflags --libs streamd) -Wl,-rpath,$libraries"
+    cc "$consumer/main.c" "${flags[@]}" -o "$scratch/from_c"
+    c++ "$consumer/main.cpp" "${flags[@]}" -o "$scratch/from_cpp"
+    expect_to_run "C through pkg-config" "$scratch/from_c"
+    expect_to_run "C++ through pkg-config" "$scratch/from_cpp"
+}
+
+check_exports() {
+    local declared exported
+    declared=$(cat "$prefix"/include/streamd/*.h | tr '\n' ' ' |
+        grep -oE 'STREAMD_API [^(;]*streamd_[a-z0-9_]+\(' | grep -oE '[a-z0-9_]+\($' | tr -d '(' |
+        sort -u)
+    exported=$(nm -D --defined-only "$libraries"/libstreamd*.so | awk 'NF == 3 { print $3 }' | sort)
+    expect "the libraries export only the headers' functions" "" \
+        "$(comm -13 <(echo "$declared") <(echo "$exported"))"
+}
+
+check_client_needs_only_libc() {
+    # The dynamic loader and libpthread are parts of libc.
+    expect "libstreamd needs only libc" "" "$(readelf -d "$libraries/libstreamd.so" |
+        sed -nE '/NEEDED/ { /\[(libc\.|libpthread\.|ld-)/d; p }')"
+}
+
+check_programs_start() {
+    local program
+    for program in "$prefix"/bin/*; do
+        [ -e "$program" ] || continue
+        "$program" --help >/dev/null
+        echo "ok: ${program##*/} finds its libraries"
+    done
+}
+
+check_headers_stand_alone
+check_find_package
+check_pkg_config
+check_exports
+check_client_needs_only_libc
+check_programs_start
