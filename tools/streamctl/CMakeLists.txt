@@ -7,6 +7,7 @@ streamd_program(streamctl INSTALL
     main.c
     output.c
     progress.c
+    score.c
     table.c
   LIBRARIES
     streamd_trace
