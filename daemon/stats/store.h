@@ -1,0 +1,43 @@
+/* A statistics database: SQLite, in the format of schema/sql. A store is for one thread at a time,
+ * and any call on it may wait for the disk. Many stores may have one file open.
+ *
+ * A file that is not ours, or not understood, is never written to. Each call that takes a store
+ * happens whole or not at all; store_begin and store_end extend that over several calls. */
+#ifndef STREAMD_STATS_STORE_H
+#define STREAMD_STATS_STORE_H
+
+#include "base/message.h"
+
+typedef struct store store_t;
+
+typedef struct store_options {
+    const char *path;
+    bool writable;      /* also creates the file and its folders, and migrates it */
+    bool may_be_absent; /* for reading: a missing file is an empty database */
+    bool in_memory;   /* `path` is only a name, shared by the stores of this process that use it */
+    int lock_wait_ms; /* default 5000 */
+    int cache_kib;    /* default 128 */
+} store_options_t;
+
+typedef enum store_trouble {
+    STORE_FINE,
+    STORE_PASSING,   /* locked, out of space, or a disk error: worth another try */
+    STORE_READ_ONLY, /* readable at best */
+    STORE_UNUSABLE   /* damaged, foreign or from a newer version */
+} store_trouble_t;
+
+/* NULL on failure, of which `trouble`, unless it is NULL, gets the kind. */
+store_t *store_open(const store_options_t *options, store_trouble_t *trouble, failure_t *failure);
+void store_close(store_t *store);
+
+/* The kind of the last call's failure. */
+store_trouble_t store_trouble(const store_t *store);
+
+/* These nest. After a failure, calls up to the outermost store_end fail too, and it undoes all. */
+void store_begin(store_t *store);
+bool store_end(store_t *store, failure_t *failure);
+
+/* Fails the open transaction for a reason of the caller's own. */
+void store_refuse(store_t *store, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+#endif
