@@ -2,3 +2,4 @@
 streamd_require(gles glesv2)
 
 add_subdirectory(common)
+add_subdirectory(crowd)

@@ -1,0 +1,240 @@
+/* What a game asks of one member. Clips are only requested here: playback.c begins them. */
+#include "client/gl/crowd/crowd.h"
+
+#define MAX_SPEED 1000
+
+static bool placement_is_valid(const streamd_placement *placement)
+{
+    return placement && floats_are_finite(placement->position, 3) && isfinite(placement->heading) &&
+           isfinite(placement->scale) && placement->scale >= 0;
+}
+
+static void place(footing_t *footing, const streamd_placement *placement)
+{
+    /* A game that reads a position and changes only its height keeps the finer one. */
+    if ((float)footing->x != placement->position[0])
+        footing->x = placement->position[0];
+    if ((float)footing->z != placement->position[2])
+        footing->z = placement->position[2];
+    footing->y = placement->position[1];
+    footing->scale = placement->scale > 0 ? placement->scale : 1;
+    if ((float)footing->heading != placement->heading)
+        footing_turn_to(footing, placement->heading);
+}
+
+streamd_status streamd_crowd_add(streamd_crowd *crowd, const streamd_placement *placement,
+                                 streamd_member *member)
+{
+    static const streamd_placement at_origin = {0};
+    placement = placement ? placement : &at_origin;
+    if (!member || !placement_is_valid(placement))
+        return STREAMD_ERROR_ARGUMENT;
+    if (crowd->member_count == crowd->max_members)
+        return STREAMD_ERROR_NO_ROOM;
+
+    uint32_t slot = crowd->free_slot ? crowd->free_slot - 1 : crowd->slots_used++;
+    if (crowd->free_slot)
+        crowd->free_slot = crowd->extras[slot].next_free;
+    member_t *added = &crowd->members[slot];
+    *added = (member_t){
+        .footing.cosine = 1, .generation = added->generation + 1, .tint = {255, 255, 255, 255}};
+    crowd->extras[slot] = (member_extras_t){.parts = crowd->parts};
+    crowd->member_count++;
+    place(&added->footing, placement);
+    *member = member_handle(crowd, added);
+    return STREAMD_OK;
+}
+
+streamd_status streamd_crowd_remove(streamd_crowd *crowd, streamd_member member)
+{
+    member_t *found = member_find(crowd, member);
+    if (!found)
+        return STREAMD_ERROR_STALE_HANDLE;
+    member_extras_t *extras = member_extras(crowd, found);
+    track_clear(crowd, &found->base);
+    track_clear(crowd, &found->fading);
+    track_clear(crowd, &found->layer);
+    track_clear(crowd, &extras->base.track);
+    track_clear(crowd, &extras->layer.track);
+    *found = (member_t){.generation = found->generation + 1};
+    extras->next_free = crowd->free_slot;
+    crowd->free_slot = (uint32_t)(found - crowd->members) + 1;
+    crowd->member_count--;
+    return STREAMD_OK;
+}
+
+streamd_status streamd_crowd_place(streamd_crowd *crowd, streamd_member member,
+                                   const streamd_placement *placement)
+{
+    member_t *found = member_find(crowd, member);
+    if (!found)
+        return STREAMD_ERROR_STALE_HANDLE;
+    if (!placement_is_valid(placement))
+        return STREAMD_ERROR_ARGUMENT;
+    place(&found->footing, placement);
+    return STREAMD_OK;
+}
+
+streamd_status streamd_crowd_get_state(const streamd_crowd *crowd, streamd_member member,
+                                       streamd_member_state *state)
+{
+    const member_t *found = member_find(crowd, member);
+    if (!found)
+        return STREAMD_ERROR_STALE_HANDLE;
+    const footing_t *footing = &found->footing;
+    const track_t *base = &found->base;
+    *state = (streamd_member_state){
+        .size = state->size,
+        .position = {(float)footing->x, footing->y, (float)footing->z},
+        .heading = (float)footing->heading,
+        .scale = footing->scale,
+        .clip = base->clip ? base->clip->index : -1,
+        .time = (float)base->time,
+        .layer_clip = found->layer.clip ? found->layer.clip->index : -1,
+        .finished = base->clip && track_has_finished(base),
+        .waiting = found->waiting,
+    };
+    return STREAMD_OK;
+}
+
+streamd_status streamd_crowd_show(streamd_crowd *crowd, streamd_member member, const char *part,
+                                  bool shown)
+{
+    member_t *found = member_find(crowd, member);
+    if (!found)
+        return STREAMD_ERROR_STALE_HANDLE;
+    if (!part)
+        return STREAMD_ERROR_ARGUMENT;
+    const character_file_t *file = &crowd->character->file;
+    part_set_t *parts = &member_extras(crowd, found)->parts;
+    streamd_status status = STREAMD_ERROR_NOT_FOUND;
+    for (uint32_t i = 0; i < character_rows(file, CHARACTER_PARTS); i++)
+        if (strcmp(file->text + file->parts[i].name, part) == 0) {
+            part_set_put(parts, i, shown);
+            status = STREAMD_OK;
+        }
+    found->dressed = memcmp(parts, &crowd->parts, sizeof *parts) != 0;
+    return status;
+}
+
+streamd_status streamd_crowd_tint(streamd_crowd *crowd, streamd_member member, const float color[4])
+{
+    member_t *found = member_find(crowd, member);
+    if (!found)
+        return STREAMD_ERROR_STALE_HANDLE;
+    for (int i = 0; i < 4; i++)
+        found->tint[i] = (uint8_t)lrintf(fminf(fmaxf(color[i], 0), 1) * 255);
+    return STREAMD_OK;
+}
+
+static bool is_span_of_time(float seconds)
+{
+    return isfinite(seconds) && seconds >= 0;
+}
+
+static bool play_is_valid(const streamd_crowd *crowd, const streamd_clip_play *play)
+{
+    return play && character_has(crowd->character, CHARACTER_CLIPS, play->clip) &&
+           (unsigned)play->mode <= STREAMD_CLIP_PING_PONG &&
+           (unsigned)play->latency <= STREAMD_LATENCY_HIGH && fabsf(play->speed) <= MAX_SPEED &&
+           is_span_of_time(play->start) && is_span_of_time(play->fade);
+}
+
+static track_t first_track(pool_clip_t *clip, const streamd_clip_play *play)
+{
+    double start = play->start;
+    bool returning = false;
+    if (play->mode == STREAMD_CLIP_ONCE || clip->duration == 0) {
+        start = fmin(start, clip->duration);
+    } else if (start >= clip->duration) {
+        returning = play->mode == STREAMD_CLIP_PING_PONG &&
+                    fmod(start, 2.0 * clip->duration) >= clip->duration;
+        start = fmod(start, clip->duration);
+    }
+    return (track_t){
+        .clip = clip,
+        .time = (play->speed < 0) != returning ? clip->duration - start : start,
+        .speed = play->speed != 0 ? play->speed : 1,
+        .mode = (uint8_t)play->mode,
+        .returning = returning,
+        .fresh = true,
+        .in_place = play->in_place,
+        .stepped = play->stepped,
+    };
+}
+
+static void request_clip(streamd_crowd *crowd, member_t *member, request_t *request,
+                         const streamd_clip_play *play)
+{
+    pool_clip_t *clip = &crowd->pool.clips[play->clip];
+    streamd_box box;
+    footing_center(&member->footing, crowd->character->file.header.center, box.min);
+    for (int axis = 0; axis < 3; axis++) {
+        box.max[axis] = box.min[axis] + clip->radius * member->footing.scale;
+        box.min[axis] -= clip->radius * member->footing.scale;
+    }
+    pool_want(&crowd->pool, clip, play, &box);
+    track_clear(crowd, &request->track);
+    *request = (request_t){first_track(clip, play), play->fade};
+    member->waiting = true;
+}
+
+streamd_status streamd_crowd_play(streamd_crowd *crowd, streamd_member member,
+                                  const streamd_clip_play *play)
+{
+    member_t *found = member_find(crowd, member);
+    if (!found)
+        return STREAMD_ERROR_STALE_HANDLE;
+    if (!play_is_valid(crowd, play))
+        return STREAMD_ERROR_ARGUMENT;
+    request_clip(crowd, found, &member_extras(crowd, found)->base, play);
+    return STREAMD_OK;
+}
+
+streamd_status streamd_crowd_play_layer(streamd_crowd *crowd, streamd_member member,
+                                        const streamd_clip_play *play, int socket, float weight)
+{
+    member_t *found = member_find(crowd, member);
+    if (!found)
+        return STREAMD_ERROR_STALE_HANDLE;
+    if (!play_is_valid(crowd, play) ||
+        !character_has(crowd->character, CHARACTER_SOCKETS, socket) || !(weight > 0 && weight <= 1))
+        return STREAMD_ERROR_ARGUMENT;
+
+    const character_file_t *file = &crowd->character->file;
+    uint32_t first = file->sockets[socket].bone;
+    const character_bone_t *bone = &file->bones[first];
+    uint32_t anchor = bone->parent == CHARACTER_NONE ? 0 : bone->parent + 1;
+    member_extras_t *extras = member_extras(crowd, found);
+    extras->layer_bones = first | (bone->end - 1) << 8 | anchor << 16;
+    extras->layer_weight = weight;
+    request_clip(crowd, found, &extras->layer, play);
+    return STREAMD_OK;
+}
+
+streamd_status streamd_crowd_stop_layer(streamd_crowd *crowd, streamd_member member, float fade)
+{
+    member_t *found = member_find(crowd, member);
+    if (!found)
+        return STREAMD_ERROR_STALE_HANDLE;
+    if (!is_span_of_time(fade))
+        return STREAMD_ERROR_ARGUMENT;
+    member_extras_t *extras = member_extras(crowd, found);
+    track_clear(crowd, &extras->layer.track);
+    found->waiting = extras->base.track.clip != NULL;
+    member_fade_layer_out(crowd, found, fade);
+    return STREAMD_OK;
+}
+
+streamd_status streamd_crowd_set_speed(streamd_crowd *crowd, streamd_member member, float speed)
+{
+    member_t *found = member_find(crowd, member);
+    if (!found)
+        return STREAMD_ERROR_STALE_HANDLE;
+    if (!(fabsf(speed) <= MAX_SPEED))
+        return STREAMD_ERROR_ARGUMENT;
+    track_t *requested = &member_extras(crowd, found)->base.track;
+    track_t *track = requested->clip ? requested : &found->base;
+    track->speed = speed;
+    return STREAMD_OK;
+}
