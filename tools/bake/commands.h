@@ -9,4 +9,6 @@ typedef struct bake_command {
     int (*run)(int argc, char **argv);
 } bake_command_t;
 
+int bake_terrain(int argc, char **argv);
+
 #endif

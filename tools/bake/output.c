@@ -43,3 +43,12 @@ bool output_write(const char *path, const void *bytes, size_t size, failure_t *f
     free(partial);
     return done;
 }
+
+bool output_make_folder(const char *folder, failure_t *failure)
+{
+    char *path = text_format("%s/", folder);
+    bool done = make_folders(path) ||
+                FAIL(failure, "cannot make the folder %s: %s", folder, strerror(errno));
+    free(path);
+    return done;
+}

@@ -1,0 +1,54 @@
+/* A source heightmap, copied into a spool as floats in its own units. Voids that the format itself
+ * marks, such as transparent pixels, are NaN. */
+#ifndef STREAMD_BAKE_TERRAIN_HEIGHTMAP_H
+#define STREAMD_BAKE_TERRAIN_HEIGHTMAP_H
+
+#include "tools/bake/terrain/progress.h"
+#include "tools/bake/terrain/spool.h"
+
+#include <stdio.h>
+
+typedef enum byte_order {
+    BYTE_ORDER_UNKNOWN,
+    BYTE_ORDER_LITTLE,
+    BYTE_ORDER_BIG
+} byte_order_t;
+
+/* What a file without a header cannot say. */
+typedef struct raw_layout {
+    uint32_t width; /* zero for a square */
+    uint32_t height;
+    byte_order_t order;
+    bool is_signed;
+} raw_layout_t;
+
+typedef struct heightmap {
+    const char *path;
+    raw_layout_t raw;
+    progress_t *progress;
+
+    spool_t samples;
+    double cell_size[2]; /* in metres; zero if the file does not say */
+    float nodata;        /* NaN if the file does not say */
+    bool eight_bit;
+} heightmap_t;
+
+/* Fills in everything from `samples` on. Formats are told by content, and those without a header
+ * by the file's name. */
+bool heightmap_read(heightmap_t *map, failure_t *failure);
+
+/* ---- For the readers ---- */
+
+bool heightmap_set_size(heightmap_t *map, uint64_t width, uint64_t height, failure_t *failure);
+bool heightmap_put_row(heightmap_t *map, uint32_t z, const float *row, failure_t *failure);
+void heightmap_set_cell_degrees(heightmap_t *map, double east, double south, double latitude);
+
+bool read_png(heightmap_t *map, FILE *file, failure_t *failure);
+bool read_tiff(heightmap_t *map, failure_t *failure);
+bool read_raw(heightmap_t *map, FILE *file, uint64_t bytes, failure_t *failure);
+bool read_hgt(heightmap_t *map, FILE *file, uint64_t bytes, failure_t *failure);
+bool read_zipped_hgt(heightmap_t *map, failure_t *failure);
+
+bool has_extension(const char *name, const char *extension);
+
+#endif

@@ -1,0 +1,163 @@
+/* Bare 16-bit samples: RAW and R16, and SRTM's .hgt, which may be in the zip that it comes in. */
+#include "base/memory.h"
+#include "tools/bake/terrain/heightmap.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <zip.h>
+
+#define SRTM_VOID (-32768)
+
+static int decode_sample(const uint8_t *bytes, byte_order_t order, bool is_signed)
+{
+    int value = order == BYTE_ORDER_BIG ? bytes[0] << 8 | bytes[1] : bytes[1] << 8 | bytes[0];
+    return is_signed && value > INT16_MAX ? value - 65536 : value;
+}
+
+static bool read_rows(heightmap_t *map, FILE *file, raw_layout_t layout, failure_t *failure)
+{
+    if (!heightmap_set_size(map, layout.width, layout.height, failure))
+        return false;
+    uint8_t *bytes = memory_zeroed(layout.width, 2);
+    float *row = NEW_ARRAY(float, layout.width);
+    bool good = true;
+    for (uint32_t z = 0; good && z < layout.height; z++) {
+        good = fread(bytes, 2, layout.width, file) == layout.width ||
+               FAIL(failure, "row %u cannot be read: the file is cut short or damaged", z);
+        for (uint32_t x = 0; x < layout.width; x++)
+            row[x] = (float)decode_sample(bytes + 2 * x, layout.order, layout.is_signed);
+        good = good && heightmap_put_row(map, z, row, failure);
+    }
+    free(row);
+    free(bytes);
+    return good;
+}
+
+static bool settle_size(raw_layout_t *layout, uint64_t bytes, failure_t *failure)
+{
+    bool given = layout->width;
+    if (!given)
+        layout->width = layout->height = (uint32_t)lround(sqrt((double)bytes / 2));
+    uint64_t expected = 2 * (uint64_t)layout->width * layout->height;
+    return bytes == expected ||
+           FAIL(failure,
+                "it has %" PRIu64 " bytes, but %s%u x %u samples of 16 bits take %" PRIu64
+                "; it is cut short, or needs %s--size WIDTHxHEIGHT",
+                bytes, given ? "" : "the nearest square's ", layout->width, layout->height,
+                expected, given ? "another " : "");
+}
+
+/* Ground read in the wrong order is noise. Little-endian is usual, so big-endian must be far
+ * smoother, and must not be 8-bit heights that were shifted up. */
+static byte_order_t guess_order(FILE *file, bool is_signed)
+{
+    uint64_t little = 0, big = 0;
+    bool first_bytes_differ = false;
+    uint8_t bytes[8192];
+    for (size_t got; (got = fread(bytes, 1, sizeof bytes, file)) > 0;)
+        for (const uint8_t *at = bytes; at + 4 <= bytes + got; at += 2) {
+            little += (uint64_t)abs(decode_sample(at, BYTE_ORDER_LITTLE, is_signed) -
+                                    decode_sample(at + 2, BYTE_ORDER_LITTLE, is_signed));
+            big += (uint64_t)abs(decode_sample(at, BYTE_ORDER_BIG, is_signed) -
+                                 decode_sample(at + 2, BYTE_ORDER_BIG, is_signed));
+            first_bytes_differ |= at[0] != at[2];
+        }
+    rewind(file);
+    if (4 * big >= little)
+        return BYTE_ORDER_LITTLE;
+    log_line(NULL, first_bytes_differ
+                       ? "reading the samples as big-endian, since only then do they look like "
+                         "ground; --byte-order overrides that"
+                       : "reading the samples as little-endian, which leaves steps of 256; give "
+                         "--byte-order big if that is wrong");
+    return first_bytes_differ ? BYTE_ORDER_BIG : BYTE_ORDER_LITTLE;
+}
+
+bool read_raw(heightmap_t *map, FILE *file, uint64_t bytes, failure_t *failure)
+{
+    raw_layout_t layout = map->raw;
+    if (!settle_size(&layout, bytes, failure))
+        return false;
+    if (layout.order == BYTE_ORDER_UNKNOWN)
+        layout.order = guess_order(file, layout.is_signed);
+    return read_rows(map, file, layout, failure);
+}
+
+/* Of the middle of a tile with a name like N42E001.hgt, or else zero. */
+static double latitude_in_name(const char *path)
+{
+    const char *name = basename(path);
+    int side = toupper((unsigned char)name[0]);
+    if ((side != 'N' && side != 'S') || strspn(name + 1, "0123456789") != 2)
+        return 0;
+    return (double)strtol(name + 1, NULL, 10) * (side == 'N' ? 1 : -1) + 0.5;
+}
+
+static bool read_srtm(heightmap_t *map, const char *name, FILE *file, uint64_t bytes,
+                      failure_t *failure)
+{
+    raw_layout_t layout = {map->raw.width, map->raw.height, BYTE_ORDER_BIG, true};
+    if (!settle_size(&layout, bytes, failure) || !read_rows(map, file, layout, failure))
+        return false;
+    map->nodata = SRTM_VOID;
+    heightmap_set_cell_degrees(map, 1.0 / (layout.width - 1), 1.0 / (layout.height - 1),
+                               latitude_in_name(name));
+    return true;
+}
+
+bool read_hgt(heightmap_t *map, FILE *file, uint64_t bytes, failure_t *failure)
+{
+    return read_srtm(map, map->path, file, bytes, failure);
+}
+
+static ssize_t read_entry(void *entry, char *buffer, size_t size)
+{
+    return zip_fread(entry, buffer, size);
+}
+
+static bool find_hgt(zip_t *archive, zip_stat_t *found, failure_t *failure)
+{
+    unsigned count = 0;
+    zip_stat_t entry;
+    for (zip_uint64_t i = 0; zip_stat_index(archive, i, 0, &entry) == 0; i++)
+        if (has_extension(entry.name, "hgt") && basename(entry.name)[0] != '.') {
+            *found = entry;
+            count++;
+        }
+    return count == 1 ||
+           FAIL(failure, "the zip holds %u .hgt files, not one; unpack it and name a heightmap",
+                count);
+}
+
+static bool read_archive(heightmap_t *map, zip_t *archive, failure_t *failure)
+{
+    zip_stat_t found;
+    if (!find_hgt(archive, &found, failure))
+        return false;
+    zip_file_t *entry = zip_fopen_index(archive, found.index, 0);
+    FILE *file =
+        entry ? fopencookie(entry, "r", (cookie_io_functions_t){.read = read_entry}) : NULL;
+    bool done = file ? read_srtm(map, found.name, file, found.size, failure)
+                     : FAIL(failure, "cannot unpack it: %s", zip_strerror(archive));
+    /* The checksum is compared only by a read at the end. */
+    if (done && (fgetc(file) != EOF || ferror(file)))
+        done = FAIL(failure, "the zip is damaged (%s); fetch it again", zip_file_strerror(entry));
+    if (file)
+        fclose(file);
+    if (entry)
+        zip_fclose(entry);
+    return done;
+}
+
+bool read_zipped_hgt(heightmap_t *map, failure_t *failure)
+{
+    zip_t *archive = zip_open(map->path, ZIP_RDONLY, NULL);
+    if (!archive)
+        return FAIL(failure, "the zip is cut short or damaged; fetch it again");
+    bool done = read_archive(map, archive, failure);
+    zip_discard(archive);
+    return done;
+}
