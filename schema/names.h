@@ -25,6 +25,18 @@ static inline uint64_t name_id(const char *name)
     return hash;
 }
 
+/* A second, unrelated hash, by which a client tells a clash of IDs without seeing the other name.
+ */
+static inline uint32_t name_check(const char *name)
+{
+    uint32_t hash = 0;
+    for (; *name; name++) {
+        hash = (hash + (unsigned char)name_fold(*name)) * 0x9e3779b1U;
+        hash ^= hash >> 15;
+    }
+    return hash;
+}
+
 static inline bool names_equal(const char *a, const char *b)
 {
     while (*a && name_fold(*a) == name_fold(*b)) {

@@ -107,7 +107,7 @@ typedef struct streamd_options {
     uint32_t size;
     uint32_t max_handles;     /* held at once; default 4096, at most 1,048,576 */
     uint32_t max_names;       /* assets and contexts together; default 262,144, at most 1,048,576 */
-    uint32_t max_frame_uses;  /* distinct uses between two flushes; default 8192 */
+    uint32_t max_frame_uses;  /* distinct uses between two flushes; default 8192, at most 65,536 */
     uint32_t open_timeout_ms; /* how long streamd_open waits for an answer; default 2000 */
     bool untracked;           /* report nothing: for tools, whose uses should not be learned */
     const char *socket;       /* default: $STREAMD_SOCKET, or else the socket of `game` */

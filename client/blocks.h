@@ -1,0 +1,128 @@
+/* The reading side of the table: finds entries and blocks, and copies a block out while the daemon
+ * may be moving it. Nothing here waits, even for a daemon that died in the middle of a move. */
+#ifndef STREAMD_CLIENT_BLOCKS_H
+#define STREAMD_CLIENT_BLOCKS_H
+
+#include "client/client.h"
+
+#include <string.h>
+
+/* A consistent copy of a slot's current place. */
+typedef struct place {
+    uint64_t version;
+    const uint8_t *from;
+    const uint8_t *to;
+    uint32_t done;
+    uint32_t bytes;
+} place_t;
+
+/* Copies an entry's facts, and returns the state that they go with: zero if it is free. */
+static inline uint64_t entry_read(const table_entry_t *entry, entry_facts_t *facts)
+{
+    uint64_t state = atomic_load(&entry->state);
+    *facts = entry->facts;
+    atomic_thread_fence(memory_order_acquire);
+    return PEEK(entry->state) >> 32 == state >> 32 ? state : 0;
+}
+
+/* The number of the asset's current entry, or TABLE_NONE. */
+static inline uint32_t entry_find(const table_t *table, uint64_t id)
+{
+    uint32_t at = index_hash(id);
+    for (uint32_t probes = 0; probes <= table->index_mask; probes++, at++) {
+        uint32_t cell = atomic_load(&table->entry_index[at & table->index_mask]);
+        uint32_t item = cell & CELL_ITEM_MASK;
+        if (item && table->entries[item - 1].facts.id == id)
+            return item - 1;
+        if (cell < CELL_ONE_PASS)
+            break;
+    }
+    return TABLE_NONE;
+}
+
+static inline bool slot_is_owned_by(const table_slot_t *slot, uint64_t owner)
+{
+    uint64_t version = atomic_load_explicit(&slot->version, memory_order_acquire);
+    return PEEK(slot->places[version & 1].owner) == owner;
+}
+
+/* The block's slot, or NULL if it is not resident. `hint` remembers where it was. */
+static inline const table_slot_t *slot_find(const table_t *table, uint64_t owner,
+                                            _Atomic uint32_t *hint)
+{
+    uint32_t hinted = PEEK(*hint);
+    if (hinted < table->slot_count && slot_is_owned_by(&table->slots[hinted], owner))
+        return &table->slots[hinted];
+    uint32_t at = index_hash(owner);
+    for (uint32_t probes = 0; probes <= table->index_mask; probes++, at++) {
+        uint32_t cell =
+            atomic_load_explicit(&table->slot_index[at & table->index_mask], memory_order_acquire);
+        uint32_t item = cell & CELL_ITEM_MASK;
+        if (item && slot_is_owned_by(&table->slots[item - 1], owner)) {
+            POKE(*hint, item - 1);
+            return &table->slots[item - 1];
+        }
+        if (cell < CELL_ONE_PASS)
+            break;
+    }
+    return NULL;
+}
+
+/* False if the slot is no longer the owner's. */
+static inline bool place_read(const link_t *link, const table_slot_t *slot, uint64_t owner,
+                              place_t *place)
+{
+    for (;;) {
+        place->version = atomic_load_explicit(&slot->version, memory_order_acquire);
+        const table_place_t *current = &slot->places[place->version & 1];
+        bool owned = PEEK(current->owner) == owner;
+        place->from = link->heap + (size_t)PEEK(current->from) * HEAP_UNIT;
+        place->to = link->heap + (size_t)PEEK(current->to) * HEAP_UNIT;
+        place->bytes = PEEK(current->bytes);
+        place->done = PEEK(current->done);
+        atomic_thread_fence(memory_order_acquire);
+        if (PEEK(slot->version) == place->version)
+            return owned;
+    }
+}
+
+/* Of the wanted bytes [start, end), copies those that a move passes between two values of `done`.
+ */
+static inline void copy_stretch(const place_t *place, const uint8_t *source, uint32_t after,
+                                uint32_t until, uint32_t start, uint32_t end, uint8_t *out)
+{
+    if (until > place->bytes || until <= after)
+        return; /* the place was recycled, which the version will show */
+    bool upward = place->to > place->from;
+    uint32_t low = upward ? place->bytes - until : after;
+    uint32_t high = upward ? place->bytes - after : until;
+    low = low > start ? low : start;
+    high = high < end ? high : end;
+    if (low < high)
+        memcpy(out + (low - start), source + low, high - low);
+}
+
+/* Copies bytes [start, end) of a block. False if it was evicted first. */
+static inline bool block_copy(const link_t *link, const table_slot_t *slot, uint64_t owner,
+                              uint32_t start, uint32_t end, uint8_t *out)
+{
+    place_t place;
+    do {
+        if (!place_read(link, slot, owner, &place))
+            return false;
+        if (place.done == place.bytes) {
+            memcpy(out, place.to + start, end - start);
+        } else {
+            copy_stretch(&place, place.from, place.done, place.bytes, start, end, out);
+            atomic_thread_fence(memory_order_acquire);
+            /* Whatever the move has passed by now may have been overwritten at the source. */
+            uint32_t done =
+                atomic_load_explicit(&slot->places[place.version & 1].done, memory_order_acquire);
+            copy_stretch(&place, place.to, 0, done, start, end, out);
+        }
+        atomic_thread_fence(memory_order_acquire);
+    } while (PEEK(slot->version) != place.version);
+    return true;
+}
+
+#endif

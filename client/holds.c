@@ -1,0 +1,289 @@
+/* Takes, binds and releases holds. Taking one is a full fence, after which the entry is looked at.
+ * The daemon does the reverse before it evicts, so one of the two always sees the other. */
+#include "client/holds.h"
+
+#include "base/clock.h"
+#include "client/names.h"
+#include "client/telemetry.h"
+#include "schema/sized.h"
+
+/* The daemon scans every hold that was ever taken, so freed ones are tried before new ones. */
+#define PROBES_BEFORE_GROWING 256
+#define GROWTH 64
+#define MAX_SPEED 1024.0F
+
+static inline bool try_take(region_t *region, uint32_t index, uint64_t bits, uint64_t *state)
+{
+    uint64_t old = PEEK(region->states[index]);
+    *state = old + (UINT64_C(1) << HOLD_GENERATION_SHIFT) + bits;
+    return !(old & HOLD_TAKEN) &&
+           atomic_compare_exchange_strong(&region->states[index], &old, *state);
+}
+
+static uint32_t search_and_take(region_t *region, uint32_t index, uint64_t bits, uint64_t *state)
+{
+    for (;;) {
+        uint32_t in_use = atomic_load(&region->header->holds_in_use);
+        uint32_t spare = region->max_handles - in_use;
+        uint32_t probes = spare && in_use > PROBES_BEFORE_GROWING ? PROBES_BEFORE_GROWING : in_use;
+        while (probes--) {
+            index = index + 1 < in_use ? index + 1 : 0;
+            if (try_take(region, index, bits, state))
+                return index;
+        }
+        if (!spare)
+            return TABLE_NONE;
+        index = in_use - 1;
+        atomic_compare_exchange_strong(&region->header->holds_in_use, &in_use,
+                                       in_use + (spare < GROWTH ? spare : GROWTH));
+    }
+}
+
+/* Fills in the view from the asset's current entry, if the hold may bind to that. */
+static inline __attribute__((always_inline)) bool find_current(streamd_client *client, view_t *view)
+{
+    uint32_t name = hold_name(view->state);
+    known_name_t *known = &client->names[name];
+    uint32_t link = atomic_load(&client->link);
+    const table_t *table = &client->links[link].table;
+    uint32_t entry = PEEK(known->entry_hint);
+    if (entry >= table->entry_count || table->entries[entry].facts.id != known->id ||
+        !(PEEK(table->entries[entry].state) & ENTRY_CURRENT)) {
+        entry = link ? entry_find(table, known->id) : TABLE_NONE;
+        if (entry == TABLE_NONE)
+            return false;
+        POKE(known->entry_hint, entry);
+    }
+    view->link = &client->links[link];
+    view->entry_state = entry_read(&table->entries[entry], &view->facts);
+    view->binding = view->entry_state >> 32 << 32 | link << 24 | entry;
+    uint64_t needed = view->state & HOLD_CURSOR ? ENTRY_CURRENT : ENTRY_CURRENT | ENTRY_WHOLE;
+    return (view->entry_state & needed) == needed && view->facts.id == known->id &&
+           view->facts.name_check == known->check &&
+           kind_serves(view->facts.kind, client->region.names[name].kind);
+}
+
+bool view_has_frame(const view_t *view, uint64_t frame)
+{
+    uint64_t size = frame_bytes(&view->facts);
+    if (frame >= view->facts.bytes / size || (view->entry_state & ENTRY_WHOLE))
+        return true;
+    const table_t *table = &view->link->table;
+    _Atomic uint32_t *hint = &view->notes->slot_hint;
+    return slot_find(table, view_block_owner(view, frame * size + size - 1), hint) &&
+           slot_find(table, view_block_owner(view, frame * size), hint);
+}
+
+bool hold_set_motion(region_hold_t *hold, const streamd_motion *motion)
+{
+    streamd_motion wanted;
+    sized_take(&wanted, sizeof wanted, motion, SIZE_THROUGH(streamd_motion, unpaced));
+    if (!(wanted.speed >= 0 && wanted.speed <= MAX_SPEED))
+        return false;
+    POKE(hold->speed, wanted.speed > 0 ? wanted.speed : 1);
+    POKE(hold->loop_start, wanted.loop_start);
+    POKE(hold->loop_end, wanted.loop_end);
+    POKE(hold->motion, (wanted.loop ? MOTION_LOOP : 0U) | (wanted.unpaced ? MOTION_UNPACED : 0U));
+    return true;
+}
+
+/* Inlined into both callers, so that a reference pays for nothing that only a cursor needs. */
+static inline __attribute__((always_inline)) streamd_status
+open_hold(streamd_client *client, const streamd_use *use, bool is_cursor,
+          const streamd_motion *motion, uint64_t frame, streamd_handle *handle)
+{
+    if (handle)
+        handle->id = 0;
+    if (!client || !use || !handle || (unsigned)use->latency > STREAMD_LATENCY_HIGH)
+        return STREAMD_ERROR_ARGUMENT;
+    uint32_t name = names_find(client, use->asset.id, false);
+    uint32_t context = use->context.id ? names_find(client, use->context.id, true) + 1 : 0;
+    if (name == TABLE_NONE || (use->context.id && !context))
+        return STREAMD_ERROR_UNREGISTERED;
+    uint32_t ms = use->latency_ms < LATENCY_MAX_MS ? use->latency_ms : LATENCY_MAX_MS;
+    uint32_t latency = ms << 2 | (uint32_t)use->latency;
+    bool untracked = use->untracked || client->untracked;
+
+    region_t *region = &client->region;
+    _Atomic uint8_t *choice = telemetry_lane_choice(client);
+    lane_t *lane = &client->lanes[PEEK(*choice)];
+    uint64_t bits =
+        name << 8 | HOLD_TAKEN | (is_cursor ? HOLD_CURSOR : 0U) | (untracked ? HOLD_UNTRACKED : 0U);
+    view_t view;
+    view.index = PEEK(lane->next_hold);
+    if (!try_take(region, view.index, bits, &view.state)) {
+        uint64_t state;
+        view.index = search_and_take(region, view.index, bits, &state);
+        if (view.index == TABLE_NONE)
+            return STREAMD_ERROR_TOO_MANY_HANDLES;
+        view.state = state;
+        POKE(lane->next_hold, view.index);
+    }
+    uint64_t generation = view.state & ~HANDLE_INDEX_MASK;
+    region_hold_t *hold = view.hold = &region->holds[view.index];
+    view.notes = &client->notes[view.index];
+
+    bool bound = find_current(client, &view);
+    bool ready = bound;
+    if (is_cursor) {
+        if (!hold_set_motion(hold, motion)) {
+            atomic_store(&region->states[view.index], generation);
+            return STREAMD_ERROR_ARGUMENT;
+        }
+        POKE(hold->position, position_word(view.state, frame));
+        POKE(hold->dry_runs, 0);
+        POKE(view.notes->playback, PLAYBACK_UNSTARTED);
+        ready = bound && view_has_frame(&view, frame);
+    }
+    if (bound)
+        POKE(view.notes->stamp, view.facts.stamp);
+    /* An unbound hold's value is its own, so that a late swap through a stale handle fails. */
+    POKE(hold->binding, bound ? view.binding : generation << 4);
+    POKE(hold->waiting_since_us, ready ? 0 : clock_now_us());
+    POKE(hold->latency, latency);
+    POKE(hold->context, context);
+    POKE(hold->verdict, 0);
+    atomic_store_explicit(&region->states[view.index], view.state | HOLD_OPEN,
+                          memory_order_release);
+    handle->id = generation | view.index;
+
+    if (!bound || !(view.entry_state & ENTRY_WHOLE))
+        client_ring(client);
+    if (!untracked)
+        telemetry_record(client, choice, name, context, latency, use->box);
+    return ready ? STREAMD_OK : client_waiting_status(client);
+}
+
+streamd_status streamd_acquire(streamd_client *client, const streamd_use *use,
+                               streamd_handle *handle)
+{
+    return open_hold(client, use, false, NULL, 0, handle);
+}
+
+streamd_status streamd_open_cursor(streamd_client *client, const streamd_use *use,
+                                   const streamd_motion *motion, uint64_t frame,
+                                   streamd_handle *handle)
+{
+    return open_hold(client, use, true, motion, frame, handle);
+}
+
+streamd_status streamd_release(streamd_client *client, streamd_handle handle)
+{
+    view_t view;
+    if (!view_open(client, handle, &view))
+        return STREAMD_ERROR_STALE_HANDLE;
+    _Atomic uint64_t *pin = &client->region.pins[view.index];
+    uint64_t pinned = PEEK(*pin);
+    if (pinned && view_is_live(client, &view))
+        atomic_compare_exchange_strong(pin, &pinned, 0);
+    return atomic_compare_exchange_strong(&client->region.states[view.index], &view.state,
+                                          view.state & ~HANDLE_INDEX_MASK)
+               ? STREAMD_OK
+               : STREAMD_ERROR_STALE_HANDLE;
+}
+
+streamd_status view_waiting_status(streamd_client *client, const view_t *view)
+{
+    streamd_status verdict = verdict_status(atomic_load(&view->hold->verdict), view->state);
+    if (!view_is_live(client, view))
+        return STREAMD_ERROR_STALE_HANDLE;
+    return verdict ? verdict : client_waiting_status(client);
+}
+
+/* Whether the bytes that the hold needs next are behind the binding that the view followed. */
+static bool is_served(const view_t *view)
+{
+    return !(view->state & HOLD_CURSOR) ||
+           view_has_frame(view, PEEK(view->hold->position) & POSITION_MASK);
+}
+
+streamd_status view_rebind(streamd_client *client, view_t *view)
+{
+    for (;;) {
+        bool bound = view_follow(client, view);
+        if (bound && binding_link(view->binding) == atomic_load(&client->link))
+            return STREAMD_OK;
+        if (!bound && atomic_load(&view->hold->binding) != view->binding)
+            continue;
+        streamd_status waiting = view_waiting_status(client, view);
+        view_t next = *view;
+        if (waiting < 0 || PEEK(client->region.pins[view->index]) || !find_current(client, &next))
+            return bound ? STREAMD_OK : waiting;
+
+        bool committed = view->state & HOLD_CURSOR
+                             ? PEEK(view->notes->playback) != PLAYBACK_UNSTARTED
+                             : binding_link(view->binding) != 0;
+        bool changed = committed && next.facts.stamp != PEEK(view->notes->stamp);
+        if (bound && is_served(view) && (changed || !is_served(&next)))
+            return STREAMD_OK;
+        if (changed)
+            return STREAMD_ERROR_CHANGED;
+        uint64_t expected = view->binding;
+        if (!atomic_compare_exchange_strong(&view->hold->binding, &expected, next.binding))
+            continue;
+        POKE(view->notes->stamp, next.facts.stamp);
+
+        /* If the entry was retired meanwhile, the daemon may have taken this hold for unbound. */
+        const table_entry_t *entry = &next.link->table.entries[next.binding & 0xffffff];
+        if (!(atomic_load(&entry->state) & ENTRY_CURRENT)) {
+            atomic_compare_exchange_strong(&view->hold->binding, &next.binding, view->binding);
+            client_ring(client);
+        }
+    }
+}
+
+uint32_t holds_migrate(streamd_client *client)
+{
+    region_t *region = &client->region;
+    uint32_t needed = 0;
+    for (uint32_t i = 0; i < atomic_load(&region->header->holds_in_use); i++) {
+        uint64_t state = atomic_load(&region->states[i]);
+        view_t view;
+        if (!(state & HOLD_TAKEN))
+            continue;
+        if (!view_open(client, (streamd_handle){(state & ~HANDLE_INDEX_MASK) | i}, &view))
+            return UINT32_MAX; /* it is being opened, on any link */
+        view_bind(client, &view);
+        uint64_t binding = atomic_load(&view.hold->binding);
+        uint64_t pin = atomic_load(&region->pins[i]);
+        if (pin && pin >> 32 != binding_serial(binding))
+            return UINT32_MAX; /* it was pinned as it moved on */
+        needed |= 1U << binding_link(binding);
+    }
+    return needed;
+}
+
+streamd_status streamd_poll(streamd_client *client, streamd_handle handle)
+{
+    view_t view;
+    if (!view_open(client, handle, &view))
+        return STREAMD_ERROR_STALE_HANDLE;
+    streamd_status status = view_bind(client, &view);
+    return status != STREAMD_OK || is_served(&view) ? status : view_waiting_status(client, &view);
+}
+
+streamd_status streamd_get_info(streamd_client *client, streamd_handle handle, streamd_info *info)
+{
+    view_t view;
+    if (!info)
+        return STREAMD_ERROR_ARGUMENT;
+    if (!view_open(client, handle, &view))
+        return STREAMD_ERROR_STALE_HANDLE;
+    streamd_status status = view_bind(client, &view);
+    if (status != STREAMD_OK)
+        return status;
+    const entry_facts_t *facts = &view.facts;
+    streamd_info result = {.kind = facts->kind,
+                           .bytes = facts->bytes,
+                           .frames = facts->bytes / frame_bytes(facts),
+                           .content = facts->stamp,
+                           .loop_start = facts->loop_start,
+                           .loop_end = facts->loop_end,
+                           .sample_rate = facts->sample_rate,
+                           .channels = facts->channels};
+    sized_give(info, &result, sizeof result, SIZE_THROUGH(streamd_info, channels));
+    /* The caller now counts on this format, so the hold may no longer move to other content. */
+    uint32_t unstarted = PLAYBACK_UNSTARTED;
+    atomic_compare_exchange_strong(&view.notes->playback, &unstarted, PLAYBACK_SOUGHT);
+    return STREAMD_OK;
+}

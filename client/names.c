@@ -1,0 +1,92 @@
+/* Registers names in the region, where the daemon can read them whenever it needs to. Two threads
+ * that register one name at once may each get a number for it, which does no harm. */
+#include "client/names.h"
+
+#include "schema/names.h"
+
+streamd_asset streamd_asset_id(const char *name)
+{
+    return (streamd_asset){name ? name_id(name) : 0};
+}
+
+streamd_context streamd_context_id(const char *name)
+{
+    return (streamd_context){name ? name_id(name) : 0};
+}
+
+static bool take(_Atomic uint32_t *used, uint32_t amount, uint32_t limit, uint32_t *start)
+{
+    *start = atomic_load(used);
+    do {
+        if (amount > limit - *start)
+            return false;
+    } while (!atomic_compare_exchange_weak(used, start, *start + amount));
+    return true;
+}
+
+static void add_to_index(streamd_client *client, uint64_t id, uint32_t number)
+{
+    unsigned level = 0;
+    while (number >= name_level_limit(level))
+        level++;
+    uint32_t mask = 2 * name_level_limit(level) - 1;
+    for (uint32_t cell = index_hash(id) & mask;; cell = (cell + 1) & mask) {
+        uint32_t empty = 0;
+        if (atomic_compare_exchange_strong(&client->name_index[level][cell], &empty, number + 1))
+            return;
+    }
+}
+
+static streamd_status register_name(streamd_client *client, const char *name, uint8_t kind,
+                                    uint64_t *id_out)
+{
+    region_t *region = &client->region;
+    uint64_t id = name_id(name);
+    uint32_t number = names_find(client, id, kind == NAME_KIND_CONTEXT);
+    if (!id)
+        return STREAMD_ERROR_ID_CLASH;
+    if (number != TABLE_NONE) {
+        const region_name_t *known = &region->names[number];
+        if (!names_equal(name, region->text + known->text_offset))
+            return STREAMD_ERROR_ID_CLASH;
+        if (known->kind != STREAMD_KIND_AUTO && !kind_serves(known->kind, kind))
+            return STREAMD_ERROR_WRONG_KIND;
+    } else {
+        uint32_t bytes = (uint32_t)strlen(name);
+        uint32_t offset;
+        if (!take(&client->text_used, bytes + 1, region->text_bytes, &offset) ||
+            !take(&client->name_count, 1, region->max_names, &number))
+            return STREAMD_ERROR_TOO_MANY_NAMES;
+        memcpy(region->text + offset, name, bytes + 1);
+        region->names[number] = (region_name_t){offset, (uint16_t)bytes, kind, 0};
+        client->names[number].id = id;
+        client->names[number].check = name_check(name);
+        add_to_index(client, id, number);
+    }
+    *id_out = id;
+    return STREAMD_OK;
+}
+
+streamd_status streamd_register_asset(streamd_client *client, const char *name, streamd_kind kind,
+                                      streamd_asset *asset)
+{
+    if (asset)
+        asset->id = 0;
+    if (!client || !name || !asset || (unsigned)kind > STREAMD_KIND_BLOB)
+        return STREAMD_ERROR_ARGUMENT;
+    if (!name_is_valid_asset(name))
+        return STREAMD_ERROR_BAD_NAME;
+    return register_name(client, name, (uint8_t)kind, &asset->id);
+}
+
+streamd_status streamd_register_context(streamd_client *client, const char *name,
+                                        streamd_context *context)
+{
+    if (context)
+        context->id = 0;
+    if (!client || !name || !context)
+        return STREAMD_ERROR_ARGUMENT;
+    if (!name_is_valid_context(name))
+        return STREAMD_ERROR_BAD_NAME;
+    return register_name(client, name, NAME_KIND_CONTEXT, &context->id);
+}

@@ -1,0 +1,82 @@
+/* Records uses for the next flush. A thread borrows a lane for a few instructions, and takes the
+ * next one rather than wait. Uses that are alike fold into one record, so a frame's cost follows
+ * the number of different assets in it. */
+#ifndef STREAMD_CLIENT_TELEMETRY_H
+#define STREAMD_CLIENT_TELEMETRY_H
+
+#include "client/client.h"
+
+/* Threads are told apart by their stacks, which needs no call and no thread-local storage. */
+static inline _Atomic uint8_t *telemetry_lane_choice(streamd_client *client)
+{
+    uint64_t stack = (uintptr_t)__builtin_frame_address(0) >> 16;
+    return &client->lane_of[(stack * 0x9e3779b97f4a7c15U >> 56) % THREAD_KEYS];
+}
+
+static inline void use_add_box(wire_use_t *use, const streamd_box *box)
+{
+    if (!use->has_box) {
+        use->has_box = 1;
+        use->box = *box;
+        return;
+    }
+    for (int i = 0; i < 3; i++) {
+        use->box.min[i] = box->min[i] < use->box.min[i] ? box->min[i] : use->box.min[i];
+        use->box.max[i] = box->max[i] > use->box.max[i] ? box->max[i] : use->box.max[i];
+    }
+}
+
+static inline bool lane_add(const streamd_client *client, lane_t *lane, use_log_t *log,
+                            uint32_t name, uint32_t context, uint32_t latency,
+                            const streamd_box *box)
+{
+    uint32_t epoch = PEEK(client->epoch);
+    uint16_t *recent = &lane->recent[(name + context * 97 + latency * 683) & client->recent_mask];
+    wire_use_t *use = &log->uses[*recent];
+    if (*recent < log->count && use->name == name && use->context == context &&
+        use->latency == latency && use->epoch == epoch && use->count < UINT32_MAX) {
+        use->count++;
+    } else if (log->count < client->lane_capacity) {
+        *recent = (uint16_t)log->count++;
+        use = &log->uses[*recent];
+        *use = (wire_use_t){name, context, latency, epoch, .count = 1};
+    } else {
+        return false;
+    }
+    if (box)
+        use_add_box(use, box);
+    return true;
+}
+
+static inline void telemetry_record(streamd_client *client, _Atomic uint8_t *choice, uint32_t name,
+                                    uint32_t context, uint32_t latency, const streamd_box *box)
+{
+    unsigned first = PEEK(*choice);
+    for (unsigned i = 0; i < LANES; i++) {
+        lane_t *lane = &client->lanes[(first + i) % LANES];
+        uint32_t idle = PEEK(lane->state) & LANE_SIDE;
+        if (!atomic_compare_exchange_strong_explicit(&lane->state, &idle, idle | LANE_BUSY,
+                                                     memory_order_acquire, memory_order_relaxed)) {
+            if (idle & LANE_BUSY)
+                POKE(*choice, (uint8_t)((first + i + 1) % LANES));
+            continue;
+        }
+        bool added =
+            lane_add(client, lane, &lane->logs[idle / LANE_SIDE], name, context, latency, box);
+        atomic_store_explicit(&lane->state, idle, memory_order_release);
+        if (added)
+            return;
+    }
+    atomic_fetch_add_explicit(&client->dropped_uses, 1, memory_order_relaxed);
+}
+
+/* The flusher's: sends a frame if there is news and the socket takes it. False if the connection
+ * is broken. */
+bool telemetry_send(streamd_client *client, int64_t now_us);
+
+/* The flusher's: with no daemon to tell, counts what was recorded as dropped. */
+void telemetry_discard(streamd_client *client, int64_t now_us);
+
+size_t telemetry_outbox_capacity(uint32_t lane_capacity);
+
+#endif
