@@ -5,3 +5,7 @@ streamd_library(client streamd "Client library of the streamd asset streaming da
 if(STREAMD_GRAPHICS)
   add_subdirectory(gl)
 endif()
+
+if(STREAMD_OPENAL)
+  add_subdirectory(openal)
+endif()

@@ -46,6 +46,11 @@ check_pkg_config() {
     c++ "$consumer/main.cpp" "${flags[@]}" -o "$scratch/from_cpp"
     expect_to_run "C through pkg-config" "$scratch/from_c"
     expect_to_run "C++ through pkg-config" "$scratch/from_cpp"
+
+    [ -e "$libraries/libstreamd-openal.so" ] || return 0
+    read -ra flags <<<"$(pkg-config --cflags --libs streamd-openal)"
+    cc "$consumer/../../../examples/fly_by.c" "${flags[@]}" -o "$scratch/fly_by"
+    echo "ok: the OpenAL example links through pkg-config"
 }
 
 check_exports() {
@@ -53,9 +58,10 @@ check_exports() {
     declared=$(cat "$prefix"/include/streamd/*.h | tr '\n' ' ' |
         grep -oE 'STREAMD_API [^(;]*streamd_[a-z0-9_]+\(' | grep -oE '[a-z0-9_]+\($' | tr -d '(' |
         sort -u)
-    exported=$(nm -D --defined-only "$libraries"/libstreamd*.so | awk 'NF == 3 { print $3 }' | sort)
-    expect "the libraries export only the headers' functions" "" \
-        "$(comm -13 <(echo "$declared") <(echo "$exported"))"
+    # What is named "internal" serves only streamd's other libraries.
+    exported=$(nm -D --defined-only "$libraries"/libstreamd*.so |
+        awk 'NF == 3 && $3 !~ /^streamd_internal_/ { print $3 }' | sort)
+    expect "the libraries export just the headers' functions" "$declared" "$exported"
 }
 
 check_client_needs_only_libc() {

@@ -4,6 +4,9 @@
 
 int main(void)
 {
-    puts(streamd_status_text(STREAMD_DISCONNECTED));
+    streamd_client *client = NULL;
+    streamd_options options = {.socket = "no daemon here"};
+    puts(streamd_status_text(streamd_open(&options, &client)));
+    streamd_close(client);
     return 0;
 }

@@ -4,5 +4,9 @@
 
 int main()
 {
-    std::cout << streamd_status_text(STREAMD_DISCONNECTED) << '\n';
+    streamd_client *client = nullptr;
+    streamd_options options{};
+    options.socket = "no daemon here";
+    std::cout << streamd_status_text(streamd_open(&options, &client)) << '\n';
+    streamd_close(client);
 }

@@ -1,0 +1,117 @@
+/* A feed carries one cursor's frames to one OpenAL source.
+ *
+ * The game's threads and the pump meet only in the feed's atomic fields, so neither waits for the
+ * other. A cursor belongs to whoever takes it out of `order`, and its ID tags everything else that
+ * they exchange, so that nothing meant for one sound reaches the next. */
+#ifndef STREAMD_CLIENT_OPENAL_FEED_H
+#define STREAMD_CLIENT_OPENAL_FEED_H
+
+#include <streamd/streamd.h>
+
+#include <AL/al.h>
+#include <stdatomic.h>
+
+#define FEED_NO_ORDER UINT64_C(0)
+#define FEED_STOP UINT64_MAX
+
+/* A full queue is QUEUE_CHUNKS buffers. The others take short reads, and a rise in pitch. */
+#define QUEUE_CHUNKS 4
+#define QUEUE_BUFFERS 8
+
+/* AL_SOFT_callback_buffer, which older headers do not declare. */
+typedef ALsizei (*sample_callback_t)(void *user, void *samples, ALsizei bytes);
+typedef void (*set_callback_t)(ALuint buffer, ALenum format, ALsizei sample_rate,
+                               sample_callback_t callback, void *user);
+
+/* What the feeds of one player share. */
+typedef struct feeder {
+    streamd_client *client;
+    set_callback_t set_callback; /* NULL when queues are used */
+    bool multichannel;
+    uint32_t queue_ms;
+    void *scratch; /* one chunk on its way into a buffer */
+    size_t scratch_bytes;
+    _Atomic uint64_t memory_bytes;
+    _Atomic uint64_t dry;
+    _Atomic uint64_t failed;
+} feeder_t;
+
+typedef enum feed_phase {
+    FEED_IDLE,
+    FEED_WAITING, /* has a cursor; the source is stopped and empty */
+    FEED_PLAYING,
+    FEED_PAUSED
+} feed_phase_t;
+
+typedef struct feed_buffer {
+    ALuint id;
+    size_t frames;
+    size_t bytes;
+} feed_buffer_t;
+
+typedef struct feed {
+    feeder_t *feeder;
+    ALuint source;
+
+    /* From the game. */
+    _Atomic uint64_t order;       /* the next cursor, FEED_STOP or FEED_NO_ORDER */
+    _Atomic uint64_t seek_cursor; /* written after seek_frame */
+    _Atomic uint64_t seek_frame;
+    _Atomic uint64_t steer_cursor; /* written after the loop or the pitch */
+    _Atomic uint64_t loop_start;
+    _Atomic uint64_t loop_end;
+    _Atomic float pitch;
+    atomic_bool loop;
+    atomic_bool paused;
+
+    /* To the game. */
+    _Atomic uint64_t status_cursor; /* written after status */
+    _Atomic streamd_status status;
+
+    /* The pump's. The mixer reads them too, but only while the source plays. */
+    streamd_handle cursor;
+    feed_phase_t phase;
+    ALenum format;
+    uint32_t sample_rate;
+    uint32_t frame_bytes;
+    bool hungry;                          /* short of bytes at the last look */
+    size_t queued;                        /* how many of the buffers are on the source */
+    feed_buffer_t buffers[QUEUE_BUFFERS]; /* oldest first; a callback uses only the first */
+
+    /* In a gap that has been counted. With callbacks it is the mixer's while the source plays. */
+    bool dry;
+} feed_t;
+
+/* In rising order of haste. */
+typedef enum feed_need {
+    FEED_NEEDS_NOTHING,
+    FEED_NEEDS_TENDING,
+    FEED_NEEDS_DAEMON,
+    FEED_NEEDS_BYTES
+} feed_need_t;
+
+static inline bool status_is_over(streamd_status status)
+{
+    return status < 0 || status == STREAMD_END;
+}
+
+bool feed_create(feed_t *feed, feeder_t *feeder);
+void feed_destroy(feed_t *feed);
+
+/* From the game: hands over a cursor, or FEED_STOP, in place of any order not yet taken. */
+void feed_order(feed_t *feed, uint64_t order);
+
+/* From the pump. A feed that plays and had its bytes is left alone unless `thorough`. */
+feed_need_t feed_pump(feed_t *feed, bool thorough);
+
+/* For queue.c and callback.c. */
+size_t feed_chunk_frames(const feed_t *feed);
+bool feed_source_is_stopped(const feed_t *feed);
+void feed_count_gap(feed_t *feed);
+
+/* The two ways to play. Each starts a WAITING feed or tends a PLAYING one, and returns the voice's
+ * status. */
+streamd_status queue_play(feed_t *feed);
+streamd_status callback_play(feed_t *feed);
+
+#endif

@@ -1,0 +1,117 @@
+/* Playing through a short queue of buffers, where OpenAL has no callbacks.
+ *
+ * The queue works ahead of the sound, and only a sound's head may be resident. So it takes whatever
+ * is readable, and a shortage is a gap only once the source has really run out. */
+#include "client/openal/feed.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Played buffers go just behind the queued ones and are reused first, so the spare ones stay
+ * empty. */
+static void unqueue(feed_t *feed, size_t count)
+{
+    ALuint ids[QUEUE_BUFFERS];
+    feed_buffer_t played[QUEUE_BUFFERS];
+    if (count == 0)
+        return;
+    alSourceUnqueueBuffers(feed->source, (ALsizei)count, ids);
+    feed->queued -= count;
+    memcpy(played, feed->buffers, count * sizeof *played);
+    memmove(feed->buffers, feed->buffers + count, feed->queued * sizeof *played);
+    memcpy(feed->buffers + feed->queued, played, count * sizeof *played);
+}
+
+static void enqueue_scratch(feed_t *feed, size_t frames)
+{
+    feed_buffer_t *buffer = &feed->buffers[feed->queued++];
+    size_t bytes = frames * feed->frame_bytes;
+    if (bytes != buffer->bytes)
+        atomic_fetch_add(&feed->feeder->memory_bytes, (uint64_t)bytes - buffer->bytes);
+    buffer->frames = frames;
+    buffer->bytes = bytes;
+    alBufferData(buffer->id, feed->format, feed->feeder->scratch, (ALsizei)bytes,
+                 (ALsizei)feed->sample_rate);
+    alSourceQueueBuffers(feed->source, 1, &buffer->id);
+}
+
+static bool reserve_scratch(feeder_t *feeder, size_t bytes)
+{
+    if (bytes <= feeder->scratch_bytes)
+        return true;
+    void *larger = realloc(feeder->scratch, bytes);
+    if (!larger)
+        return false;
+    atomic_fetch_add(&feeder->memory_bytes, bytes - feeder->scratch_bytes);
+    feeder->scratch = larger;
+    feeder->scratch_bytes = bytes;
+    return true;
+}
+
+/* After a real gap it reads without asking first, which reports the use as late. */
+static streamd_status enqueue_chunk(feed_t *feed, size_t frames, bool ran_out)
+{
+    feeder_t *feeder = feed->feeder;
+    if (!reserve_scratch(feeder, frames * feed->frame_bytes))
+        return STREAMD_ERROR_SYSTEM;
+    streamd_status status = STREAMD_OK;
+    if (!ran_out)
+        status = streamd_cursor_available(feeder->client, feed->cursor, frames, &frames);
+    if (frames == 0 || status < 0)
+        return status;
+
+    size_t got = 0;
+    streamd_status read =
+        streamd_cursor_read(feeder->client, feed->cursor, feeder->scratch, frames, &got);
+    if (got > 0)
+        enqueue_scratch(feed, got);
+    return read == STREAMD_OK ? status : read;
+}
+
+static size_t queued_frames(const feed_t *feed)
+{
+    size_t frames = 0;
+    for (size_t i = 0; i < feed->queued; i++)
+        frames += feed->buffers[i].frames;
+    return frames;
+}
+
+static streamd_status fill(feed_t *feed, bool ran_out)
+{
+    size_t chunk = feed_chunk_frames(feed);
+    streamd_status status = STREAMD_OK;
+    while (status == STREAMD_OK && feed->queued < QUEUE_BUFFERS &&
+           queued_frames(feed) + chunk <= QUEUE_CHUNKS * chunk)
+        status = enqueue_chunk(feed, chunk, ran_out && feed->queued == 0);
+    return status;
+}
+
+streamd_status queue_play(feed_t *feed)
+{
+    bool started = feed->phase == FEED_PLAYING;
+    ALint played = 0;
+    if (started)
+        alGetSourcei(feed->source, AL_BUFFERS_PROCESSED, &played);
+    unqueue(feed, (size_t)played);
+    /* The game stops a source that it wants back, after leaving its order. That is no gap. */
+    if (atomic_load(&feed->order) != FEED_NO_ORDER)
+        return STREAMD_OK;
+
+    size_t kept = feed->queued;
+    streamd_status status = fill(feed, started && kept == 0);
+    feed->hungry = status != STREAMD_OK && !status_is_over(status);
+    if (feed->queued == 0) {
+        if (started && feed->hungry)
+            feed_count_gap(feed);
+        return status;
+    }
+    if (feed->queued > kept && feed_source_is_stopped(feed) &&
+        atomic_load(&feed->order) == FEED_NO_ORDER) {
+        if (started)
+            feed_count_gap(feed);
+        unqueue(feed, kept);
+        alSourcePlay(feed->source);
+        feed->dry = false;
+    }
+    return STREAMD_OK;
+}

@@ -1,0 +1,141 @@
+/* libstreamd-openal: plays sounds from streamd's heap on OpenAL sources, a little at a time.
+ *
+ *     ...with an OpenAL context current, and `boom` registered as a sound:
+ *     streamd_player *player;
+ *     streamd_player_create(client, NULL, &player);
+ *     streamd_play(player, &(streamd_use){.asset = boom, .latency = STREAMD_LATENCY_LOW},
+ *                  &(streamd_playback){.position = (float[]){4, 0, -2}}, NULL);
+ *     ...once a frame: streamd_flush(client);
+ *     streamd_player_destroy(player);
+ *
+ * Where OpenAL has AL_SOFT_callback_buffer, its mixer reads the heap itself. Elsewhere each voice
+ * has a short queue of buffers. The player's own thread starts voices as their bytes arrive and
+ * keeps the queues filled, so no voice depends on the game's frame rate.
+ *
+ * Any thread on which the player's OpenAL context is current may make these calls. They allocate
+ * nothing, and wait for neither the daemon nor the player's thread. They do call OpenAL, and take a
+ * lock that only they share, so keep them off the mixer's thread. Exceptions are marked.
+ *
+ * Structs that begin with `size` follow the rules in streamd.h. */
+#ifndef STREAMD_OPENAL_H
+#define STREAMD_OPENAL_H
+
+#include <streamd/streamd.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct streamd_player streamd_player;
+
+/* One playing of a sound. It is stale for good once it has been stopped or has given way, or its
+ * source has gone to another sound. Zero means none. */
+typedef struct streamd_voice {
+    uint64_t id;
+} streamd_voice;
+
+typedef struct streamd_player_options {
+    uint32_t size;
+    uint32_t max_voices; /* default 64, at most 4096; fewer if OpenAL has fewer sources left */
+    uint32_t queue_ms;   /* a voice's queue: at least 4 mixer periods; default 120, 20 to 2000 */
+    bool threadless;     /* start no thread: the caller runs streamd_player_pump */
+    bool force_queues;   /* use queues even where OpenAL has callback buffers */
+} streamd_player_options;
+
+typedef struct streamd_playback {
+    uint32_t size;
+    int32_t priority;         /* higher is more important */
+    const float *position;    /* x, y, z; default: at the listener, wherever that goes */
+    uint64_t frame;           /* where to start */
+    uint64_t loop_start;      /* as in streamd_motion */
+    uint64_t loop_end;        /* exclusive; default: the file's loop points, or the whole sound */
+    float gain;               /* default 1 */
+    float pitch;              /* default 1, at most 10 */
+    float reference_distance; /* AL_REFERENCE_DISTANCE; default 1 */
+    bool loop;
+    bool paused; /* load, but do not start: to set the source up first, or fade in from silence */
+} streamd_playback;
+
+typedef struct streamd_player_counters {
+    uint32_t size;
+    uint32_t max_voices; /* as OpenAL granted */
+    uint32_t voices;     /* loading, playing or paused now */
+    uint32_t peak_voices;
+    uint64_t stolen;       /* voices that gave way to another */
+    uint64_t refused;      /* plays that got ERROR_NO_VOICE */
+    uint64_t failed;       /* voices that ended in an error */
+    uint64_t dry;          /* gaps in mid-play, for lack of bytes or of pumping */
+    uint64_t memory_bytes; /* the player's own, and the samples in its queues; not OpenAL's */
+    bool callbacks;        /* whether callback buffers are in use, and so no queues */
+} streamd_player_counters;
+
+/* ---- The player ---- */
+
+/* Takes its sources from the current OpenAL context; `options` may be NULL. The context and the
+ * client must outlive the player. Allocates, and clears OpenAL's error state. ERROR_ARGUMENT if no
+ * context is current; ERROR_NO_VOICE if it has no source left. */
+STREAMD_API streamd_status streamd_player_create(streamd_client *client,
+                                                 const streamd_player_options *options,
+                                                 streamd_player **player);
+
+/* Stops every voice. Waits for the player's thread; no other call on the player may be running. */
+STREAMD_API void streamd_player_destroy(streamd_player *player);
+
+/* Does a threadless player's work: call it before mixing each quarter of queue_ms, or more often,
+ * from one thread at a time. May allocate. Returns PENDING while some voice lacks the bytes for
+ * that long, so an offline mix that pumps until OK is exact. */
+STREAMD_API streamd_status streamd_player_pump(streamd_player *player);
+
+STREAMD_API streamd_status streamd_player_get_counters(streamd_player *player,
+                                                       streamd_player_counters *counters);
+
+/* ---- Voices ---- */
+
+/* Plays a sound as soon as its first bytes are readable; `playback` and `voice` may be NULL. A use
+ * without a box is reported at the position. Sounds may have 1, 2, 4, 6, 7 or 8 channels, and
+ * OpenAL positions only those with one.
+ *
+ * With no voice free, the least important gives way: of the lowest priority, one that does not
+ * loop if possible, and the oldest. ERROR_NO_VOICE if all have a higher priority than this one.
+ * Otherwise returns as streamd_open_cursor does. A voice that ends needs no further call. */
+STREAMD_API streamd_status streamd_play(streamd_player *player, const streamd_use *use,
+                                        const streamd_playback *playback, streamd_voice *voice);
+
+/* OK while playing or paused; PENDING or DISCONNECTED while waiting for bytes; END once played out.
+ * An error is the reason why the voice ended, or ERROR_STALE_HANDLE. The calls below return that
+ * same END or error, and do nothing, for a voice that is over. */
+STREAMD_API streamd_status streamd_voice_poll(streamd_player *player, streamd_voice voice);
+
+STREAMD_API streamd_status streamd_voice_stop(streamd_player *player, streamd_voice voice);
+STREAMD_API streamd_status streamd_voice_set_paused(streamd_player *player, streamd_voice voice,
+                                                    bool paused);
+
+/* The voice is silent until the bytes at `frame` are readable. */
+STREAMD_API streamd_status streamd_voice_seek(streamd_player *player, streamd_voice voice,
+                                              uint64_t frame);
+
+/* With `loop` false the sound plays on to its end. What is queued already is played first. */
+STREAMD_API streamd_status streamd_voice_set_loop(streamd_player *player, streamd_voice voice,
+                                                  bool loop, uint64_t loop_start,
+                                                  uint64_t loop_end);
+
+STREAMD_API streamd_status streamd_voice_set_gain(streamd_player *player, streamd_voice voice,
+                                                  float gain);
+
+/* Also tells the daemon how fast the bytes are needed. */
+STREAMD_API streamd_status streamd_voice_set_pitch(streamd_player *player, streamd_voice voice,
+                                                   float pitch);
+STREAMD_API streamd_status streamd_voice_set_position(streamd_player *player, streamd_voice voice,
+                                                      float x, float y, float z);
+
+/* The voice's OpenAL source, for its velocity, cone, attenuation or effects. Ask again each time:
+ * it is yours only until the next streamd_play. Leave its buffers, looping, offset, pitch and play
+ * state to the player. The next sound resets OpenAL 1.1's properties, but no extension's. */
+STREAMD_API streamd_status streamd_voice_get_source(streamd_player *player, streamd_voice voice,
+                                                    uint32_t *source);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
