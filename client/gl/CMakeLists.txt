@@ -3,3 +3,4 @@ streamd_require(gles glesv2)
 
 add_subdirectory(common)
 add_subdirectory(crowd)
+add_subdirectory(terrain)

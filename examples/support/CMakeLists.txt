@@ -2,6 +2,8 @@
 streamd_module(streamd_private_daemon SOURCES private_daemon.c LIBRARIES streamd_base)
 
 if(STREAMD_GRAPHICS)
+  streamd_module(streamd_landscape SOURCES landscape.c LIBRARIES streamd_base m)
+
   streamd_require(egl egl)
   streamd_require(sdl sdl2)
   streamd_require(spng spng)

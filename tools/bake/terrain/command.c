@@ -40,11 +40,12 @@ static bool find_voids(bake_t *bake, failure_t *failure)
 static bool set_scale(bake_t *bake, failure_t *failure)
 {
     const terrain_options_t *options = &bake->options;
-    const double *cell = options->cell_size[0] ? options->cell_size : bake->source.cell_size;
+    const double *cell = options->cell_size[0] > 0 ? options->cell_size : bake->source.cell_size;
     terrain_map_file_t *map = &bake->map;
     *map = (terrain_map_file_t){
         .samples = {bake->source.samples.width, bake->source.samples.height},
-        .cell_size = {cell[0] ? (float)fabs(cell[0]) : 1, cell[1] ? (float)fabs(cell[1]) : 1},
+        .cell_size = {cell[0] != 0 ? (float)fabs(cell[0]) : 1,
+                      cell[1] != 0 ? (float)fabs(cell[1]) : 1},
         .height_base = (float)(bake->survey.min * options->height_scale + options->height_offset),
         .height_step = (float)(survey_step(&bake->survey) * options->height_scale)};
     return terrain_scale_is_valid(map) ||

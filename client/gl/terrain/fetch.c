@@ -1,0 +1,226 @@
+#include "client/gl/terrain/fetch.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define RETRY_SECONDS 1.0
+
+/* From this level up a missing tile leaves whole mountains out. */
+#define FIRST_URGENT_LEVEL 3
+
+typedef struct asset_name {
+    char text[NAME_MAX_BYTES + 1];
+} asset_name_t;
+
+bool fetcher_init(fetcher_t *fetcher, streamd_client *client,
+                  const streamd_terrain_options *options)
+{
+    fetcher->client = client;
+    fetcher->max_frame_tiles = options->max_frame_tiles;
+    fetcher->max_held_tiles = options->max_held_tiles;
+    /* A tile comes into the look-ahead about that long before it is wanted; half leaves a margin.
+     */
+    fetcher->ahead_latency_ms =
+        options->ahead_seconds > 0 ? (uint32_t)(options->ahead_seconds * 500) : 0;
+
+    size_t length = strlen(options->folder);
+    while (length && name_fold(options->folder[length - 1]) == '/')
+        length--;
+    snprintf(fetcher->prefix, sizeof fetcher->prefix, "%.*s%s", (int)length, options->folder,
+             length ? "/" : "");
+    fetcher->vacancies = calloc(4 * (size_t)options->pool_tiles, sizeof *fetcher->vacancies);
+    return fetcher->vacancies;
+}
+
+static void let_go(const fetcher_t *fetcher, link_t *link)
+{
+    if (link->handle.id)
+        streamd_release(fetcher->client, link->handle);
+    link->handle = (streamd_handle){0};
+}
+
+void fetcher_free(fetcher_t *fetcher, pool_t *pool)
+{
+    let_go(fetcher, &pool->root);
+    for (uint32_t slot = 0; slot < pool->count; slot++)
+        for (unsigned quadrant = 0; quadrant < 4; quadrant++)
+            let_go(fetcher, &pool->slots[slot].children[quadrant]);
+    free(fetcher->vacancies);
+}
+
+static place_t place_of(const pool_t *pool, vacancy_t vacancy)
+{
+    return vacancy.parent ? place_child(vacancy.parent->place, vacancy.quadrant) : pool_top(pool);
+}
+
+static asset_name_t name_of(const fetcher_t *fetcher, const pool_t *pool, vacancy_t vacancy)
+{
+    asset_name_t name;
+    place_t place = place_of(pool, vacancy);
+    char *end = stpcpy(name.text, fetcher->prefix);
+    size_t room = sizeof name.text - (size_t)(end - name.text);
+    if (pool->levels)
+        snprintf(end, room, TERRAIN_TILE_NAME, place.level, place.z, place.x);
+    else
+        snprintf(end, room, TERRAIN_MAP_NAME);
+    return name;
+}
+
+/* `cause` is NULL where the status says it all. */
+static void fail(fetcher_t *fetcher, const pool_t *pool, vacancy_t vacancy, streamd_status status,
+                 const char *cause)
+{
+    snprintf(fetcher->problem, sizeof fetcher->problem, "%s%s %s",
+             name_of(fetcher, pool, vacancy).text, cause ? "" : ":",
+             cause ? cause : streamd_status_text(status));
+    let_go(fetcher, vacancy.link);
+    vacancy.link->failure = status;
+    vacancy.link->retry_at = fetcher->now + RETRY_SECONDS;
+}
+
+static streamd_latency latency_of(vacancy_t vacancy)
+{
+    if (!vacancy.parent || vacancy.parent->place.level > FIRST_URGENT_LEVEL)
+        return STREAMD_LATENCY_LOW;
+    return vacancy.parent->place.level > 1 ? STREAMD_LATENCY_MED : STREAMD_LATENCY_HIGH;
+}
+
+/* Takes the new hold before it drops the look-ahead's, so the tile cannot be evicted between. */
+static void request(fetcher_t *fetcher, const pool_t *pool, vacancy_t vacancy)
+{
+    link_t *link = vacancy.link;
+    bool real = link->wish == WISH_NOW && !link->reported;
+    if (link->handle.id && !real)
+        return;
+
+    streamd_box box;
+    if (vacancy.parent)
+        box = pool_child_box(pool, vacancy.parent, vacancy.quadrant);
+    streamd_use use = {.latency = latency_of(vacancy),
+                       .latency_ms = link->wish == WISH_NOW ? 0 : fetcher->ahead_latency_ms,
+                       .context = fetcher->context,
+                       .box = vacancy.parent ? &box : NULL,
+                       .untracked = !real};
+    streamd_handle handle = {0};
+    streamd_status status = streamd_register_asset(
+        fetcher->client, name_of(fetcher, pool, vacancy).text, STREAMD_KIND_TERRAIN, &use.asset);
+    if (status >= 0)
+        status = streamd_acquire(fetcher->client, &use, &handle);
+    if (status < 0) {
+        fail(fetcher, pool, vacancy, status, NULL);
+        return;
+    }
+    let_go(fetcher, link);
+    link->handle = handle;
+    link->reported |= real;
+}
+
+/* Returns whether it read the file. */
+static bool take(fetcher_t *fetcher, pool_t *pool, vacancy_t vacancy)
+{
+    link_t *link = vacancy.link;
+    tile_t *slot = pool_find_room(pool);
+    if (!slot)
+        return false;
+    size_t size = 0;
+    streamd_status status = streamd_read(fetcher->client, link->handle, 0, fetcher->bytes,
+                                         sizeof fetcher->bytes, &size);
+    if (status < 0)
+        fail(fetcher, pool, vacancy, status, NULL);
+    if (status != STREAMD_OK && status != STREAMD_END)
+        return false;
+
+    terrain_map_file_t map;
+    const char *cause = pool->levels ? terrain_parse_tile(fetcher->bytes, size, &pool->map,
+                                                          place_of(pool, vacancy), &fetcher->parsed)
+                                     : terrain_parse_map(fetcher->bytes, size, &map);
+    if (cause) {
+        fail(fetcher, pool, vacancy, STREAMD_ERROR_BAD_FILE, cause);
+        return true;
+    }
+    let_go(fetcher, link);
+    *link = (link_t){.wish = WISH_NOW};
+    if (pool->levels)
+        pool_insert(pool, slot, vacancy.parent, &fetcher->parsed);
+    else
+        pool_set_map(pool, &map);
+    return true;
+}
+
+/* Most pressing first. A real use that is under way keeps its place, so none is given up. */
+static int compare_vacancies(const void *a, const void *b)
+{
+    const link_t *left = ((const vacancy_t *)a)->link, *right = ((const vacancy_t *)b)->link;
+    if (left->wish != right->wish)
+        return left->wish > right->wish ? -1 : 1;
+    if (left->reported != right->reported)
+        return left->reported ? -1 : 1;
+    return (left->urgency < right->urgency) - (left->urgency > right->urgency);
+}
+
+/* Also drops what is no longer wished for. */
+static size_t list_vacancies(fetcher_t *fetcher, pool_t *pool)
+{
+    size_t count = 0;
+    if (!pool->root.tile)
+        fetcher->vacancies[count++] = (vacancy_t){.link = &pool->root};
+    for (tile_t *tile = pool->slots; tile < pool->slots + pool->count; tile++)
+        for (unsigned quadrant = 0; quadrant < 4; quadrant++) {
+            link_t *link = &tile->children[quadrant];
+            if (link->wish == WISH_NONE) {
+                let_go(fetcher, link);
+                link->reported = false;
+            } else if (!link->tile) {
+                fetcher->vacancies[count++] = (vacancy_t){link, tile, quadrant};
+            }
+        }
+    qsort(fetcher->vacancies, count, sizeof *fetcher->vacancies, compare_vacancies);
+    return count;
+}
+
+/* Returns how the hold stands, or PENDING if there is none. */
+static streamd_status hold(fetcher_t *fetcher, const pool_t *pool, vacancy_t vacancy)
+{
+    if (fetcher->now >= vacancy.link->retry_at)
+        request(fetcher, pool, vacancy);
+    if (!vacancy.link->handle.id)
+        return STREAMD_PENDING;
+    streamd_status status = streamd_poll(fetcher->client, vacancy.link->handle);
+    if (status < 0)
+        fail(fetcher, pool, vacancy, status, NULL);
+    return status;
+}
+
+streamd_status fetcher_run(fetcher_t *fetcher, pool_t *pool, const streamd_terrain_view *view)
+{
+    fetcher->now += view->seconds;
+    fetcher->context = view->context;
+    size_t count = list_vacancies(fetcher, pool);
+
+    /* All holds come first, because taking a tile may evict the parent of a vacancy without one. */
+    size_t wanted = 0;
+    uint32_t held = 0;
+    bool disconnected = false;
+    for (size_t i = 0; i < count; i++) {
+        vacancy_t vacancy = fetcher->vacancies[i];
+        if (held < fetcher->max_held_tiles)
+            disconnected |= hold(fetcher, pool, vacancy) == STREAMD_DISCONNECTED;
+        else
+            let_go(fetcher, vacancy.link);
+        held += vacancy.link->handle.id != 0;
+        wanted += vacancy.link->wish == WISH_NOW;
+    }
+
+    streamd_status worst = STREAMD_OK;
+    uint32_t taken = 0;
+    for (size_t i = 0; i < wanted; i++) {
+        const link_t *link = fetcher->vacancies[i].link;
+        if (taken < fetcher->max_frame_tiles && link->handle.id &&
+            streamd_poll(fetcher->client, link->handle) == STREAMD_OK)
+            taken += take(fetcher, pool, fetcher->vacancies[i]);
+        if (worst != STREAMD_PENDING)
+            worst = link->failure ? link->failure : STREAMD_PENDING;
+    }
+    return worst == STREAMD_PENDING && disconnected ? STREAMD_DISCONNECTED : worst;
+}

@@ -1,0 +1,148 @@
+/* The resident tiles, which are also the quadtree: each of a tile's 8x8 patches is a node.
+ *
+ * A patch is drawn, or else split by some amount up to 1, in which case its four children are
+ * drawn, morphed toward it by the rest. These always hold, and are why there are no cracks:
+ *
+ *   - A resident tile's parent is resident.
+ *   - A patch is split at all only if its children's tile is resident, and the parents of itself
+ *     and of its eight neighbours are split fully. So neighbours differ by one level at most, and
+ *     along such a border the coarser side does not morph. */
+#ifndef STREAMD_TERRAIN_POOL_H
+#define STREAMD_TERRAIN_POOL_H
+
+#include "client/gl/terrain/parse.h"
+
+#include <streamd/terrain.h>
+
+#define PATCHES_IN_TILE (TILE_PATCHES * TILE_PATCHES)
+
+typedef enum wish {
+    WISH_NONE,
+    WISH_SOON,
+    WISH_NOW
+} wish_t;
+
+/* Where a tile hangs, whether it is resident or not. */
+typedef struct link {
+    struct tile *tile;
+    wish_t wish;   /* of the last update */
+    float urgency; /* the stand-in's error, as a multiple of what is allowed */
+
+    streamd_handle handle;
+    bool reported;          /* as a real use, since it was last not wanted */
+    streamd_status failure; /* of the last try */
+    double retry_at;
+} link_t;
+
+typedef struct tile {
+    uint64_t serial; /* zero for an empty slot */
+    uint64_t wished_at;
+    place_t place;
+    struct tile *parent;
+    struct tile *next_in_level;
+    link_t children[4];
+    uint64_t to_split;  /* a bit for each patch */
+    uint64_t leaned_on; /* patches that must stay split fully, for a finer one's sake */
+    float split[PATCHES_IN_TILE];
+    terrain_tile_file_t *file;
+} tile_t;
+
+typedef struct pool {
+    terrain_map_file_t map;
+    float origin[3];
+    uint32_t levels; /* zero until the map is known */
+    link_t root;
+    tile_t *first_in_level[TERRAIN_MAX_LEVELS];
+
+    tile_t *slots;
+    terrain_tile_file_t *files;
+    uint32_t capacity;
+    uint32_t count;
+    uint64_t insertions;
+    uint64_t updates;
+} pool_t;
+
+bool pool_init(pool_t *pool, uint32_t capacity, const float origin[3]);
+void pool_free(pool_t *pool);
+void pool_set_map(pool_t *pool, const terrain_map_file_t *map);
+
+/* An empty slot, or else the one whose tile has been unwanted longest and bears no weight. NULL if
+ * there is none. */
+tile_t *pool_find_room(const pool_t *pool);
+
+/* Puts a tile into that slot, in place of what was there. `parent` is NULL for the root. */
+void pool_insert(pool_t *pool, tile_t *slot, tile_t *parent, const terrain_tile_file_t *file);
+
+/* The resident tile that holds a patch, or else its nearest resident ancestor. The search starts
+ * from `near`, any tile of that level or a finer one. */
+tile_t *pool_nearest_tile(const tile_t *near, place_t patch);
+
+/* How far a patch is split: 0 if it is not resident, and 1 beyond the map, where nothing needs to
+ * match. */
+float pool_split_at(const pool_t *pool, const tile_t *near, place_t patch);
+
+streamd_box pool_patch_box(const pool_t *pool, const tile_t *tile, place_t patch);
+
+/* From the parent's bounds, so the tile itself need not be resident. */
+streamd_box pool_child_box(const pool_t *pool, const tile_t *parent, unsigned quadrant);
+
+static inline bool pool_has_patch(const pool_t *pool, place_t patch)
+{
+    uint64_t cells = (uint64_t)PATCH_CELLS << patch.level;
+    return patch.level < pool->levels && patch.x * cells < pool->map.samples[0] - 1 &&
+           patch.z * cells < pool->map.samples[1] - 1;
+}
+
+static inline place_t pool_top(const pool_t *pool)
+{
+    return (place_t){.level = pool->levels - 1};
+}
+
+/* Quadrants, like corners, count -x-z, +x-z, -x+z, +x+z. */
+static inline place_t place_child(place_t place, unsigned quadrant)
+{
+    return (place_t){place.level - 1, 2 * place.x + quadrant % 2, 2 * place.z + quadrant / 2};
+}
+
+static inline unsigned place_quadrant(place_t place)
+{
+    return place.x % 2 + place.z % 2 * 2;
+}
+
+/* A patch and its eight neighbours have four parents between them: its own (0), and those beside
+ * that along x (1), z (2) and both (3). Before the map's start the coordinates wrap, to beyond its
+ * end. */
+static inline place_t patch_elder(place_t patch, unsigned which)
+{
+    return (place_t){patch.level + 1, patch.x / 2 + which % 2 * (patch.x % 2 * 2 - 1),
+                     patch.z / 2 + which / 2 * (patch.z % 2 * 2 - 1)};
+}
+
+static inline unsigned patch_index(place_t patch)
+{
+    return patch.z % TILE_PATCHES * TILE_PATCHES + patch.x % TILE_PATCHES;
+}
+
+static inline uint64_t patch_bit(place_t patch)
+{
+    return (uint64_t)1 << patch_index(patch);
+}
+
+static inline place_t tile_patch(const tile_t *tile, unsigned index)
+{
+    return (place_t){tile->place.level, tile->place.x * TILE_PATCHES + index % TILE_PATCHES,
+                     tile->place.z * TILE_PATCHES + index / TILE_PATCHES};
+}
+
+static inline const patch_bounds_t *patch_bounds(const tile_t *tile, place_t patch)
+{
+    return &tile->file->patches[patch.z % TILE_PATCHES][patch.x % TILE_PATCHES];
+}
+
+/* Which of a tile's children holds the children of one of its patches. */
+static inline unsigned patch_quadrant(place_t patch)
+{
+    return place_quadrant((place_t){0, 2 * patch.x / TILE_PATCHES, 2 * patch.z / TILE_PATCHES});
+}
+
+#endif
