@@ -64,8 +64,10 @@ streamd_status assets_prepare(assets_t *assets, source_t *source, bool *finished
 /* True once assets_prepare has nothing left to do. [loop] */
 bool source_is_prepared(const source_t *source);
 
-/* Gives back idle descriptors, decoders and buffers. Call it when loading goes quiet. [loader] */
-void assets_trim(assets_t *assets);
+/* Gives back idle descriptors and buffers, and holds the cache to its cap. Call it when loading
+ * goes quiet. Decoders are kept for three seconds, since a playing sound will be back for more:
+ * while the result is true some remain, so call it again later. [loader] */
+bool assets_trim(assets_t *assets);
 
 /* Visits every file under the roots once, under the spelling of the root that serves it. [loader]
  */

@@ -18,6 +18,9 @@ typedef void (*watch_callback_t)(const char *name, void *user);
  * reports nothing. */
 watch_t *watch_start(uv_loop_t *loop, assets_t *assets, watch_callback_t changed, void *user);
 
+/* Folders are registered in the background. True once no change can go unseen. Any thread. */
+bool watch_is_ready(const watch_t *watch);
+
 /* On the loop's thread, and before assets_destroy. No callback follows. The loop must run once
  * more for the watch to be freed. NULL is allowed. */
 void watch_stop(watch_t *watch);

@@ -1,0 +1,65 @@
+#include "daemon/assets/assets.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "daemon/assets/transcoder.h"
+
+#include <stdlib.h>
+
+assets_t *assets_create(const assets_options_t *options, failure_t *failure)
+{
+    assets_t *assets = NEW(assets_t);
+    cache_init(&assets->cache, options);
+    assets->descriptors.destroy = source_descriptor_destroy;
+    assets->transcoders.destroy = transcoder_destroy;
+    assets->device = device_create(options->device);
+    assets->cache_device =
+        options->cache_device ? device_create(options->cache_device) : assets->device;
+    assets->max_asset_bytes =
+        options->max_asset_bytes ? options->max_asset_bytes : ASSETS_DEFAULT_MAX_ASSET_BYTES;
+    assets->watch = options->watch;
+    assets->logger = options->logger;
+    if (roots_open(&assets->roots, options->roots, options->root_count, failure))
+        return assets;
+    assets_destroy(assets);
+    return NULL;
+}
+
+void assets_destroy(assets_t *assets)
+{
+    if (!assets)
+        return;
+    shelf_trim(&assets->transcoders, INT64_MAX);
+    shelf_trim(&assets->descriptors, INT64_MAX);
+    roots_close(&assets->roots);
+    cache_finish(&assets->cache);
+    if (assets->cache_device != assets->device)
+        device_destroy(assets->cache_device);
+    device_destroy(assets->device);
+    free(assets);
+}
+
+bool assets_trim(assets_t *assets)
+{
+    shelf_trim(&assets->descriptors, INT64_MAX);
+    shelf_trim(&assets->roots.listings, INT64_MAX);
+    cache_settle(&assets->cache);
+    return shelf_trim(&assets->transcoders, clock_now_us() - TRANSCODER_KEEP_US);
+}
+
+void assets_each_name(assets_t *assets, void (*visit)(const char *name, void *user), void *user)
+{
+    roots_each_name(&assets->roots, visit, user);
+}
+
+bool name_has_sound_extension(const char *name)
+{
+    static const char *const extensions[] = {".wav",  ".wave", ".ogg", ".oga",  ".opus",
+                                             ".flac", ".mp3",  ".aif", ".aiff", ".aifc",
+                                             ".au",   ".caf",  ".w64", ".rf64", ".voc"};
+    const char *extension = strrchr(name, '.');
+    for (size_t i = 0; extension && i < COUNT_OF(extensions); i++)
+        if (names_equal(extension, extensions[i]))
+            return true;
+    return false;
+}

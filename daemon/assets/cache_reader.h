@@ -1,0 +1,36 @@
+/* Reads one finished cache file. A file that proves damaged is reported and, if it may be, removed.
+ *
+ * Checksums cost more than the read itself, so they are skipped for a file that this machine wrote
+ * and whose seal is still unbroken after the read. For one thread at a time. */
+#ifndef STREAMD_ASSETS_CACHE_READER_H
+#define STREAMD_ASSETS_CACHE_READER_H
+
+#include "daemon/assets/cache.h"
+#include "schema/cache_file.h"
+
+typedef struct cache_reader {
+    int fd;
+    cache_place_t place;
+    bool sealed;
+    cache_header_t header;
+} cache_reader_t;
+
+/* False if the file is absent or damaged. `source_crc` matters only for a retired file, and `name`
+ * only for messages. The caller closes the descriptor. */
+bool cache_reader_open(cache_reader_t *reader, cache_t *cache, cache_place_t place, uint64_t key,
+                       uint32_t source_crc, const char *name);
+
+/* False if the file is damaged. */
+bool cache_reader_read(cache_reader_t *reader, cache_t *cache, uint64_t offset,
+                       const struct iovec *parts, int count, const char *name);
+
+/* After a read made directly on the descriptor: can its bytes be trusted? Never blocks. */
+bool cache_reader_still_sealed(const cache_reader_t *reader);
+
+/* Records, if the file can be written, that the source with this stamp has the file's content. */
+void cache_reader_vouch(const cache_reader_t *reader, const cache_t *cache, uint64_t stamp);
+
+uint32_t cache_header_crc(const cache_header_t *header);
+void cache_seal(int fd);
+
+#endif

@@ -1,0 +1,126 @@
+#include "daemon/assets/disk.h"
+
+#include "base/memory.h"
+#include "schema/cache_file.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+static uint64_t nanoseconds(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+disk_state_t disk_state_of(const struct stat *info)
+{
+    uint64_t content = cache_mix(cache_mix(0, info->st_ino), (uint64_t)info->st_size);
+    content = cache_mix(content, nanoseconds(info->st_mtim));
+    return (disk_state_t){.stamp = cache_mix(content, nanoseconds(info->st_ctim)),
+                          .content = content,
+                          .changed_us = (int64_t)(nanoseconds(info->st_ctim) / 1000)};
+}
+
+/* A write sets the file's times before it touches the bytes, so checking afterwards is enough. */
+bool disk_unchanged(int fd, const disk_state_t *state)
+{
+    struct stat info;
+    if (fstat(fd, &info))
+        return false;
+    disk_state_t now = disk_state_of(&info);
+    return now.stamp == state->stamp || (!info.st_nlink && now.content == state->content);
+}
+
+int64_t disk_age_us(const disk_state_t *state)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    return (int64_t)(nanoseconds(now) / 1000) - state->changed_us;
+}
+
+bool disk_state_is_fresh(const disk_state_t *state)
+{
+    const int64_t longest_tick_us = 20000; /* further ahead, it came from another clock */
+    int64_t age = disk_age_us(state);
+    return age <= 0 && age > -longest_tick_us;
+}
+
+/* A read lease is refused while anyone has the file open for writing. Should a writer arrive in the
+ * instant that we hold one, the kernel signals us: SIGURG is ignored by default, unlike SIGIO. */
+disk_writers_t disk_writers(int fd)
+{
+    if (fcntl(fd, F_SETSIG, SIGURG))
+        return DISK_WRITERS_UNKNOWN;
+    if (fcntl(fd, F_SETLEASE, F_RDLCK))
+        return errno == EAGAIN ? DISK_HAS_WRITER : DISK_WRITERS_UNKNOWN;
+    fcntl(fd, F_SETLEASE, F_UNLCK);
+    return DISK_NO_WRITER;
+}
+
+size_t parts_bytes(const struct iovec *parts, int count)
+{
+    size_t bytes = 0;
+    for (int i = 0; i < count; i++)
+        bytes += parts[i].iov_len;
+    return bytes;
+}
+
+bool disk_read_parts(int fd, uint64_t offset, const struct iovec *parts, int count)
+{
+    for (size_t filled = 0;;) {
+        for (; count && filled >= parts->iov_len; parts++, count--)
+            filled -= parts->iov_len;
+        if (!count)
+            return true;
+        struct iovec rest = {(char *)parts->iov_base + filled, parts->iov_len - filled};
+        ssize_t got = filled ? preadv(fd, &rest, 1, (off_t)offset)
+                             : preadv(fd, parts, MIN(count, IOV_MAX), (off_t)offset);
+        if (got > 0) {
+            filled += (size_t)got;
+            offset += (uint64_t)got;
+        } else if (!got || errno != EINTR) {
+            errno = got ? errno : ENODATA;
+            return false;
+        }
+    }
+}
+
+bool disk_read(int fd, uint64_t offset, void *buffer, size_t bytes)
+{
+    return disk_read_parts(fd, offset, &(struct iovec){buffer, bytes}, 1);
+}
+
+bool disk_write(int fd, uint64_t offset, const void *buffer, size_t bytes)
+{
+    for (size_t done = 0; done < bytes;) {
+        ssize_t put = pwrite(fd, (const char *)buffer + done, bytes - done, (off_t)(offset + done));
+        if (put < 0 && errno != EINTR)
+            return false;
+        done += (size_t)MAX(put, 0);
+    }
+    return true;
+}
+
+char *disk_absolute_path(const char *path)
+{
+    char *here = *path == '/' ? NULL : getcwd(NULL, 0);
+    char *absolute = here ? text_format("%s/%s", here, path) : text_copy(path);
+    free(here);
+    for (size_t end = strlen(absolute); end > 1 && absolute[end - 1] == '/';)
+        absolute[--end] = '\0';
+    return absolute;
+}
+
+streamd_status disk_refuse_read(const char *name, int error, failure_t *failure)
+{
+    return REFUSE(STREAMD_ERROR_READ, failure, "cannot read %s: %s; check the file and its disk",
+                  name, strerror(error));
+}
+
+streamd_status disk_refuse_changed(const char *name, failure_t *failure)
+{
+    return REFUSE(STREAMD_ERROR_CHANGED, failure,
+                  "%s changed while it was in use; acquire it again for the new content", name);
+}

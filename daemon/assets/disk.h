@@ -1,0 +1,60 @@
+/* Files on the real disk: whole reads and writes, and telling whether a file has changed. */
+#ifndef STREAMD_ASSETS_DISK_H
+#define STREAMD_ASSETS_DISK_H
+
+#include "base/message.h"
+
+#include <fcntl.h>
+#include <streamd/streamd.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+
+/* Describes a failure and yields its status. */
+#define REFUSE(status, ...) (failure_set(__VA_ARGS__), (status))
+
+/* O_NONBLOCK does nothing to a regular file, and keeps a FIFO from holding up the open. */
+#define DISK_READ_FLAGS (O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
+
+/* A file that is open for writing counts as unfinished for this long after its last change. */
+#define DISK_WRITER_PATIENCE_US 10000000
+
+typedef struct disk_state {
+    uint64_t stamp;     /* changes with any write, even one that restores the modification time */
+    uint64_t content;   /* the part of that which survives an unlink */
+    int64_t changed_us; /* on the calendar's clock */
+} disk_state_t;
+
+disk_state_t disk_state_of(const struct stat *info);
+
+/* True if every byte read from `fd` so far belongs to `state`. */
+bool disk_unchanged(int fd, const disk_state_t *state);
+
+int64_t disk_age_us(const disk_state_t *state);
+
+/* Times of change come from a clock that ticks every few milliseconds. Until it has ticked, another
+ * write could leave the stamp as it is. */
+bool disk_state_is_fresh(const disk_state_t *state);
+
+typedef enum disk_writers {
+    DISK_NO_WRITER,
+    DISK_HAS_WRITER,
+    DISK_WRITERS_UNKNOWN /* the kernel tells only the file's owner */
+} disk_writers_t;
+
+disk_writers_t disk_writers(int fd);
+
+size_t parts_bytes(const struct iovec *parts, int count);
+
+/* All or nothing. On false errno says why, and is ENODATA if the file ended first. */
+bool disk_read_parts(int fd, uint64_t offset, const struct iovec *parts, int count);
+bool disk_read(int fd, uint64_t offset, void *buffer, size_t bytes);
+bool disk_write(int fd, uint64_t offset, const void *buffer, size_t bytes);
+
+/* Makes a path independent of the working directory, leaving its links alone. Free the result. */
+char *disk_absolute_path(const char *path);
+
+streamd_status disk_refuse_read(const char *name, int error, failure_t *failure);
+streamd_status disk_refuse_changed(const char *name, failure_t *failure);
+
+#endif

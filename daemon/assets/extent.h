@@ -1,0 +1,33 @@
+/* An asset's file as the roots know it: first found, then opened. */
+#ifndef STREAMD_ASSETS_EXTENT_H
+#define STREAMD_ASSETS_EXTENT_H
+
+#include "daemon/assets/disk.h"
+
+#include <limits.h>
+
+/* What is known without reading anything. */
+typedef struct found_file {
+    uint64_t bytes;
+    uint64_t stamp;
+    disk_state_t state; /* of `path` */
+    bool archived;
+    bool deflated;
+    uint32_t crc;              /* if archived */
+    uint32_t directory_offset; /* if archived */
+    char path[PATH_MAX];       /* the file itself, or its archive */
+} found_file_t;
+
+/* The stretch of an open file that holds the asset. */
+typedef struct extent {
+    int fd;
+    uint64_t start;
+    uint64_t stored_bytes;
+    uint64_t bytes; /* once inflated */
+    disk_state_t state;
+    bool deflated;
+    bool has_crc;
+    uint32_t crc;
+} extent_t;
+
+#endif

@@ -1,0 +1,219 @@
+/* Reading a source's payload, by whichever way is open to it. */
+#include "base/clock.h"
+#include "base/memory.h"
+#include "daemon/assets/transcoder.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+typedef struct descriptor {
+    shelved_t shelved;
+    bool cached;
+    union {
+        cache_reader_t file;
+        extent_t extent;
+    };
+} descriptor_t;
+
+static uint64_t tag_of(const source_t *source, bool cached)
+{
+    return source->serial * 2 + cached;
+}
+
+static descriptor_t *take(source_t *source, bool cached)
+{
+    return shelf_take(&source->assets->descriptors, tag_of(source, cached));
+}
+
+static void put_back(source_t *source, descriptor_t *descriptor)
+{
+    shelf_put(&source->assets->descriptors, descriptor, tag_of(source, descriptor->cached), 0);
+}
+
+void source_descriptor_destroy(void *item)
+{
+    descriptor_t *descriptor = item;
+    close(descriptor->cached ? descriptor->file.fd : descriptor->extent.fd);
+    free(descriptor);
+}
+
+static descriptor_t *descriptor_of_cache_file(const cache_reader_t *file)
+{
+    descriptor_t *descriptor = NEW(descriptor_t);
+    descriptor->cached = true;
+    descriptor->file = *file;
+    return descriptor;
+}
+
+static descriptor_t *descriptor_of_extent(const extent_t *extent)
+{
+    descriptor_t *descriptor = NEW(descriptor_t);
+    descriptor->extent = *extent;
+    return descriptor;
+}
+
+void source_keep_cache_file(source_t *source, const cache_reader_t *file)
+{
+    put_back(source, descriptor_of_cache_file(file));
+}
+
+void source_keep_extent(source_t *source, const extent_t *extent)
+{
+    put_back(source, descriptor_of_extent(extent));
+}
+
+static descriptor_t *reopen_cache_file(source_t *source)
+{
+    for (cache_place_t place = 0; place < CACHE_PLACES; place++) {
+        cache_reader_t file;
+        if ((place == CACHE_SHIPPED && source->shipped_is_damaged) ||
+            !cache_reader_open(&file, &source->assets->cache, place, source->key, source->crc,
+                               source->name))
+            continue;
+        if (file.header.source_crc == source->crc &&
+            file.header.payload_bytes == source->format.bytes)
+            return descriptor_of_cache_file(&file);
+        close(file.fd);
+    }
+    return NULL;
+}
+
+/* On false the source no longer counts as cached. */
+static bool read_cached(source_t *source, uint64_t offset, const struct iovec *parts, int count)
+{
+    assets_t *assets = source->assets;
+    descriptor_t *descriptor = take(source, true);
+    if (!descriptor)
+        descriptor = reopen_cache_file(source);
+    if (descriptor) {
+        if (cache_reader_read(&descriptor->file, &assets->cache, offset, parts, count,
+                              source->name)) {
+            put_back(source, descriptor);
+            return true;
+        }
+        if (descriptor->file.place == CACHE_SHIPPED)
+            source->shipped_is_damaged = true;
+        shelf_discard(&assets->descriptors, descriptor);
+        while ((descriptor = take(source, true)))
+            shelf_discard(&assets->descriptors, descriptor);
+    }
+    source->cached = false;
+    return false;
+}
+
+static streamd_status read_in_place(source_t *source, uint64_t offset, const struct iovec *parts,
+                                    int count, failure_t *failure)
+{
+    descriptor_t *descriptor = take(source, false);
+    if (!descriptor) {
+        extent_t reopened;
+        streamd_status status = roots_reopen(&source->assets->roots, source->name,
+                                             source->format.stamp, &reopened, failure);
+        if (status != STREAMD_OK)
+            return status;
+        descriptor = descriptor_of_extent(&reopened);
+    }
+    const extent_t *extent = &descriptor->extent;
+    streamd_status status = STREAMD_OK;
+    if (extent->deflated) { /* the archive was packed again, with the same content */
+        source->plain = false;
+        status = STREAMD_PENDING;
+    } else {
+        bool whole =
+            disk_read_parts(extent->fd, extent->start + source->start + offset, parts, count);
+        int error = errno;
+        if (!disk_unchanged(extent->fd, &extent->state))
+            status = disk_refuse_changed(source->name, failure);
+        else if (!whole)
+            status = disk_refuse_read(source->name, error, failure);
+    }
+    if (status == STREAMD_OK)
+        put_back(source, descriptor);
+    else
+        shelf_discard(&source->assets->descriptors, descriptor);
+    return status;
+}
+
+/* PENDING means that the source has changed its way meanwhile. */
+static streamd_status read_once(source_t *source, uint64_t offset, const struct iovec *parts,
+                                int count, failure_t *failure)
+{
+    size_t bytes = parts_bytes(parts, count);
+    device_read_t read = {source->serial, offset, offset + bytes, bytes, clock_now_us()};
+    if (source->cached && read_cached(source, offset, parts, count)) {
+        device_charge(source->assets->cache_device, read);
+        return STREAMD_OK;
+    }
+    if (!source_reads_in_place(source))
+        return transcoder_read(source, offset, parts, count, failure);
+    streamd_status status = read_in_place(source, offset, parts, count, failure);
+    if (status == STREAMD_OK)
+        device_charge(source->assets->device, read);
+    return status;
+}
+
+static bool is_within(const source_t *source, uint64_t offset, const struct iovec *parts, int count)
+{
+    return offset <= source->format.bytes &&
+           parts_bytes(parts, count) <= source->format.bytes - offset;
+}
+
+streamd_status assets_read(assets_t *assets, source_t *source, uint64_t offset,
+                           const struct iovec *parts, int count, failure_t *failure)
+{
+    assert(source->assets == assets && is_within(source, offset, parts, count));
+    (void)assets;
+    /* A kept descriptor may be stale while the content lives on, in an archive packed again. */
+    for (int stale = 0;;) {
+        streamd_status status = read_once(source, offset, parts, count, failure);
+        if (status != STREAMD_PENDING && (status != STREAMD_ERROR_CHANGED || stale++))
+            return status;
+    }
+}
+
+static bool read_without_waiting(int fd, uint64_t offset, const struct iovec *parts, int count)
+{
+    return preadv2(fd, parts, count, (off_t)offset, RWF_NOWAIT) ==
+           (ssize_t)parts_bytes(parts, count);
+}
+
+bool assets_try_read(assets_t *assets, source_t *source, uint64_t offset, const struct iovec *parts,
+                     int count)
+{
+    if (assets->device || assets->cache_device || !is_within(source, offset, parts, count))
+        return false;
+    descriptor_t *descriptor = take(source, source->cached);
+    if (!descriptor)
+        return false;
+    bool done;
+    if (descriptor->cached) {
+        const cache_reader_t *file = &descriptor->file;
+        done = file->sealed &&
+               read_without_waiting(file->fd, sizeof file->header + offset, parts, count) &&
+               cache_reader_still_sealed(file);
+    } else {
+        const extent_t *extent = &descriptor->extent;
+        done = read_without_waiting(extent->fd, extent->start + source->start + offset, parts,
+                                    count) &&
+               disk_unchanged(extent->fd, &extent->state);
+    }
+    put_back(source, descriptor);
+    return done;
+}
+
+bool source_is_prepared(const source_t *source)
+{
+    return source->cached || !source->to_cache;
+}
+
+streamd_status assets_prepare(assets_t *assets, source_t *source, bool *finished,
+                              failure_t *failure)
+{
+    assert(source->assets == assets);
+    (void)assets;
+    streamd_status status = transcoder_prepare(source, failure);
+    *finished = source_is_prepared(source);
+    return status;
+}

@@ -1,0 +1,158 @@
+#include "daemon/assets/reader.h"
+
+#include "base/memory.h"
+#include "daemon/assets/inflater.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#define PLAIN_WINDOW_BYTES 4096
+/* Wider, since parsers step back a little and inflating cannot. */
+#define DEFLATED_WINDOW_BYTES 65536
+
+struct reader {
+    extent_t extent;
+    inflater_t *inflater;
+    int error;
+    bool unchecked; /* something was loaded since the last check */
+    uint64_t fetched;
+    bool summing;
+    uint64_t summed;
+    uint32_t sum;
+    uint64_t window_start, window_end;
+    size_t window_bytes;
+    uint8_t window[];
+};
+
+reader_t *reader_create(const extent_t *extent)
+{
+    size_t window_bytes = extent->deflated ? DEFLATED_WINDOW_BYTES : PLAIN_WINDOW_BYTES;
+    reader_t *reader = memory_zeroed(1, sizeof *reader + MIN(window_bytes, extent->bytes));
+    reader->extent = *extent;
+    reader->window_bytes = window_bytes;
+    reader->summing = extent->deflated;
+    if (extent->deflated)
+        reader->inflater = inflater_create(&reader->extent, &reader->fetched);
+    return reader;
+}
+
+extent_t reader_detach(reader_t *reader)
+{
+    extent_t extent = reader->extent;
+    inflater_destroy(reader->inflater);
+    free(reader);
+    return extent;
+}
+
+void reader_destroy(reader_t *reader)
+{
+    if (reader)
+        close(reader_detach(reader).fd);
+}
+
+const extent_t *reader_extent(const reader_t *reader)
+{
+    return &reader->extent;
+}
+
+static void extend_sum(reader_t *reader, uint64_t offset, const uint8_t *bytes, size_t count)
+{
+    if (!reader->summing || reader->summed < offset || reader->summed >= offset + count)
+        return;
+    size_t known = reader->summed - offset;
+    reader->sum = (uint32_t)crc32_z(reader->sum, bytes + known, count - known);
+    reader->summed = offset + count;
+    const extent_t *extent = &reader->extent;
+    if (reader->summed == extent->bytes && extent->has_crc && reader->sum != extent->crc)
+        reader->error = EBADMSG;
+}
+
+static void load(reader_t *reader, uint64_t offset, uint8_t *buffer, size_t bytes)
+{
+    reader->unchecked = true;
+    if (reader->inflater)
+        reader->error = inflater_read(reader->inflater, offset, buffer, bytes);
+    else if (disk_read(reader->extent.fd, reader->extent.start + offset, buffer, bytes))
+        reader->fetched += bytes;
+    else
+        reader->error = errno;
+    if (!reader->error)
+        extend_sum(reader, offset, buffer, bytes);
+}
+
+/* Reads some of the range, and returns how much. */
+static size_t read_some(reader_t *reader, uint64_t offset, uint8_t *buffer, size_t bytes)
+{
+    if (offset < reader->window_start || offset >= reader->window_end) {
+        if (!reader->inflater && bytes >= reader->window_bytes) {
+            load(reader, offset, buffer, bytes);
+            return bytes;
+        }
+        reader->window_start = offset - offset % reader->window_bytes;
+        reader->window_end = MIN(reader->window_start + reader->window_bytes, reader->extent.bytes);
+        load(reader, reader->window_start, reader->window,
+             reader->window_end - reader->window_start);
+    }
+    bytes = MIN(bytes, reader->window_end - offset);
+    memcpy(buffer, reader->window + (offset - reader->window_start), bytes);
+    return bytes;
+}
+
+size_t reader_read(reader_t *reader, uint64_t offset, void *buffer, size_t bytes)
+{
+    bytes = offset < reader->extent.bytes ? MIN(bytes, reader->extent.bytes - offset) : 0;
+    for (size_t done = 0; done < bytes && !reader->error;)
+        done += read_some(reader, offset + done, (uint8_t *)buffer + done, bytes - done);
+    return reader->error ? 0 : bytes;
+}
+
+uint32_t reader_sum(reader_t *reader, uint64_t end)
+{
+    reader->summing = true;
+    end = MIN(end, reader->extent.bytes);
+    while (reader->summed < end && !reader->error) {
+        uint8_t bytes[32768];
+        uint64_t offset = reader->summed;
+        size_t got = reader_read(reader, offset, bytes, MIN(sizeof bytes, end - offset));
+        extend_sum(reader, offset, bytes, got);
+    }
+    return reader->sum;
+}
+
+uint64_t reader_take_fetched(reader_t *reader)
+{
+    uint64_t fetched = reader->fetched;
+    reader->fetched = 0;
+    return fetched;
+}
+
+streamd_status reader_check(reader_t *reader, const char *name, failure_t *failure)
+{
+    if (reader->unchecked && !disk_unchanged(reader->extent.fd, &reader->extent.state))
+        return disk_refuse_changed(name, failure);
+    reader->unchecked = false;
+    if (reader->error == EBADMSG)
+        return REFUSE(STREAMD_ERROR_BAD_FILE, failure,
+                      "%s is damaged inside its archive; install or pack the archive again", name);
+    return reader->error ? disk_refuse_read(name, reader->error, failure) : STREAMD_OK;
+}
+
+size_t reader_cursor_read(reader_cursor_t *cursor, void *buffer, size_t bytes)
+{
+    size_t got = reader_read(cursor->reader, cursor->offset, buffer, bytes);
+    cursor->offset += got;
+    return got;
+}
+
+int64_t reader_cursor_seek(reader_cursor_t *cursor, int64_t offset, int whence)
+{
+    uint64_t base = whence == SEEK_END ? cursor->reader->extent.bytes : cursor->offset;
+    int64_t target = (int64_t)((whence == SEEK_SET ? 0 : base) + (uint64_t)offset);
+    if (target < 0)
+        return -1;
+    cursor->offset = (uint64_t)target;
+    return target;
+}

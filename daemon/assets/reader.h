@@ -1,0 +1,43 @@
+/* Buffered reads at any offset of an asset's file, loose or archived, for the parsers. An error
+ * sticks, so callers ask reader_check once at the end. For one thread at a time. */
+#ifndef STREAMD_ASSETS_READER_H
+#define STREAMD_ASSETS_READER_H
+
+#include "daemon/assets/extent.h"
+
+typedef struct reader reader_t;
+
+/* Takes over the descriptor. */
+reader_t *reader_create(const extent_t *extent);
+void reader_destroy(reader_t *reader);
+
+const extent_t *reader_extent(const reader_t *reader);
+
+/* Destroys the reader but leaves its descriptor open. */
+extent_t reader_detach(reader_t *reader);
+
+/* Returns fewer than `bytes` only at the end of the file, or after an error. */
+size_t reader_read(reader_t *reader, uint64_t offset, void *buffer, size_t bytes);
+
+/* The CRC-32 of at least the first `end` bytes. From the first call on, reads in order extend it at
+ * no further cost. An archived file that turns out not to match its directory is an error. */
+uint32_t reader_sum(reader_t *reader, uint64_t end);
+
+/* The bytes fetched from the disk since the last call. */
+uint64_t reader_take_fetched(reader_t *reader);
+
+/* OK if all that was read is sound, and of the generation that was opened. */
+streamd_status reader_check(reader_t *reader, const char *name, failure_t *failure);
+
+/* A place in the file, for libraries that read through callbacks. */
+typedef struct reader_cursor {
+    reader_t *reader;
+    uint64_t offset;
+} reader_cursor_t;
+
+size_t reader_cursor_read(reader_cursor_t *cursor, void *buffer, size_t bytes);
+
+/* As lseek. */
+int64_t reader_cursor_seek(reader_cursor_t *cursor, int64_t offset, int whence);
+
+#endif

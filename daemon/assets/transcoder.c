@@ -1,0 +1,302 @@
+#include "daemon/assets/transcoder.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "daemon/assets/cache_writer.h"
+
+#include <stdlib.h>
+
+/* Decoding up to a read this far ahead is about as quick as seeking to it. */
+#define NEAR_BYTES (UINT64_C(512) << 10)
+#define SLICE_SOURCE_BYTES (UINT64_C(256) << 10)
+#define SLICE_PAYLOAD_BYTES (UINT64_C(1) << 20)
+
+/* It may outlive its source, so it has no pointer to it. */
+typedef struct transcoder {
+    shelved_t shelved;
+    reader_t *reader;
+    decoder_t *leader;
+    cache_writer_t *writer; /* has all that the leader has yielded; NULL when the leader is */
+    decoder_t *roamer;
+    bool preparing;
+} transcoder_t;
+
+void transcoder_destroy(void *item)
+{
+    transcoder_t *transcoder = item;
+    cache_writer_destroy(transcoder->writer);
+    decoder_close(transcoder->leader);
+    decoder_close(transcoder->roamer);
+    reader_destroy(transcoder->reader);
+    free(transcoder);
+}
+
+static decoder_t *open_decoder(const transcoder_t *transcoder, const source_t *source)
+{
+    if (!source_is_sound(source))
+        return decoder_open_bytes(transcoder->reader, source->format.kind);
+    decoder_t *decoder = decoder_open_sound(transcoder->reader, false);
+    if (decoder)
+        decoder->layout.format.bytes = source->format.bytes;
+    return decoder;
+}
+
+static void start_leader(transcoder_t *transcoder, source_t *source)
+{
+    if (transcoder->leader || !source->to_cache)
+        return;
+    uint64_t bytes = source->format.bytes == DECODER_UNKNOWN_BYTES ? 0 : source->format.bytes;
+    transcoder->writer = cache_writer_create(&source->assets->cache, source->key, bytes);
+    if (!transcoder->writer) {
+        source->to_cache = false;
+    } else if (transcoder->roamer && !transcoder->roamer->block_end) {
+        transcoder->leader = transcoder->roamer;
+        transcoder->roamer = NULL;
+    } else if (!(transcoder->leader = open_decoder(transcoder, source))) {
+        cache_writer_destroy(transcoder->writer);
+        transcoder->writer = NULL;
+    }
+}
+
+static void retire_leader(transcoder_t *transcoder)
+{
+    cache_writer_destroy(transcoder->writer);
+    transcoder->writer = NULL;
+    decoder_close(transcoder->roamer);
+    transcoder->roamer = transcoder->leader;
+    transcoder->leader = NULL;
+}
+
+static void bypass_cache(transcoder_t *transcoder, source_t *source)
+{
+    source->to_cache = false;
+    retire_leader(transcoder);
+}
+
+/* Advances the leader, if `decoder` is that, or else the roamer. */
+static void advance(transcoder_t *transcoder, source_t *source, decoder_t *decoder, bool pad)
+{
+    decoder_advance(decoder, pad);
+    if (decoder != transcoder->leader)
+        return;
+    reader_sum(transcoder->reader, decoder->cursor.offset);
+    if (!cache_writer_append(transcoder->writer, decoder->block,
+                             decoder->block_end - decoder->block_start))
+        bypass_cache(transcoder, source);
+}
+
+static void publish(transcoder_t *transcoder, source_t *source, uint32_t crc)
+{
+    const asset_format_t *format = &source->format;
+    cache_header_t header = {.flags = source->not_a_sound ? CACHE_NOT_A_SOUND : 0,
+                             .loop_start = format->loop_start,
+                             .loop_end = format->loop_end,
+                             .sample_rate = format->sample_rate,
+                             .channels = format->channels,
+                             .source_crc = crc,
+                             .source_stamp = format->stamp};
+    if (!cache_writer_publish(transcoder->writer, header)) {
+        bypass_cache(transcoder, source);
+        return;
+    }
+    source->crc = crc;
+    source->cached = true;
+}
+
+/* Ends every piece of work: nothing decoded is used or published before the file is found sound
+ * and unchanged. */
+static streamd_status conclude(transcoder_t *transcoder, source_t *source, failure_t *failure)
+{
+    bool complete = transcoder->leader && transcoder->leader->block_end == source->format.bytes;
+    uint32_t crc = complete ? reader_sum(transcoder->reader, UINT64_MAX) : 0;
+    streamd_status status = reader_check(transcoder->reader, source->name, failure);
+    if (status != STREAMD_OK || !complete)
+        return status;
+    if (transcoder->leader->ran_short)
+        log_line(&source->assets->logger,
+                 "%s ends before its header says, so the rest is silence; export it again",
+                 source->name);
+    publish(transcoder, source, crc);
+    return STREAMD_OK;
+}
+
+static streamd_status refuse_undecodable(const transcoder_t *transcoder, const source_t *source,
+                                         failure_t *failure)
+{
+    streamd_status status = reader_check(transcoder->reader, source->name, failure);
+    return status != STREAMD_OK ? status
+                                : REFUSE(STREAMD_ERROR_BAD_FILE, failure,
+                                         "%s cannot be decoded; export it again", source->name);
+}
+
+static streamd_status take(source_t *source, transcoder_t **transcoder, failure_t *failure)
+{
+    assets_t *assets = source->assets;
+    if ((*transcoder = shelf_take(&assets->transcoders, source->serial)))
+        return STREAMD_OK;
+    extent_t extent;
+    streamd_status status =
+        roots_reopen(&assets->roots, source->name, source->format.stamp, &extent, failure);
+    if (status == STREAMD_OK) {
+        *transcoder = NEW(transcoder_t);
+        (*transcoder)->reader = reader_create(&extent);
+    }
+    return status;
+}
+
+/* Preparing would never end if its half-written files were pushed off the shelf in turn. */
+static void put_back(transcoder_t *transcoder, source_t *source, streamd_status status)
+{
+    shelf_t *shelf = &source->assets->transcoders;
+    if (status != STREAMD_OK || source->cached)
+        shelf_discard(shelf, transcoder);
+    else
+        shelf_put(shelf, transcoder, source->serial,
+                  transcoder->preparing && transcoder->leader ? TRANSCODER_KEEP_US : 0);
+}
+
+static streamd_status decode_whole(transcoder_t *transcoder, source_t *source, failure_t *failure)
+{
+    start_leader(transcoder, source);
+    decoder_t *decoder = transcoder->leader ? transcoder->leader : transcoder->roamer;
+    while (!decoder->ran_short && decoder->block_end < source->format.bytes &&
+           decoder->block_end <= source->assets->max_asset_bytes)
+        advance(transcoder, source, decoder, decoder->layout.verbatim);
+    if (decoder->block_end > source->assets->max_asset_bytes)
+        return source_refuse_size(source, failure);
+    if (!decoder->block_end && source->format.bytes)
+        return refuse_undecodable(transcoder, source, failure);
+    decoder_end_here(decoder);
+    source->format = decoder->layout.format;
+    return STREAMD_OK;
+}
+
+streamd_status transcoder_start(source_t *source, decoder_t *decoder, bool whole, uint64_t *fetched,
+                                failure_t *failure)
+{
+    transcoder_t *transcoder = NEW(transcoder_t);
+    transcoder->reader = decoder->cursor.reader;
+    transcoder->roamer = decoder;
+    streamd_status status = whole ? decode_whole(transcoder, source, failure) : STREAMD_OK;
+    if (status == STREAMD_OK)
+        status = conclude(transcoder, source, failure);
+    *fetched += reader_take_fetched(transcoder->reader);
+    put_back(transcoder, source, status);
+    return status;
+}
+
+static bool is_near(const decoder_t *decoder, uint64_t offset)
+{
+    return decoder && offset >= decoder->block_start && offset <= decoder->block_end + NEAR_BYTES;
+}
+
+/* NULL if the file has stopped being a sound. */
+static decoder_t *choose_decoder(transcoder_t *transcoder, const source_t *source, uint64_t offset)
+{
+    if (is_near(transcoder->leader, offset))
+        return transcoder->leader;
+    if (!is_near(transcoder->roamer, offset)) {
+        if (!transcoder->roamer || transcoder->roamer->block_end) {
+            decoder_close(transcoder->roamer);
+            transcoder->roamer = open_decoder(transcoder, source);
+        }
+        if (transcoder->roamer)
+            decoder_start_near(transcoder->roamer, offset);
+    }
+    return transcoder->roamer;
+}
+
+/* Fills some of the buffer and returns how much, or zero if the file cannot be decoded. */
+static size_t read_some(transcoder_t *transcoder, source_t *source, uint64_t offset, void *buffer,
+                        size_t bytes, uint64_t *read_back)
+{
+    if (transcoder->leader && offset < transcoder->leader->block_start) {
+        size_t behind = MIN(bytes, transcoder->leader->block_start - offset);
+        if (cache_writer_read_back(transcoder->writer, offset, buffer, behind)) {
+            *read_back += behind;
+            return behind;
+        }
+        bypass_cache(transcoder, source);
+    }
+    decoder_t *decoder = choose_decoder(transcoder, source, offset);
+    if (!decoder)
+        return 0;
+    while (decoder->block_end <= offset)
+        advance(transcoder, source, decoder, true);
+    bytes = MIN(bytes, decoder->block_end - offset);
+    memcpy(buffer, decoder->block + (offset - decoder->block_start), bytes);
+    return bytes;
+}
+
+static streamd_status read_parts(transcoder_t *transcoder, source_t *source, uint64_t offset,
+                                 const struct iovec *parts, int count, failure_t *failure)
+{
+    int64_t began_us = clock_now_us();
+    uint64_t at = offset, read_back = 0;
+    if (offset <= NEAR_BYTES)
+        start_leader(transcoder, source);
+    for (const struct iovec *part = parts; part < parts + count; part++) {
+        for (size_t done = 0, got; done < part->iov_len; done += got, at += got) {
+            got = read_some(transcoder, source, at, (char *)part->iov_base + done,
+                            part->iov_len - done, &read_back);
+            if (!got)
+                return refuse_undecodable(transcoder, source, failure);
+        }
+    }
+    streamd_status status = conclude(transcoder, source, failure);
+    device_charge(source->assets->cache_device,
+                  (device_read_t){source->serial, offset, offset + read_back, read_back, began_us});
+    device_charge(source->assets->device,
+                  (device_read_t){source->serial, offset + read_back, at,
+                                  reader_take_fetched(transcoder->reader), began_us});
+    return status;
+}
+
+streamd_status transcoder_read(source_t *source, uint64_t offset, const struct iovec *parts,
+                               int count, failure_t *failure)
+{
+    pthread_mutex_lock(&source->transcoding);
+    transcoder_t *transcoder = NULL;
+    streamd_status status = source->cached ? STREAMD_PENDING : take(source, &transcoder, failure);
+    if (transcoder) {
+        status = read_parts(transcoder, source, offset, parts, count, failure);
+        put_back(transcoder, source, status);
+    }
+    pthread_mutex_unlock(&source->transcoding);
+    return status;
+}
+
+static streamd_status prepare_slice(transcoder_t *transcoder, source_t *source, failure_t *failure)
+{
+    device_read_t read = {.source = source->serial, .began_us = clock_now_us()};
+    transcoder->preparing = true;
+    start_leader(transcoder, source);
+    if (!transcoder->leader)
+        return source->to_cache ? refuse_undecodable(transcoder, source, failure) : STREAMD_OK;
+
+    const decoder_t *leader = transcoder->leader;
+    uint64_t source_end = leader->cursor.offset + SLICE_SOURCE_BYTES;
+    read.from = leader->block_end;
+    uint64_t end = MIN(source->format.bytes, read.from + SLICE_PAYLOAD_BYTES);
+    while (transcoder->leader && leader->block_end < end && leader->cursor.offset < source_end)
+        advance(transcoder, source, transcoder->leader, true);
+    read.to = leader->block_end;
+    streamd_status status = conclude(transcoder, source, failure);
+    read.bytes = reader_take_fetched(transcoder->reader);
+    device_charge(source->assets->device, read);
+    return status;
+}
+
+streamd_status transcoder_prepare(source_t *source, failure_t *failure)
+{
+    pthread_mutex_lock(&source->transcoding);
+    transcoder_t *transcoder = NULL;
+    streamd_status status =
+        source_is_prepared(source) ? STREAMD_OK : take(source, &transcoder, failure);
+    if (transcoder) {
+        status = prepare_slice(transcoder, source, failure);
+        put_back(transcoder, source, status);
+    }
+    pthread_mutex_unlock(&source->transcoding);
+    return status;
+}

@@ -1,0 +1,29 @@
+/* Serves a source that is not in the cache, and puts it there on the way.
+ *
+ * The leader is a decoder that goes from the start in order, and all that it yields is written to
+ * the cache. Reads behind it come from that unfinished file, and reads a little ahead drive it on.
+ * A read far ahead, or any read when there is no cache, goes to the roamer, a second decoder that
+ * is opened afresh for every seek. Calls on one source take turns. */
+#ifndef STREAMD_ASSETS_TRANSCODER_H
+#define STREAMD_ASSETS_TRANSCODER_H
+
+#include "daemon/assets/decoder.h"
+#include "daemon/assets/source.h"
+
+/* An idle transcoder is worth keeping this long. */
+#define TRANSCODER_KEEP_US 3000000
+
+/* Takes over a new source's decoder and its reader. With `whole`, decodes everything now, and so
+ * learns the true length. Adds what it read from the disk to `*fetched`. */
+streamd_status transcoder_start(source_t *source, decoder_t *decoder, bool whole, uint64_t *fetched,
+                                failure_t *failure);
+
+/* These two do nothing if the source has been cached meanwhile; the read then returns PENDING. */
+streamd_status transcoder_read(source_t *source, uint64_t offset, const struct iovec *parts,
+                               int count, failure_t *failure);
+streamd_status transcoder_prepare(source_t *source, failure_t *failure);
+
+/* The `destroy` of the shelf of transcoders. */
+void transcoder_destroy(void *item);
+
+#endif

@@ -1,0 +1,332 @@
+#include "daemon/assets/watcher.h"
+
+#include "base/clock.h"
+#include "base/id_map.h"
+#include "base/memory.h"
+#include "daemon/assets/folder.h"
+#include "schema/cache_file.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/inotify.h>
+#include <unistd.h>
+
+#define SETTLE_US 300000
+#define SETTLE_AFTER_REMOVAL_US 600000 /* the file may be about to be made again */
+#define TICK_US 50000
+
+#define WRITE_EVENTS (IN_MODIFY | IN_CLOSE_WRITE | IN_ATTRIB)
+#define SELF_EVENTS (IN_DELETE_SELF | IN_MOVE_SELF)
+#define FOLDER_EVENTS                                                                              \
+    (WRITE_EVENTS | SELF_EVENTS | IN_CREATE | IN_DELETE | IN_MOVE | IN_EXCL_UNLINK)
+
+/* A folder or an archive. Links and overlapping roots can give one several names. */
+typedef struct place {
+    struct place *next;
+    const root_t *root;
+    char name[];
+} place_t;
+
+typedef struct watched {
+    uint64_t descriptor;
+    place_t *places;
+} watched_t;
+
+/* A change that has yet to settle. An empty name stands for the root itself. */
+typedef struct change {
+    uint64_t id;
+    const root_t *root;
+    int64_t due_us;
+    int64_t written_us;
+    bool unclosed;
+    char name[];
+} change_t;
+
+typedef struct watcher {
+    watcher_options_t options;
+    int fd;
+    id_map_t watched;
+    id_map_t changes;
+    bool warned;
+} watcher_t;
+
+/* What a walk, or a pass over one of the maps, carries along. */
+typedef struct errand {
+    watcher_t *watcher;
+    const root_t *root;
+    const char *name;
+    int64_t now_us;
+    void **found;
+    size_t count, capacity;
+} errand_t;
+
+static void report(const watcher_t *watcher, const char *name)
+{
+    watcher->options.changed(name, watcher->options.user);
+}
+
+static void warn(watcher_t *watcher, const char *path, int error)
+{
+    bool over_limit = error == ENOSPC || error == EMFILE;
+    if (!watcher->warned)
+        log_line(watcher->options.logger, "changes under %s will not be reloaded: %s", path,
+                 over_limit ? "the system is out of inotify watches; raise "
+                              "fs.inotify.max_user_watches and max_user_instances with sysctl"
+                            : strerror(error));
+    watcher->warned = true;
+}
+
+static void note_change(watcher_t *watcher, const root_t *root, const char *name, uint32_t mask)
+{
+    uint64_t id = cache_mix(name_id(name), (uintptr_t)root);
+    change_t *change = id_map_find(&watcher->changes, id);
+    if (!change) {
+        change = memory_zeroed(1, sizeof *change + strlen(name) + 1);
+        change->id = id;
+        change->root = root;
+        id_map_add(&watcher->changes, change);
+    }
+    memcpy(change->name, name, strlen(name) + 1);
+    change->written_us = clock_now_us();
+    change->due_us = change->written_us +
+                     (mask & (IN_DELETE | IN_MOVED_FROM) ? SETTLE_AFTER_REMOVAL_US : SETTLE_US);
+    if (!(mask & IN_ATTRIB))
+        change->unclosed = mask & IN_MODIFY;
+}
+
+static bool add_place(watcher_t *watcher, const root_t *root, const char *path, const char *name)
+{
+    uint32_t mask = root->archive ? WRITE_EVENTS | SELF_EVENTS : FOLDER_EVENTS;
+    int descriptor = inotify_add_watch(watcher->fd, path, mask);
+    if (descriptor < 0) {
+        if (errno != ENOENT)
+            warn(watcher, path, errno);
+        return false;
+    }
+    watched_t *watched = id_map_find(&watcher->watched, (uint64_t)descriptor);
+    if (!watched) {
+        watched = NEW(watched_t);
+        watched->descriptor = (uint64_t)descriptor;
+        id_map_add(&watcher->watched, watched);
+    }
+    for (const place_t *known = watched->places; known; known = known->next)
+        if (known->root == root && !strcmp(known->name, name))
+            return true;
+    place_t *place = memory_zeroed(1, sizeof *place + strlen(name) + 1);
+    place->next = watched->places;
+    place->root = root;
+    memcpy(place->name, name, strlen(name) + 1);
+    watched->places = place;
+    return true;
+}
+
+static bool add_folder(const char *path, const char *name, void *user)
+{
+    errand_t *errand = user;
+    return !*errand->watcher->options.stopping &&
+           add_place(errand->watcher, errand->root, path, name);
+}
+
+static void note_new_file(const char *name, void *user)
+{
+    errand_t *errand = user;
+    note_change(errand->watcher, errand->root, name, IN_CREATE);
+}
+
+/* A new folder may have been filled before it could be watched. */
+static void add_tree(watcher_t *watcher, const root_t *root, const char *name, bool is_new)
+{
+    errand_t errand = {.watcher = watcher, .root = root};
+    if (root->archive)
+        add_place(watcher, root, root->path, "");
+    else
+        folder_walk(root->path, name,
+                    &(folder_visitor_t){add_folder, is_new ? note_new_file : NULL, &errand});
+}
+
+static void watched_destroy(void *object)
+{
+    watched_t *watched = object;
+    for (place_t *place; watched && (place = watched->places); free(place))
+        watched->places = place->next;
+    free(watched);
+}
+
+static void drop_places_below(void *object, void *user)
+{
+    watched_t *watched = object;
+    errand_t *errand = user;
+    size_t length = strlen(errand->name), before = errand->count;
+    for (place_t **link = &watched->places, *place; (place = *link);) {
+        if (place->root == errand->root && !strncmp(place->name, errand->name, length) &&
+            (!length || !place->name[length] || place->name[length] == '/')) {
+            *link = place->next;
+            free(place);
+            errand->count++;
+        } else {
+            link = &place->next;
+        }
+    }
+    if (errand->count > before && !watched->places)
+        inotify_rm_watch(errand->watcher->fd, (int)watched->descriptor);
+}
+
+static void drop_tree(watcher_t *watcher, const root_t *root, const char *name)
+{
+    errand_t errand = {.watcher = watcher, .root = root, .name = name};
+    id_map_each(&watcher->watched, drop_places_below, &errand);
+}
+
+static bool is_folder(const root_t *root, const char *name)
+{
+    struct stat info;
+    char *path = text_format("%s/%s", root->path, name);
+    bool folder = !stat(path, &info) && S_ISDIR(info.st_mode);
+    free(path);
+    return folder;
+}
+
+static void on_entry_event(watcher_t *watcher, const root_t *root, const char *name, uint32_t mask)
+{
+    if (mask & (IN_CREATE | IN_MOVED_TO) && (mask & IN_ISDIR || is_folder(root, name))) {
+        add_tree(watcher, root, name, true);
+    } else if (!(mask & IN_ISDIR)) {
+        note_change(watcher, root, name, mask);
+    } else if (mask & IN_MOVED_FROM) { /* what it held is no longer known */
+        drop_tree(watcher, root, name);
+        note_change(watcher, root, "", mask);
+    }
+}
+
+static const place_t *place_at(const watcher_t *watcher, int descriptor, size_t index)
+{
+    const watched_t *watched = id_map_find(&watcher->watched, (uint64_t)descriptor);
+    const place_t *place = watched ? watched->places : NULL;
+    for (; place && index; index--)
+        place = place->next;
+    return place;
+}
+
+static void on_event(watcher_t *watcher, const struct inotify_event *event)
+{
+    const roots_t *roots = watcher->options.roots;
+    for (size_t i = 0; event->mask & IN_Q_OVERFLOW && i < roots->count; i++)
+        note_change(watcher, &roots->list[i], "", 0);
+    if (event->mask & IN_IGNORED)
+        watched_destroy(id_map_remove(&watcher->watched, (uint64_t)event->wd));
+
+    /* Handling an event can add and drop places, so none is held across it. */
+    const place_t *place;
+    for (size_t i = 0; (place = place_at(watcher, event->wd, i)); i++) {
+        if (event->len) {
+            char *name = text_format("%s%s%s", place->name, *place->name ? "/" : "", event->name);
+            if (folder_name_is_asset(name))
+                on_entry_event(watcher, place->root, name, event->mask);
+            free(name);
+        } else if (!*place->name && (place->root->archive || event->mask & SELF_EVENTS)) {
+            note_change(watcher, place->root, "", event->mask);
+        }
+    }
+}
+
+static void read_events(watcher_t *watcher)
+{
+    _Alignas(struct inotify_event) char events[4096];
+    ssize_t bytes = read(watcher->fd, events, sizeof events);
+    for (const char *at = events; at - events < bytes;) {
+        const struct inotify_event *event = (const void *)at;
+        on_event(watcher, event);
+        at += sizeof *event + event->len;
+    }
+}
+
+static bool is_being_written(const change_t *change, int64_t now_us)
+{
+    if (now_us - change->written_us > DISK_WRITER_PATIENCE_US + SETTLE_US)
+        return false;
+    char *path = text_format("%s%s%s", change->root->path, *change->name ? "/" : "", change->name);
+    struct stat info;
+    int fd = !stat(path, &info) && S_ISREG(info.st_mode) ? open(path, DISK_READ_FLAGS) : -1;
+    free(path);
+    if (fd < 0)
+        return false;
+    disk_writers_t writers = disk_writers(fd);
+    close(fd);
+    return writers == DISK_WRITERS_UNKNOWN ? change->unclosed : writers == DISK_HAS_WRITER;
+}
+
+/* The root may be another file or folder by now. False while there is none: nothing is left to
+ * watch then, so the change stays pending until the root is back. */
+static bool renew_root(watcher_t *watcher, const root_t *root)
+{
+    if (access(root->path, F_OK))
+        return false;
+    drop_tree(watcher, root, "");
+    add_tree(watcher, root, "", false);
+    if (root->archive)
+        archive_each_change(root->archive, watcher->options.changed, watcher->options.user);
+    else
+        report(watcher, NULL);
+    return true;
+}
+
+static void collect_if_due(void *object, void *user)
+{
+    errand_t *errand = user;
+    if (((change_t *)object)->due_us > errand->now_us)
+        return;
+    RESERVE(errand->found, errand->capacity, errand->count + 1);
+    errand->found[errand->count++] = object;
+}
+
+static void report_settled(watcher_t *watcher)
+{
+    errand_t due = {.now_us = clock_now_us()};
+    id_map_each(&watcher->changes, collect_if_due, &due);
+    for (size_t i = 0; i < due.count && !*watcher->options.stopping; i++) {
+        change_t *change = due.found[i];
+        if (is_being_written(change, due.now_us) ||
+            (!*change->name && !renew_root(watcher, change->root))) {
+            change->due_us = due.now_us + SETTLE_US;
+            continue;
+        }
+        if (*change->name)
+            report(watcher, change->name);
+        free(id_map_remove(&watcher->changes, change->id));
+    }
+    free(due.found);
+    if (!watcher->changes.count)
+        id_map_clear(&watcher->changes, NULL);
+}
+
+static void serve(watcher_t *watcher)
+{
+    for (int64_t next_tick_us = 0; !*watcher->options.stopping;) {
+        struct pollfd waits[] = {{.fd = watcher->fd, .events = POLLIN},
+                                 {.fd = watcher->options.stop_fd, .events = POLLIN}};
+        if (poll(waits, 2, watcher->changes.count ? TICK_US / 1000 : -1) > 0 && waits[0].revents)
+            read_events(watcher);
+        if (clock_now_us() >= next_tick_us) {
+            report_settled(watcher);
+            next_tick_us = clock_now_us() + TICK_US;
+        }
+    }
+}
+
+void watcher_run(const watcher_options_t *options)
+{
+    watcher_t watcher = {.options = *options, .fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC)};
+    if (watcher.fd < 0) {
+        warn(&watcher, "the asset roots", errno);
+        *options->ready = true;
+        return;
+    }
+    for (size_t i = 0; i < options->roots->count; i++)
+        add_tree(&watcher, &options->roots->list[i], "", false);
+    *options->ready = true;
+    serve(&watcher);
+    close(watcher.fd);
+    id_map_clear(&watcher.watched, watched_destroy);
+    id_map_clear(&watcher.changes, free);
+}
