@@ -1,3 +1,23 @@
 streamd_module(streamd_core
-  SOURCES profile.c vocabulary.c
+  SOURCES
+    baselines.c
+    compactor.c
+    content.c
+    contexts.c
+    core.c
+    course.c
+    demand.c
+    expectations.c
+    forecast.c
+    heap.c
+    holds.c
+    inspect.c
+    planner.c
+    profile.c
+    queue.c
+    residency.c
+    scheduler.c
+    speed.c
+    table.c
+    vocabulary.c
   LIBRARIES streamd_containers m)

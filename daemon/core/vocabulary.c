@@ -63,6 +63,17 @@ bool rule_matches(const char *glob, const char *name)
     return !strcmp(folded_glob, folded_name) || !fnmatch(folded_glob, folded_name, 0);
 }
 
+rule_t rules_apply(const rule_t *rules, size_t count, const char *name)
+{
+    rule_t applied = {0};
+    for (size_t i = 0; i < count; i++)
+        if (rule_matches(rules[i].glob, name)) {
+            applied.latency = rules[i].latency ? rules[i].latency : applied.latency;
+            applied.residency = rules[i].residency ? rules[i].residency : applied.residency;
+        }
+    return applied;
+}
+
 const device_model_t *device_model_find(const char *name)
 {
     static const device_model_t devices[] = {

@@ -68,6 +68,9 @@ typedef struct rule {
 
 bool rule_matches(const char *glob, const char *name);
 
+/* What the rules together say of a name. The result has no glob. */
+rule_t rules_apply(const rule_t *rules, size_t count, const char *name);
+
 /* A modelled storage device. */
 typedef struct device_model {
     const char *name;

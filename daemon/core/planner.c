@@ -1,0 +1,519 @@
+#include "daemon/core/planner.h"
+
+#include "daemon/core/baselines.h"
+#include "daemon/core/content.h"
+#include "daemon/core/contexts.h"
+#include "daemon/core/expectations.h"
+#include "daemon/core/forecast.h"
+#include "daemon/core/residency.h"
+#include "daemon/core/scheduler.h"
+
+#include <stdlib.h>
+
+/* What a late use and a seek cost, in the bytes that one would read to avoid them. */
+#define LATE_USE_BYTES 6e7
+#define LARGEST_SEEK_BYTES 65536.0
+#define LOW_LATENCY_FACTOR 2.0
+#define WORTH_ALWAYS 1e12
+/* Below this chance of a late miss, an asset is left to load on demand. */
+#define NOTABLE_CHANCE 1e-4
+
+/* Until a file has been opened, it is taken for a short mono sound. */
+#define GUESSED_BYTES 65536
+#define GUESSED_BYTE_RATE 88200
+
+#define LIST_SHARE 0.9
+#define HEADS_SHARE 0.5
+#define RULES_SHARE 0.85
+/* How much more a load must be worth than what it evicts. A body would also load in time on use, so
+ * refilling it has to be a clear gain. */
+#define HEAD_MARGIN 2.0
+#define BODY_MARGIN 16.0
+#define NO_ROOM_PAUSE_US 2000000
+
+#define ROWS_PER_TICK 256
+#define SWEEP_PERIOD_US 400000
+#define SHORTEST_SWEEP_STEP_US 10000
+#define SWEEP_AFTER_USE_US 10000000
+#define RANK_INTERVAL_US 20000
+#define STALLED_OPEN_PAUSE_US 1000000
+
+/* The list's order is tier, then time of need in tenths of a second, then rate. */
+enum {
+    TIER_ALWAYS,
+    TIER_LOW,
+    TIER_OTHER,
+    TIER_CACHE
+};
+#define TIER_STEP 1e6
+
+/* Everything that follows from an asset's outlook. */
+typedef struct appraisal {
+    outlook_t outlook;
+    latency_t latency;
+    uint64_t bytes;
+    uint64_t head_bytes; /* zero if a head alone is of no use */
+    double head_worth;
+    double body_worth;
+    bool eligible; /* for loading ahead */
+} appraisal_t;
+
+static void list_add(asset_list_t *list, asset_t *asset)
+{
+    RESERVE(list->items, list->capacity, list->count + 1);
+    list->items[list->count++] = asset;
+}
+
+void planner_init(core_t *core, unsigned features_off)
+{
+    core->planner.features_off = features_off;
+    TAILQ_INIT(&core->planner.by_age);
+    TAILQ_INIT(&core->planner.busy_lessons);
+}
+
+void planner_free(core_t *core)
+{
+    contexts_free(core);
+    expect_free_rules(core);
+    free(core->planner.all.items);
+    free(core->planner.swept.items);
+    queue_free(&core->planner.wanted);
+    queue_free(&core->planner.unprepared);
+}
+
+latency_t planner_latency(const core_t *core, const asset_t *asset)
+{
+    const forecast_t *forecast = &asset->forecast;
+    if (!forecast->rule_latency && forecast->latency.level)
+        return forecast->latency;
+    bool like_sibling = !forecast->rule_latency && forecast->sibling;
+    return latency_resolve(&core->latencies,
+                           like_sibling ? STREAMD_LATENCY_LOW : forecast->rule_latency, 0);
+}
+
+static appraisal_t appraise(const core_t *core, const asset_t *asset)
+{
+    const forecast_t *forecast = &asset->forecast;
+    const content_t *content = asset->current;
+    appraisal_t it = {forecast_outlook(core, asset), planner_latency(core, asset),
+                      .bytes = forecast->bytes ? forecast->bytes : GUESSED_BYTES};
+    bool may_be_sound = asset->kind == STREAMD_KIND_AUTO || asset->kind == STREAMD_KIND_SOUND;
+    uint32_t byte_rate = forecast->bytes || !may_be_sound ? forecast->byte_rate : GUESSED_BYTE_RATE;
+    uint64_t head = content && content->entry != TABLE_NONE
+                        ? content->facts.head_bytes
+                        : content_head_bytes(core, asset, it.bytes, byte_rate);
+    if (!head || (core->planner.features_off & FEATURE_HEADS))
+        head = it.bytes;
+    double chance = speed_chance_late(&core->speed, byte_rate ? 0 : it.bytes, it.latency.ms);
+    bool low = it.latency.level == STREAMD_LATENCY_LOW;
+
+    double seek_bytes = fmin(core->speed.seek_us / core->speed.us_per_byte, LARGEST_SEEK_BYTES);
+    it.body_worth = it.outlook.rate * (1 + seek_bytes / (double)it.bytes);
+    it.body_worth *= low ? LOW_LATENCY_FACTOR : 1;
+    it.head_worth = it.body_worth + it.outlook.rate * chance * LATE_USE_BYTES / (double)head;
+    if (head < it.bytes && it.head_worth > 4 * it.body_worth)
+        it.head_bytes = head;
+    else if (head >= it.bytes)
+        it.body_worth = it.head_worth;
+    if (forecast->rule_residency == RESIDENCY_ALWAYS)
+        it.head_worth = it.body_worth = WORTH_ALWAYS;
+
+    bool placed = !byte_rate && (it.outlook.nearby || it.latency.level == STREAMD_LATENCY_MED);
+    it.eligible = it.body_worth > 0 && asset->failure == STREAMD_OK &&
+                  forecast->rule_residency != RESIDENCY_NEVER &&
+                  (low || placed || chance >= NOTABLE_CHANCE || it.body_worth >= WORTH_ALWAYS);
+    return it;
+}
+
+/* Two bins to each power of two, around a worth of one. */
+static unsigned bin_of(double worth)
+{
+    int power;
+    double fraction = frexp(worth, &power);
+    int bin = WORTH_BINS / 2 + 2 * power + (fraction > M_SQRT1_2);
+    return bin < 1 ? 1 : bin >= WORTH_BINS ? WORTH_BINS - 1 : (unsigned)bin;
+}
+
+static void ranking_move(ranking_t *ranking, ranked_t from, ranked_t to)
+{
+    ranking->bytes[from.bin] -= from.bytes;
+    ranking->items[from.bin] -= from.bytes > 0;
+    ranking->bytes[to.bin] += to.bytes;
+    ranking->items[to.bin] += to.bytes > 0;
+}
+
+/* Returns how many items are above the cut. The bin that crosses it stays in: whatever of it finds
+ * no room is dropped when its turn comes. */
+static uint64_t ranking_cut(ranking_t *ranking, double room)
+{
+    uint64_t items = 0;
+    for (ranking->cut = WORTH_BINS; ranking->cut > 0 && room > 0;) {
+        room -= (double)ranking->bytes[--ranking->cut];
+        items += ranking->items[ranking->cut];
+    }
+    return items;
+}
+
+static void cut_list(core_t *core)
+{
+    planner_t *planner = &core->planner;
+    uint64_t items = ranking_cut(&planner->everything, LIST_SHARE * (double)core->budget);
+    ranking_cut(&planner->heads, HEADS_SHARE * (double)core->budget);
+    planner->list_s = (double)items * speed_load_us(&core->speed) * 1e-6;
+}
+
+static plan_form_t enter_rankings(core_t *core, forecast_t *forecast, appraisal_t *it)
+{
+    planner_t *planner = &core->planner;
+    uint64_t rest = core_round_up(core, it->bytes - it->head_bytes);
+    bool fits = it->eligible && it->bytes <= core->budget;
+    ranked_t head = {it->eligible ? it->head_bytes : 0, bin_of(it->head_worth)};
+    ranked_t body = {fits ? rest : 0, bin_of(it->body_worth)};
+    ranking_move(&planner->heads, forecast->head, head);
+    ranking_move(&planner->everything, forecast->head, head);
+    ranking_move(&planner->everything, forecast->body, body);
+    forecast->head = head;
+    forecast->body = body;
+
+    if (it->head_bytes && head.bin < planner->heads.cut)
+        it->head_worth = it->body_worth;
+    if (body.bytes && body.bin >= planner->everything.cut)
+        return FORM_WHOLE;
+    if (head.bytes && head.bin >= planner->everything.cut && head.bin >= planner->heads.cut)
+        return FORM_HEAD;
+    return FORM_NONE;
+}
+
+static bool belongs_in_cache(const asset_t *asset, const appraisal_t *it)
+{
+    return it->outlook.reason <= REASON_NEXT_CONTEXT && it->outlook.rate > 0 &&
+           it->latency.level != STREAMD_LATENCY_HIGH && asset->failure == STREAMD_OK &&
+           asset->forecast.rule_residency != RESIDENCY_NEVER;
+}
+
+static double order_of(const core_t *core, const asset_t *asset, const appraisal_t *it)
+{
+    int tier = asset->forecast.form == FORM_CACHE         ? TIER_CACHE
+               : it->body_worth >= WORTH_ALWAYS           ? TIER_ALWAYS
+               : it->latency.level == STREAMD_LATENCY_LOW ? TIER_LOW
+                                                          : TIER_OTHER;
+    /* What is needed only after the whole list has loaded is in no hurry, and goes by rate. */
+    double tenths =
+        it->outlook.need_s < core->planner.list_s ? floor(it->outlook.need_s * 10) : 9e5;
+    return tier * TIER_STEP + fmin(tenths, 9e5) + 1 / (2 + it->outlook.rate);
+}
+
+static list_share_t share_of(const asset_t *asset, const appraisal_t *it)
+{
+    const content_t *content = asset->current;
+    plan_form_t form = asset->forecast.form;
+    list_share_t share = {form == FORM_WHOLE  ? it->bytes
+                          : form == FORM_HEAD ? it->head_bytes
+                                              : 0,
+                          0, 0};
+    if (!content || content->entry == TABLE_NONE)
+        share.missing_bytes = content && !content->format.bytes ? 0 : share.bytes;
+    else if (form == FORM_HEAD)
+        share.missing_bytes = block_is_ready(content->blocks[0]) ? 0 : share.bytes;
+    else if (content->ready_count < content->block_count)
+        share.missing_bytes =
+            share.bytes - share.bytes * content->ready_count / content->block_count;
+    share.missing_loads = form != FORM_NONE && (share.missing_bytes || !content);
+    return share;
+}
+
+static void update_lessons(asset_t *asset, list_share_t share)
+{
+    for (interest_t *each = asset->forecast.interests; each; each = each->next) {
+        list_share_t *total = &each->lesson->share;
+        total->bytes += share.bytes - each->share.bytes;
+        total->missing_bytes += share.missing_bytes - each->share.missing_bytes;
+        total->missing_loads += share.missing_loads - each->share.missing_loads;
+        each->share = share;
+    }
+}
+
+void planner_release_rule(core_t *core, asset_t *asset)
+{
+    if (!asset->forecast.held_by_rule)
+        return;
+    asset->forecast.held_by_rule = false;
+    asset->current->references--;
+    content_account(core, asset->current);
+}
+
+/* Past their share of the budget, always-resident assets are only worth more than any other. */
+static void hold_by_rule(core_t *core, asset_t *asset)
+{
+    content_t *content = asset->current;
+    if (asset->forecast.rule_residency != RESIDENCY_ALWAYS || core->held > core->budget) {
+        planner_release_rule(core, asset);
+    } else if (content && content->whole && !asset->forecast.held_by_rule &&
+               (double)(core->held + content->promised) <= RULES_SHARE * (double)core->budget) {
+        asset->forecast.held_by_rule = true;
+        content->references++;
+        content_account(core, content);
+    }
+}
+
+static void keep_in_queue(queue_t *queue, queue_node_t *node, bool wanted, double order)
+{
+    if (wanted)
+        queue_put(queue, node, order);
+    else
+        queue_remove(queue, node);
+}
+
+/* A body that found no room gives way to its head, and a head to the cache. */
+static plan_form_t form_while_paused(const asset_t *asset, const appraisal_t *it)
+{
+    bool head_may_fit = asset->forecast.paused_form == FORM_WHOLE && it->head_bytes &&
+                        it->head_worth > it->body_worth;
+    return head_may_fit ? FORM_HEAD : FORM_NONE;
+}
+
+void planner_rank(core_t *core, asset_t *asset)
+{
+    if (core->policy != POLICY_LEARNED)
+        return;
+    planner_t *planner = &core->planner;
+    forecast_t *forecast = &asset->forecast;
+    content_t *content = asset->current;
+    appraisal_t it = appraise(core, asset);
+    forecast->form = enter_rankings(core, forecast, &it);
+    if (core->now_us < forecast->paused_until_us && forecast->form >= forecast->paused_form)
+        forecast->form = form_while_paused(asset, &it);
+    bool cached = belongs_in_cache(asset, &it);
+    if (forecast->form == FORM_NONE && cached)
+        forecast->form = FORM_CACHE;
+    forecast->rate = (float)it.outlook.rate;
+    forecast->head_worth = it.head_worth;
+    forecast->body_worth = it.body_worth;
+    forecast->ranked_us = core->now_us;
+    hold_by_rule(core, asset);
+    if (content)
+        residency_rank(core, content);
+
+    list_share_t share = share_of(asset, &it);
+    forecast->lacking = share.missing_loads;
+    bool unprepared = cached && content && !content->prepared;
+    share.missing_loads += unprepared;
+    update_lessons(asset, share);
+    double order = order_of(core, asset, &it);
+    keep_in_queue(&planner->wanted, &forecast->wanted, forecast->lacking,
+                  forecast->under_way ? order - TIER_STEP : order);
+    keep_in_queue(&planner->unprepared, &forecast->unprepared, unprepared, order);
+    if (!forecast->swept && (it.outlook.rate > 0 || forecast->paused_until_us > core->now_us)) {
+        forecast->swept = true;
+        list_add(&planner->swept, asset);
+    }
+}
+
+plan_entry_t planner_describe(const core_t *core, const asset_t *asset, plan_form_t form)
+{
+    const forecast_t *forecast = &asset->forecast;
+    appraisal_t it = appraise(core, asset);
+    plan_reason_t reason = it.body_worth >= WORTH_ALWAYS ? REASON_RULE : it.outlook.reason;
+    return (plan_entry_t){.name = asset->name,
+                          .form = form,
+                          .reason = reason,
+                          .sibling = reason == REASON_SIBLING ? forecast->sibling->name : NULL,
+                          .latency = it.latency,
+                          .bytes = form == FORM_WHOLE  ? it.bytes
+                                   : form == FORM_HEAD ? asset->current->facts.head_bytes
+                                                       : 0,
+                          .whole_bytes = it.bytes,
+                          .rate = (float)it.outlook.rate,
+                          .first_use_s = isinf(it.outlook.need_s) ? -1 : (float)it.outlook.need_s,
+                          .order = order_of(core, asset, &it)};
+}
+
+bool planner_wants(const asset_t *asset)
+{
+    return asset->forecast.lacking && asset->forecast.form >= FORM_HEAD;
+}
+
+void planner_note_new_asset(core_t *core, asset_t *asset)
+{
+    asset_list_t *all = &core->planner.all;
+    all->next += all->next == all->count;
+    list_add(all, asset);
+    expect_apply_rules(core, asset);
+    if (asset->forecast.rule_latency || asset->forecast.rule_residency)
+        planner_rank(core, asset);
+}
+
+void planner_rank_all(core_t *core)
+{
+    core->planner.all.next = 0;
+}
+
+latency_t planner_note_hold(core_t *core, asset_t *asset, latency_t latency)
+{
+    forecast_note_latency(core, asset, latency);
+    return asset->forecast.rule_latency ? planner_latency(core, asset) : latency;
+}
+
+void core_note_use(core_t *core, core_asset_t *asset, latency_t latency, uint32_t count)
+{
+    forecast_note_latency(core, asset, latency);
+    forecast_count_uses(core, asset, count);
+    if (core->policy != POLICY_LEARNED) {
+        baseline_rank(core, asset);
+    } else if (asset->forecast.uses == count ||
+               core->now_us - asset->forecast.ranked_us >= RANK_INTERVAL_US) {
+        planner_rank(core, asset);
+        if (asset->current)
+            expect_siblings(core, asset);
+    }
+}
+
+void planner_note_opened(core_t *core, asset_t *asset, bool planned)
+{
+    if (asset->current) {
+        asset->forecast.bytes = max_u64(asset->current->format.bytes, 1);
+        asset->forecast.byte_rate = format_byte_rate(&asset->current->format);
+    }
+    if (core->policy != POLICY_LEARNED) {
+        baseline_rank(core, asset);
+        return;
+    }
+    planner_note_loaded(core, asset, planned);
+    if (asset->current)
+        expect_siblings(core, asset);
+}
+
+void planner_note_loaded(core_t *core, asset_t *asset, bool planned)
+{
+    asset->forecast.under_way = planned;
+    planner_rank(core, asset);
+    asset->forecast.under_way &= asset->forecast.lacking;
+}
+
+void planner_note_eviction(core_t *core, asset_t *asset)
+{
+    /* The rest waits for the sweep, but a head should be back as soon as there is room. */
+    const content_t *content = asset->current;
+    if (asset->forecast.head.bytes && content && content->block_count && !content->blocks[0])
+        planner_rank(core, asset);
+}
+
+static void sweep(core_t *core)
+{
+    planner_t *planner = &core->planner;
+    asset_list_t *swept = &planner->swept;
+    contexts_weigh(core);
+    cut_list(core);
+    size_t rows = min_u64(swept->count, ROWS_PER_TICK);
+    for (size_t i = 0; i < rows; i++) {
+        swept->next = swept->next < swept->count ? swept->next : 0;
+        asset_t *asset = swept->items[swept->next];
+        planner_rank(core, asset);
+        asset->forecast.swept =
+            asset->forecast.rate > 0 || asset->forecast.paused_until_us > core->now_us;
+        if (asset->forecast.swept)
+            swept->next++;
+        else
+            swept->items[swept->next] = swept->items[--swept->count];
+    }
+    uint64_t step = SWEEP_PERIOD_US * ROWS_PER_TICK / max_u64(swept->count, ROWS_PER_TICK);
+    planner->next_sweep_us = core->now_us + (int64_t)max_u64(step, SHORTEST_SWEEP_STEP_US);
+}
+
+void planner_tick(core_t *core)
+{
+    planner_t *planner = &core->planner;
+    if (core->policy != POLICY_LEARNED)
+        return;
+    if (planner->contexts_changed)
+        contexts_weigh(core);
+    asset_list_t *all = &planner->all;
+    if (!TAILQ_EMPTY(&planner->busy_lessons) || all->next < all->count) {
+        cut_list(core);
+        if (!TAILQ_EMPTY(&planner->busy_lessons))
+            contexts_work(core, ROWS_PER_TICK);
+        for (size_t rows = ROWS_PER_TICK / 2; rows && all->next < all->count; rows--) {
+            asset_t *asset = all->items[all->next++];
+            expect_apply_rules(core, asset);
+            planner_rank(core, asset);
+        }
+        core_wake_by(core, core->now_us);
+    } else if (planner->audience) {
+        if (core->now_us >= planner->next_sweep_us)
+            sweep(core);
+        if (contexts_are_live(core) || core->now_us - planner->last_use_us < SWEEP_AFTER_USE_US)
+            core_wake_by(core, planner->next_sweep_us);
+    }
+}
+
+/* What the list may evict for a block of this asset. */
+static double worth_to_list(const core_t *core, const void *user, uint32_t block)
+{
+    const asset_t *asset = user;
+    const forecast_t *forecast = &asset->forecast;
+    if (block && forecast->form != FORM_WHOLE)
+        return RUN_ENDS;
+    double worth = block ? forecast->body_worth : forecast->head_worth;
+    bool prevents_lateness = worth > BODY_MARGIN * forecast->rate;
+    worth /= prevents_lateness ? HEAD_MARGIN : BODY_MARGIN;
+    /* The last of the free room is compaction's, and would only be taken back. */
+    bool is_full = core->used + content_block_bytes(asset->current, block) >
+                   core->budget - residency_slack(core);
+    return is_full && queue_first_key(&core->victims) >= worth ? RUN_ENDS : worth;
+}
+
+static bool start_read(core_t *core, asset_t *asset)
+{
+    forecast_t *forecast = &asset->forecast;
+    content_t *content = asset->current;
+    content_publish(core, content);
+    run_t run = {content, scheduler_first_absent(content), worth_to_list, asset, .planned = true};
+    if (run.first_block == TABLE_NONE || (run.first_block && forecast->form != FORM_WHOLE))
+        return false; /* it is on its way, and is ranked again when it arrives */
+    if (scheduler_start_read(core, &run))
+        return true;
+    content_tidy(core, content);
+    forecast->paused_form = run.first_block ? FORM_WHOLE : FORM_HEAD;
+    forecast->paused_until_us = core->now_us + (core->moving ? 1 : NO_ROOM_PAUSE_US);
+    planner_note_loaded(core, asset, false);
+    return false;
+}
+
+/* Opens that decode, or that read a slow source, must not pile up in front of a miss. */
+static bool may_open(core_t *core)
+{
+    int64_t resume_us = core->last_open_stall_us + STALLED_OPEN_PAUSE_US;
+    if (!core->stalled_opens || core->now_us >= resume_us)
+        return true;
+    core_wake_by(core, resume_us);
+    return false;
+}
+
+bool planner_start_next(core_t *core, bool only_low_latency)
+{
+    planner_t *planner = &core->planner;
+    int last_tier = !planner->audience ? TIER_ALWAYS : only_low_latency ? TIER_LOW : TIER_CACHE;
+    if (contexts_are_ranking(core))
+        return false;
+    for (unsigned tries = 0; queue_first_key(&planner->wanted) < (last_tier + 1) * TIER_STEP;) {
+        asset_t *asset = CONTAINER_OF(queue_first(&planner->wanted), asset_t, forecast.wanted);
+        if (!asset->current && !may_open(core))
+            return false;
+        if (++tries > ROWS_PER_TICK / 4) {
+            core_wake_by(core, core->now_us);
+            return false;
+        }
+        queue_remove(&planner->wanted, &asset->forecast.wanted);
+        if (asset->current
+                ? asset->forecast.form >= FORM_HEAD && start_read(core, asset)
+                : !asset->opening && scheduler_start_open(core, asset, asset->kind, true))
+            return true;
+    }
+    if (last_tier != TIER_CACHE || !planner->unprepared.count || core->preparing)
+        return false;
+    asset_t *asset = CONTAINER_OF(queue_first(&planner->unprepared), asset_t, forecast.unprepared);
+    queue_remove(&planner->unprepared, &asset->forecast.unprepared);
+    if (asset->current)
+        scheduler_start_prepare(core, asset->current);
+    return true;
+}
