@@ -10,6 +10,7 @@
 #ifndef STREAMD_SCHEMA_CACHE_FILE_H
 #define STREAMD_SCHEMA_CACHE_FILE_H
 
+#include "base/digest.h"
 #include "schema/names.h"
 
 #define CACHE_MAGIC "streamdC"
@@ -43,17 +44,9 @@ typedef struct cache_header {
 _Static_assert(sizeof(cache_header_t) == 128, "the header's size is part of the format");
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "cache files are read as structs");
 
-/* Folds one more value into a hash. */
-static inline uint64_t cache_mix(uint64_t hash, uint64_t value)
-{
-    hash = (hash ^ value) * 0x9e3779b97f4a7c15U;
-    hash = (hash ^ hash >> 32) * 0xbf58476d1ce4e5b9U;
-    return hash ^ hash >> 29;
-}
-
 static inline uint64_t cache_key(const char *name, uint64_t source_bytes, bool sound)
 {
-    return cache_mix(cache_mix(name_id(name), source_bytes), CACHE_VERSION * 2 + sound);
+    return digest_add(digest_add(name_id(name), source_bytes), CACHE_VERSION * 2 + sound);
 }
 
 static inline uint64_t cache_chunk_count(uint64_t payload_bytes)

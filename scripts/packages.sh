@@ -6,15 +6,18 @@ core_packages=(
     gcc=program:cc libc6-dev=header:stdio.h cmake=program:cmake ninja-build=program:ninja
     pkg-config=program:pkg-config libuv1-dev=module:libuv libsqlite3-dev=module:sqlite3
     libck-dev=module:ck libopenal-dev=module:openal libsndfile1-dev=module:sndfile
-    libzip-dev=module:libzip zlib1g-dev=module:zlib libinih-dev=module:inih
+    libminizip-dev=module:minizip zlib1g-dev=module:zlib libinih-dev=module:inih
     libcsv-dev=header:csv.h libjansson-dev=module:jansson libncurses-dev=module:ncursesw
 )
 graphics_packages=(
     libassimp-dev=module:assimp libspng-dev=module:spng libtiff-dev=module:libtiff-4
     libcglm-dev=module:cglm libegl-dev=module:egl libgles-dev=module:glesv2
-    libsdl2-dev=module:sdl2 libegl-mesa0 libgl1-mesa-dri
+    libsdl2-dev=module:sdl2 libzip-dev=module:libzip libegl-mesa0 libgl1-mesa-dri
 )
-test_packages=(libcriterion-dev=module:criterion "g++=program:c++" binutils=program:readelf)
+test_packages=(
+    libcriterion-dev=module:criterion libzip-dev=module:libzip "g++=program:c++"
+    binutils=program:readelf
+)
 lint_packages=(
     clang-format=program:clang-format clang-tidy=program:clang-tidy shellcheck=program:shellcheck
 )

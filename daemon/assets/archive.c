@@ -1,8 +1,9 @@
 #include "daemon/assets/archive.h"
 
+#include "base/digest.h"
 #include "base/memory.h"
 #include "daemon/assets/zip_file.h"
-#include "schema/cache_file.h"
+#include "schema/names.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -40,14 +41,6 @@ typedef struct name_visitor {
     void (*visit)(const char *name, void *user);
     void *user;
 } name_visitor_t;
-
-static uint32_t name_check(const char *name)
-{
-    uint64_t hash = 0;
-    for (; *name; name++)
-        hash = hash * 65599 + (unsigned char)name_fold(*name);
-    return (uint32_t)cache_mix(0, hash) & CHECK_MASK;
-}
 
 static int compare_ids(const void *a, const void *b)
 {
@@ -168,11 +161,11 @@ static streamd_status look_up(archive_t *archive, const char *name, found_file_t
     const entry_t *entry = index_find(&archive->index, id);
     if (!entry) {
         status = STREAMD_ERROR_NOT_FOUND;
-    } else if (entry->clashes || entry->check != name_check(name)) {
+    } else if (entry->clashes || entry->check != (name_check(name) & CHECK_MASK)) {
         status = STREAMD_ERROR_ID_CLASH;
     } else {
         file->bytes = entry->bytes;
-        file->stamp = cache_mix(cache_mix(id, entry->bytes), entry->crc);
+        file->stamp = digest_add(digest_add(id, entry->bytes), entry->crc);
         file->state = archive->index.state;
         file->archived = true;
         file->deflated = entry->deflated;

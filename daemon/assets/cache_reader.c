@@ -8,7 +8,6 @@
 
 /* How stale a file's time of use may get. Setting it costs a journal entry. */
 #define USE_TIME_GRAIN_S 600
-#define FIRST_READ_BYTES (256 << 10)
 
 uint32_t cache_header_crc(const cache_header_t *header)
 {
@@ -54,16 +53,6 @@ static bool header_is_sound(const cache_header_t *header, uint64_t key, uint64_t
            header->loop_start <= header->loop_end && header->loop_end <= bytes / frame_bytes;
 }
 
-/* If the header has to come from the disk, the start of the payload is asked for in the same go. */
-static bool read_header(cache_reader_t *reader)
-{
-    struct iovec part = {&reader->header, sizeof reader->header};
-    if (preadv2(reader->fd, &part, 1, 0, RWF_NOWAIT) == sizeof reader->header)
-        return true;
-    readahead(reader->fd, 0, FIRST_READ_BYTES);
-    return disk_read_parts(reader->fd, 0, &part, 1);
-}
-
 bool cache_reader_open(cache_reader_t *reader, cache_t *cache, cache_place_t place, uint64_t key,
                        uint32_t source_crc, const char *name)
 {
@@ -72,7 +61,8 @@ bool cache_reader_open(cache_reader_t *reader, cache_t *cache, cache_place_t pla
         (reader->fd = open(path, DISK_READ_FLAGS)) < 0)
         return false;
     struct stat info;
-    if (fstat(reader->fd, &info) || !S_ISREG(info.st_mode) || !read_header(reader) ||
+    if (fstat(reader->fd, &info) || !S_ISREG(info.st_mode) ||
+        !disk_read(reader->fd, 0, &reader->header, sizeof reader->header) ||
         !header_is_sound(&reader->header, key, (uint64_t)info.st_size)) {
         condemn(cache, place, path, name);
         close(reader->fd);

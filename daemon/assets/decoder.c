@@ -92,6 +92,37 @@ static void describe(decoder_t *decoder, const SF_INFO *info)
     }
 }
 
+/* Most WAVs are just this header and their samples. Asking libsndfile about one takes half as long
+ * as loading a short sound does. */
+static bool describe_minimal_wav(decoder_t *decoder)
+{
+    struct {
+        char riff[4];
+        uint32_t riff_bytes;
+        char wave_pcm[14];
+        uint16_t channels;
+        uint32_t sample_rate, byte_rate;
+        uint16_t frame_bytes, bits;
+        char data[4];
+        uint32_t data_bytes;
+    } wav;
+    reader_t *reader = decoder->cursor.reader;
+    if (reader_read(reader, 0, &wav, sizeof wav) != sizeof wav ||
+        memcmp(wav.riff, "RIFF", 4) != 0 ||
+        memcmp(wav.wave_pcm, "WAVEfmt \x10\0\0\0\1\0", sizeof wav.wave_pcm) != 0 ||
+        memcmp(wav.data, "data", 4) != 0 || wav.bits != 16 || !wav.channels || wav.channels > 8 ||
+        !wav.sample_rate || wav.sample_rate > INT32_MAX || wav.data_bytes % (2U * wav.channels) ||
+        sizeof wav + wav.data_bytes != reader_extent(reader)->bytes)
+        return false;
+    decoder->layout = (layout_t){.format = {.kind = STREAMD_KIND_SOUND,
+                                            .sample_rate = wav.sample_rate,
+                                            .channels = wav.channels,
+                                            .bytes = wav.data_bytes},
+                                 .verbatim = true,
+                                 .start = sizeof wav};
+    return true;
+}
+
 /* libsndfile keeps the reason for a failed open in a global, so it is never asked for. */
 decoder_t *decoder_open_sound(reader_t *reader, bool strict)
 {
@@ -99,6 +130,8 @@ decoder_t *decoder_open_sound(reader_t *reader, bool strict)
         return NULL;
     decoder_t *decoder = NEW(decoder_t);
     decoder->cursor.reader = reader;
+    if (describe_minimal_wav(decoder))
+        return decoder;
     SF_VIRTUAL_IO io = {
         .get_filelen = io_length, .seek = io_seek, .read = io_read, .tell = io_tell};
     SF_INFO info = {0};

@@ -1,9 +1,10 @@
 #include "daemon/assets/disk.h"
 
+#include "base/digest.h"
 #include "base/memory.h"
-#include "schema/cache_file.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <time.h>
@@ -16,9 +17,9 @@ static uint64_t nanoseconds(struct timespec time)
 
 disk_state_t disk_state_of(const struct stat *info)
 {
-    uint64_t content = cache_mix(cache_mix(0, info->st_ino), (uint64_t)info->st_size);
-    content = cache_mix(content, nanoseconds(info->st_mtim));
-    return (disk_state_t){.stamp = cache_mix(content, nanoseconds(info->st_ctim)),
+    uint64_t content = digest_add(digest_add(0, info->st_ino), (uint64_t)info->st_size);
+    content = digest_add(content, nanoseconds(info->st_mtim));
+    return (disk_state_t){.stamp = digest_add(content, nanoseconds(info->st_ctim)),
                           .content = content,
                           .changed_us = (int64_t)(nanoseconds(info->st_ctim) / 1000)};
 }

@@ -1,10 +1,11 @@
 #include "daemon/assets/watcher.h"
 
 #include "base/clock.h"
+#include "base/digest.h"
 #include "base/id_map.h"
 #include "base/memory.h"
 #include "daemon/assets/folder.h"
-#include "schema/cache_file.h"
+#include "schema/names.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -79,7 +80,7 @@ static void warn(watcher_t *watcher, const char *path, int error)
 
 static void note_change(watcher_t *watcher, const root_t *root, const char *name, uint32_t mask)
 {
-    uint64_t id = cache_mix(name_id(name), (uintptr_t)root);
+    uint64_t id = digest_add(name_id(name), (uintptr_t)root);
     change_t *change = id_map_find(&watcher->changes, id);
     if (!change) {
         change = memory_zeroed(1, sizeof *change + strlen(name) + 1);

@@ -114,6 +114,11 @@ static void bench_wavs(batch_t batch)
         }
         assets_destroy(batch.assets);
     }
+    batch.assets = start_with((assets_options_t){.shipped_cache_dir = scratch_path("cache")});
+    char *name = text_format("assets: %s WAVs from a shipped cache, warm", batch.label);
+    compare(&batch, load_plainly, false,
+            (figure_t){.name = scratch_keep(name), .baseline_name = "open and pread"});
+    assets_destroy(batch.assets);
 }
 
 static void bench_vorbis(batch_t batch)
