@@ -8,6 +8,8 @@
 /* Uses that name no context while none is active count here. */
 #define NO_CONTEXT_NAME "(none)"
 
+#define BOX_MAX_COORDINATE 1e37F
+
 typedef struct asset_row {
     uint64_t id;
     char *name;
@@ -78,7 +80,11 @@ link_row_t *batch_add_link(batch_t *batch, uint64_t context, uint64_t next);
 /* Frees the rows, and leaves the batch zeroed. */
 void batch_clear(batch_t *batch);
 
-/* Keeps the stricter latency, and the box around both. `box` may be NULL. */
+/* The calendar time that rows are stamped with. */
+int64_t batch_clock_ms(void);
+
+/* Keeps the stricter latency, and the box around both. A box that is NULL, inside out or not finite
+ * is left out. */
 void usage_widen(usage_row_t *usage, latency_t latency, const streamd_box *box);
 
 /* For all causes together. */

@@ -23,4 +23,7 @@ bool overrides_set(store_t *store, const rule_t *rule, failure_t *failure);
 /* Clears both fields of exactly this glob, also over a shipped profile's rule for it. */
 bool overrides_clear(store_t *store, const char *glob, failure_t *failure);
 
+/* Takes over whatever `source` says later than `store` does. Both are in a transaction. */
+void overrides_merge(store_t *store, store_t *source);
+
 #endif

@@ -9,6 +9,14 @@
  * rolled up, the rest of it goes on under another ID. */
 bool runs_add(store_t *store, const batch_t *batch, failure_t *failure);
 
+/* Adds all that `source` holds in the same way, as more of the same runs. */
+bool runs_add_store(store_t *store, store_t *source, failure_t *failure);
+
+/* Calls `visit` with each run or roll-up, oldest first and a context at a time. The batch has one
+ * stay, and an asset for each usage at the same index; `next_names` does the same for links. */
+typedef void runs_visit_fn(void *user, const batch_t *batch, char *const *next_names);
+bool runs_each(store_t *store, runs_visit_fn *visit, void *user, failure_t *failure);
+
 typedef enum import_outcome {
     IMPORT_ADDED,
     IMPORT_KNOWN,

@@ -30,6 +30,12 @@ typedef enum store_trouble {
 store_t *store_open(const store_options_t *options, store_trouble_t *trouble, failure_t *failure);
 void store_close(store_t *store);
 
+/* A private, writable database that vanishes when it is closed. */
+store_t *store_open_scratch(failure_t *failure);
+
+/* Whether the file has been deleted or renamed since it was opened. */
+bool store_has_moved(store_t *store);
+
 /* The kind of the last call's failure. */
 store_trouble_t store_trouble(const store_t *store);
 

@@ -1,0 +1,124 @@
+#include "daemon/stats/overrides.h"
+
+#include "base/memory.h"
+#include "daemon/stats/batch.h"
+#include "daemon/stats/sql.h"
+#include "schema/names.h"
+
+#include <stdlib.h>
+
+static void remove_glob(rule_list_t *list, const char *glob, bool latency)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        rule_t rule = list->rules[i];
+        if (!strcmp(rule.glob, glob)) {
+            rule.latency = latency ? STREAMD_LATENCY_DEFAULT : rule.latency;
+            rule.residency = latency ? rule.residency : RESIDENCY_UNSET;
+        }
+        if (rule.latency || rule.residency)
+            list->rules[kept++] = rule;
+        else
+            free(rule.glob);
+    }
+    list->count = kept;
+}
+
+static rule_t *last_rule_for(rule_list_t *list, const char *glob)
+{
+    if (!list->count || strcmp(list->rules[list->count - 1].glob, glob) != 0) {
+        RESERVE(list->rules, list->capacity, list->count + 1);
+        list->rules[list->count++] = (rule_t){.glob = text_copy(glob)};
+    }
+    return &list->rules[list->count - 1];
+}
+
+static bool read_store(store_t *store, rule_list_t *list, failure_t *failure)
+{
+    if (!store)
+        return true;
+    store_begin(store);
+    bool has_older = list->count > 0;
+    sqlite3_stmt *query = sql_query(store,
+                                    "SELECT glob, field = 'latency', value FROM overrides"
+                                    " WHERE field IN ('latency', 'residency')"
+                                    " ORDER BY set_ms, glob, field",
+                                    NO_VALUES);
+    while (sql_row(store, query)) {
+        const char *glob = sql_text(query, 0);
+        bool latency = sql_count(query, 1);
+        uint32_t value = sql_within(query, 2, 0, latency ? STREAMD_LATENCY_HIGH : RESIDENCY_NEVER);
+        if (has_older)
+            remove_glob(list, glob, latency);
+        if (value && latency)
+            last_rule_for(list, glob)->latency = value;
+        else if (value)
+            last_rule_for(list, glob)->residency = value;
+    }
+    return store_end(store, failure);
+}
+
+bool overrides_read(const sources_t *sources, rule_list_t *list, failure_t *failure)
+{
+    return read_store(sources->shipped, list, failure) &&
+           read_store(sources->local, list, failure) && read_store(sources->unsaved, list, failure);
+}
+
+void rule_list_clear(rule_list_t *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        free(list->rules[i].glob);
+    free(list->rules);
+    *list = (rule_list_t){0};
+}
+
+static void put(store_t *store, const char *glob, const char *field, uint64_t value,
+                uint64_t set_ms)
+{
+    sql_run(store,
+            "INSERT INTO overrides VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE"
+            " SET value = ?3, set_ms = ?4 WHERE (?4, ?3) > (set_ms, value)",
+            SQL_VALUES(TEXT(glob), TEXT(field), INTEGER(value), INTEGER(set_ms)));
+}
+
+static bool write_rule(store_t *store, const rule_t *rule, bool clear, failure_t *failure)
+{
+    store_begin(store);
+    if (!name_is_valid_context(rule->glob))
+        store_refuse(store, "a glob must have 1 to %d bytes", NAME_MAX_BYTES);
+    char *glob = text_copy(rule->glob);
+    for (char *each = glob; *each; each++)
+        *each = name_fold(*each);
+    uint64_t set_ms =
+        (uint64_t)sql_integer(store, "SELECT max(?, coalesce(max(set_ms) + 1, 0)) FROM overrides",
+                              SQL_VALUES(INTEGER(batch_clock_ms())));
+    if (clear || rule->latency)
+        put(store, glob, "latency", rule->latency, set_ms);
+    if (clear || rule->residency)
+        put(store, glob, "residency", rule->residency, set_ms);
+    free(glob);
+    if (!clear && sql_integer(store, "SELECT count(DISTINCT glob) FROM overrides WHERE value",
+                              NO_VALUES) > OVERRIDES_MAX)
+        store_refuse(store, "there are %d overrides already; clear some, or use wider globs",
+                     OVERRIDES_MAX);
+    return store_end(store, failure);
+}
+
+bool overrides_set(store_t *store, const rule_t *rule, failure_t *failure)
+{
+    return write_rule(store, rule, false, failure);
+}
+
+bool overrides_clear(store_t *store, const char *glob, failure_t *failure)
+{
+    return write_rule(store, &(rule_t){.glob = (char *)glob}, true, failure);
+}
+
+void overrides_merge(store_t *store, store_t *source)
+{
+    sqlite3_stmt *query =
+        sql_query(source, "SELECT glob, field, value, set_ms FROM overrides", NO_VALUES);
+    while (sql_row(source, query))
+        put(store, sql_text(query, 0), sql_text(query, 1), sql_count(query, 2),
+            sql_count(query, 3));
+}

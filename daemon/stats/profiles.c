@@ -1,0 +1,262 @@
+#include "daemon/stats/profiles.h"
+
+#include "base/memory.h"
+#include "daemon/stats/fold.h"
+#include "daemon/stats/ledger.h"
+#include "daemon/stats/rows.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+typedef struct reader {
+    store_t *stores[3]; /* newest first */
+    const part_shares_t *shares[3];
+    size_t count;
+    failure_t *failure;
+    bool ok;
+} reader_t;
+
+static void begin_all(reader_t *reader)
+{
+    for (size_t i = 0; i < reader->count; i++)
+        store_begin(reader->stores[i]);
+}
+
+static void end_all(reader_t *reader)
+{
+    for (size_t i = 0; i < reader->count; i++)
+        reader->ok &= store_end(reader->stores[i], reader->failure);
+}
+
+/* A local part counts for the share of its runs that the shipped database lacks. */
+static void discount_shipped(store_t *local, store_t *shipped, part_shares_t *shares)
+{
+    size_t count;
+    part_t *parts = ledger_parts(local, &count);
+    for (size_t i = 0; i < count; i++) {
+        double runs = 0;
+        double shared = 0;
+        sqlite3_stmt *query = sql_query(local, "SELECT id FROM runs WHERE part = ?",
+                                        SQL_VALUES(INTEGER(parts[i].key)));
+        for (part_t there; sql_row(local, query); runs++)
+            shared += ledger_find(shipped, sql_id(query, 0), &there) && there.key;
+        if (shared > 0)
+            part_shares_set(shares, parts[i].key, 1 - shared / runs);
+    }
+    free(parts);
+}
+
+static batch_t fold_context(reader_t *reader, uint64_t context)
+{
+    fold_t fold = {.context = context};
+    for (size_t i = 0; i < reader->count; i++)
+        fold_add(&fold, reader->stores[i], reader->shares[i]);
+    return fold_finish(&fold);
+}
+
+/* From the newest store that has seen the asset loaded, or else from any. */
+static bool find_asset(reader_t *reader, uint64_t id, asset_row_t *asset)
+{
+    *asset = (asset_row_t){0};
+    for (size_t i = 0; i < reader->count && !asset->bytes; i++) {
+        asset_row_t found;
+        if (!rows_find_asset(reader->stores[i], id, &found))
+            continue;
+        free(asset->name);
+        found.kind = found.kind ? found.kind : asset->kind;
+        *asset = found;
+    }
+    return asset->name;
+}
+
+static float visit_share(double visits, const stay_row_t *stay)
+{
+    return (float)fmin(1, visits / fmax(1, stay->aged_visits));
+}
+
+static void add_asset(reader_t *reader, profile_t *profile, const usage_row_t *usage,
+                      const stay_row_t *stay)
+{
+    asset_row_t asset;
+    if (!find_asset(reader, usage->asset, &asset))
+        return;
+    profile->assets[profile->asset_count++] =
+        (profile_asset_t){.name = asset.name,
+                          .kind = asset.kind,
+                          .latency = usage->latency,
+                          .rate = (float)(usage->aged_uses / fmax(1, stay->aged_s)),
+                          .visit_share = visit_share(usage->aged_visits, stay),
+                          .first_use_s = (float)usage_first_use_s(usage),
+                          .bytes = asset.bytes,
+                          .byte_rate = asset.byte_rate,
+                          .has_box = usage->has_box,
+                          .box = usage->box};
+}
+
+static void add_successor(reader_t *reader, profile_t *profile, const link_row_t *link,
+                          const stay_row_t *stay)
+{
+    char *name = NULL;
+    for (size_t i = 0; i < reader->count && !name; i++)
+        name = rows_find_context(reader->stores[i], link->next);
+    if (name)
+        profile->successors[profile->successor_count++] =
+            (profile_successor_t){name, visit_share(link->aged_visits, stay)};
+}
+
+static void begin_profile(profile_t *profile, const stay_row_t *stay, size_t assets,
+                          size_t successors)
+{
+    profile->played_s = (float)stay->aged_s;
+    profile->assets = NEW_ARRAY(profile_asset_t, assets);
+    profile->successors = NEW_ARRAY(profile_successor_t, successors);
+}
+
+static void read_one(reader_t *reader, profile_t *profile)
+{
+    begin_all(reader);
+    batch_t sum = fold_context(reader, profile->context);
+    const stay_row_t *stay = sum.stay_count ? sum.stays : &(stay_row_t){0};
+    begin_profile(profile, stay, sum.usage_count, sum.link_count);
+    profile->visit_s = (float)(stay->aged_s / fmax(1, stay->aged_visits));
+    for (size_t i = 0; i < sum.usage_count; i++)
+        if (!usage_is_culled(&sum.usages[i], stay))
+            add_asset(reader, profile, &sum.usages[i], stay);
+    for (size_t i = 0; i < sum.link_count; i++)
+        add_successor(reader, profile, &sum.links[i], stay);
+    batch_clear(&sum);
+    end_all(reader);
+}
+
+/* All contexts as if they were one, whose aged fields are the sums of their own shares. */
+typedef struct whole {
+    stay_row_t stay;
+    double visits_s;
+    id_map_t by_asset;
+    usage_row_t **usages;
+    size_t capacity;
+} whole_t;
+
+static void add_to_whole(whole_t *whole, const batch_t *context)
+{
+    whole->stay.aged_s += context->stays->own_s;
+    whole->stay.aged_visits += context->stays->aged_visits;
+    whole->visits_s += context->stays->aged_s;
+    for (size_t i = 0; i < context->usage_count; i++) {
+        const usage_row_t *usage = &context->usages[i];
+        if (usage_is_culled(usage, context->stays))
+            continue;
+        usage_row_t *sum = id_map_find(&whole->by_asset, usage->asset);
+        if (!sum) {
+            sum = NEW(usage_row_t);
+            sum->asset = usage->asset;
+            RESERVE(whole->usages, whole->capacity, whole->by_asset.count + 1);
+            whole->usages[whole->by_asset.count] = sum;
+            id_map_add(&whole->by_asset, sum);
+        }
+        sum->aged_uses += usage->own_uses;
+        sum->aged_visits += usage->aged_visits;
+        sum->first_use_s += usage->first_use_s;
+        usage_widen(sum, usage->latency, usage->has_box ? &usage->box : NULL);
+    }
+}
+
+static int by_value(const void *left, const void *right)
+{
+    const usage_row_t *a = *(usage_row_t *const *)left;
+    const usage_row_t *b = *(usage_row_t *const *)right;
+    if (a->latency.level != b->latency.level)
+        return a->latency.level < b->latency.level ? -1 : 1;
+    if (a->aged_uses != b->aged_uses)
+        return a->aged_uses > b->aged_uses ? -1 : 1;
+    return (a->asset > b->asset) - (a->asset < b->asset);
+}
+
+static void read_all(reader_t *reader, profile_t *profile, const atomic_bool *cancel)
+{
+    id_list_t contexts = {0};
+    begin_all(reader);
+    for (size_t i = 0; i < reader->count; i++)
+        sql_collect(reader->stores[i],
+                    sql_query(reader->stores[i], "SELECT id FROM contexts", NO_VALUES), &contexts);
+    end_all(reader);
+    id_list_sort_unique(&contexts);
+
+    /* A transaction for each context, so that a slow reading holds up no writer and no log. */
+    whole_t whole = {0};
+    for (size_t i = 0; i < contexts.count && reader->ok && !(cancel && *cancel); i++) {
+        begin_all(reader);
+        batch_t sum = fold_context(reader, contexts.ids[i]);
+        end_all(reader);
+        if (sum.stay_count)
+            add_to_whole(&whole, &sum);
+        batch_clear(&sum);
+    }
+    free(contexts.ids);
+
+    if (whole.usages)
+        qsort(whole.usages, whole.by_asset.count, sizeof *whole.usages, by_value);
+    size_t count = whole.usages ? MIN(whole.by_asset.count, PROFILE_ALL_MAX_ASSETS) : 0;
+    begin_profile(profile, &whole.stay, count, 0);
+    profile->visit_s = (float)(whole.visits_s / fmax(1, whole.stay.aged_visits));
+    if (reader->ok) {
+        begin_all(reader);
+        for (size_t i = 0; i < count; i++)
+            add_asset(reader, profile, whole.usages[i], &whole.stay);
+        end_all(reader);
+    }
+    id_map_clear(&whole.by_asset, free);
+    free(whole.usages);
+}
+
+static int by_rate(const void *left, const void *right)
+{
+    const profile_asset_t *a = left;
+    const profile_asset_t *b = right;
+    return a->rate != b->rate ? (a->rate > b->rate ? -1 : 1) : strcmp(a->name, b->name);
+}
+
+static int by_share(const void *left, const void *right)
+{
+    const profile_successor_t *a = left;
+    const profile_successor_t *b = right;
+    return a->share != b->share ? (a->share > b->share ? -1 : 1) : strcmp(a->name, b->name);
+}
+
+static void add_source(reader_t *reader, store_t *store, const part_shares_t *shares)
+{
+    reader->stores[reader->count] = store;
+    reader->shares[reader->count] = shares;
+    reader->count += store != NULL;
+}
+
+profile_t *profile_read(const sources_t *sources, uint64_t context, failure_t *failure)
+{
+    part_shares_t local_shares = {.otherwise = 1};
+    reader_t reader = {.failure = failure, .ok = true};
+    add_source(&reader, sources->unsaved, NULL);
+    add_source(&reader, sources->local, &local_shares);
+    add_source(&reader, sources->shipped, NULL);
+    if (sources->local && sources->shipped) {
+        begin_all(&reader);
+        discount_shipped(sources->local, sources->shipped, &local_shares);
+        end_all(&reader);
+    }
+
+    profile_t *profile = NEW(profile_t);
+    profile->context = context;
+    if (reader.ok && context)
+        read_one(&reader, profile);
+    else if (reader.ok)
+        read_all(&reader, profile, sources->cancel);
+    id_map_clear(&local_shares.by_part, free);
+    if (!reader.ok) {
+        profile_free(profile);
+        return NULL;
+    }
+    qsort(profile->assets, profile->asset_count, sizeof *profile->assets, by_rate);
+    qsort(profile->successors, profile->successor_count, sizeof *profile->successors, by_share);
+    return profile;
+}

@@ -1,0 +1,407 @@
+/* The writer's thread owns the keeper. It gets one batch at a time, and while it is stuck the tally
+ * goes on adding to the next, so memory does not grow with the wait. */
+#include "daemon/stats/service.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "daemon/stats/keeper.h"
+#include "daemon/stats/snapshot.h"
+#include "daemon/stats/worker.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#define FLUSH_MS 400
+#define FIRST_RETRY_MS 500
+#define LAST_RETRY_MS 60000
+#define MAX_WAITING_RUNS 8 /* behind a stuck disk; later ones are joined into one */
+
+struct stats_service {
+    char *database;
+    char *shipped;
+    logger_t logger;
+    tally_t *tally;
+    worker_t *writer;
+    worker_t *reader;
+    worker_t *slow_reader;
+    uv_timer_t flush_timer;
+    uv_timer_t retry_timer;
+    uint64_t retry_ms;
+
+    keeper_t keeper;
+    keeper_state_t state; /* as of the last write that finished */
+    bool shipped_reported;
+    bool flush_waiting;
+    size_t waiting_runs;
+
+    atomic_bool stopping;
+    struct write *last_write; /* held back until the readers are done */
+};
+
+typedef enum write_type {
+    WRITE_CONNECT,
+    WRITE_FLUSH,
+    WRITE_END_RUN,
+    WRITE_SYNC,
+    WRITE_LOAD_RULES,
+    WRITE_RULE,
+    WRITE_FORGET,
+    WRITE_DISTRUST,
+    WRITE_CLOSE
+} write_type_t;
+
+typedef struct write {
+    job_t job;
+    stats_service_t *service;
+    write_type_t type;
+    batch_t batch;
+    rule_t rule;
+    forget_what_t what;
+    uint64_t id;
+
+    bool ok;
+    failure_t failure;
+    keeper_state_t state;
+    snapshot_t snapshot;
+    rule_list_t rules;
+    stats_done_fn *done;
+    stats_rules_fn *rules_done;
+    void *user;
+} write_t;
+
+typedef struct read {
+    job_t job;
+    stats_service_t *service;
+    uint64_t context;
+    keeper_state_t state;
+    snapshot_t snapshot;
+    profile_t *profile;
+    stats_profile_fn *done;
+    void *user;
+} read_t;
+
+static write_t *new_write(stats_service_t *service, write_type_t type, void *user);
+
+static void submit(write_t *write)
+{
+    worker_submit(write->service->writer, &write->job);
+}
+
+static snapshot_t snapshot_of(stats_service_t *service, const keeper_state_t *state)
+{
+    return (snapshot_t){.unsaved.path = *state->unsaved ? state->unsaved : NULL,
+                        .local.path = service->database,
+                        .shipped.path = service->shipped,
+                        .cancel = &service->stopping};
+}
+
+static void report_reading(stats_service_t *service, const snapshot_t *snapshot)
+{
+    if (snapshot->shipped.trouble && !service->shipped_reported) {
+        service->shipped_reported = true;
+        log_line(&service->logger, "going on without the shipped profile: %s",
+                 snapshot->shipped.why.text);
+    }
+    if (snapshot->local.trouble == STORE_UNUSABLE && !service->state.trouble &&
+        !service->stopping) {
+        write_t *write = new_write(service, WRITE_DISTRUST, NULL);
+        write->failure = snapshot->local.why;
+        submit(write);
+    }
+}
+
+static void on_retry(uv_timer_t *timer)
+{
+    submit(new_write(timer->data, WRITE_CONNECT, NULL));
+}
+
+static void adopt_state(stats_service_t *service, const write_t *write)
+{
+    const keeper_state_t *state = &write->state;
+    if (state->trouble && !service->state.trouble)
+        log_line(&service->logger, "%s. Until then, what is learned is kept only in memory",
+                 state->why.text);
+    if (!state->trouble && service->state.trouble && write->type != WRITE_CLOSE)
+        log_line(&service->logger, "statistics are being saved to %s again", service->database);
+    service->state = *state;
+
+    if (!state->trouble)
+        service->retry_ms = FIRST_RETRY_MS;
+    if (state->trouble == STORE_PASSING && *state->unsaved && !service->stopping &&
+        !uv_is_active((uv_handle_t *)&service->retry_timer)) {
+        uv_timer_start(&service->retry_timer, on_retry, service->retry_ms, 0);
+        service->retry_ms = MIN(2 * service->retry_ms, LAST_RETRY_MS);
+    }
+}
+
+static void prepare_write(job_t *job)
+{
+    write_t *write = CONTAINER_OF(job, write_t, job);
+    stats_service_t *service = write->service;
+    if (write->type == WRITE_FLUSH || write->type == WRITE_SYNC || write->type == WRITE_FORGET ||
+        write->type == WRITE_CLOSE)
+        write->batch = tally_take(service->tally, clock_now_us());
+    if (write->type == WRITE_FLUSH)
+        service->flush_waiting = false;
+}
+
+static void run_write(job_t *job)
+{
+    write_t *write = CONTAINER_OF(job, write_t, job);
+    keeper_t *keeper = &write->service->keeper;
+    write_type_t type = write->type;
+    bool had_trouble = !keeper->file;
+    keeper_add(keeper, &write->batch);
+    batch_clear(&write->batch);
+    if (had_trouble && (type == WRITE_CONNECT || type == WRITE_SYNC || type == WRITE_RULE ||
+                        type == WRITE_FORGET || (type == WRITE_CLOSE && keeper->memory)))
+        keeper_connect(keeper);
+
+    write->ok = true;
+    if (type == WRITE_SYNC || (type == WRITE_CLOSE && keeper->path))
+        write->ok = keeper_saved(keeper, &write->failure);
+    else if (type == WRITE_RULE)
+        write->ok = keeper_override(keeper, &write->rule, &write->failure);
+    else if (type == WRITE_FORGET)
+        write->ok = keeper_forget(keeper, write->what, write->id, &write->failure);
+    else if (type == WRITE_DISTRUST)
+        keeper_distrust(keeper, &write->failure);
+
+    write->state = keeper->state;
+    write->snapshot = snapshot_of(write->service, &write->state);
+    if (write->rules_done)
+        snapshot_overrides(&write->snapshot, &write->rules);
+    if (type == WRITE_CLOSE)
+        keeper_close(keeper);
+}
+
+static void answer(write_t *write)
+{
+    const failure_t *failure = write->ok ? NULL : &write->failure;
+    if (write->done)
+        write->done(write->user, failure);
+    if (write->rules_done)
+        write->rules_done(write->user, &write->rules, failure);
+    rule_list_clear(&write->rules);
+    free(write->rule.glob);
+    free(write);
+}
+
+static void free_service(stats_service_t *service)
+{
+    tally_destroy(service->tally);
+    free(service->database);
+    free(service->shipped);
+    free(service);
+}
+
+static void on_closed(uv_handle_t *timer)
+{
+    stats_service_t *service = timer->data;
+    if (timer == (uv_handle_t *)&service->flush_timer) {
+        uv_close((uv_handle_t *)&service->retry_timer, on_closed);
+        return;
+    }
+    write_t *write = service->last_write;
+    free_service(service);
+    answer(write);
+}
+
+static void stop_workers(stats_service_t *service)
+{
+    worker_stop(service->writer);
+    worker_stop(service->reader);
+    worker_stop(service->slow_reader);
+}
+
+static void finish_write(job_t *job)
+{
+    write_t *write = CONTAINER_OF(job, write_t, job);
+    stats_service_t *service = write->service;
+    service->waiting_runs -= write->type == WRITE_END_RUN;
+    adopt_state(service, write);
+    report_reading(service, &write->snapshot);
+    if (write->type != WRITE_CLOSE) {
+        answer(write);
+        return;
+    }
+    service->last_write = write;
+    stop_workers(service);
+    uv_close((uv_handle_t *)&service->flush_timer, on_closed);
+}
+
+static write_t *new_write(stats_service_t *service, write_type_t type, void *user)
+{
+    write_t *write = NEW(write_t);
+    write->job = (job_t){.prepare = prepare_write, .run = run_write, .finish = finish_write};
+    write->service = service;
+    write->type = type;
+    write->user = user;
+    return write;
+}
+
+static void on_flush(uv_timer_t *timer)
+{
+    stats_service_t *service = timer->data;
+    if (!service->flush_waiting && tally_busy(service->tally)) {
+        service->flush_waiting = true;
+        submit(new_write(service, WRITE_FLUSH, NULL));
+    }
+    if (!tally_busy(service->tally))
+        uv_timer_stop(timer);
+}
+
+static void on_tally_busy(void *user)
+{
+    stats_service_t *service = user;
+    if (!uv_is_active((uv_handle_t *)&service->flush_timer))
+        uv_timer_start(&service->flush_timer, on_flush, FLUSH_MS, FLUSH_MS);
+}
+
+stats_service_t *stats_service_start(uv_loop_t *loop, const stats_options_t *options,
+                                     failure_t *failure)
+{
+    stats_service_t *service = NEW(stats_service_t);
+    service->database = options->database ? text_copy(options->database) : NULL;
+    service->shipped = options->profile ? text_copy(options->profile) : NULL;
+    service->logger = options->logger;
+    service->retry_ms = FIRST_RETRY_MS;
+    service->tally = tally_create(on_tally_busy, service);
+    service->keeper.path = service->database;
+    service->keeper.lock_wait_ms = options->lock_wait_ms ? options->lock_wait_ms : 2000;
+    service->writer = worker_start(loop, "stats-write");
+    service->reader = worker_start(loop, "stats-read");
+    service->slow_reader = worker_start(loop, "stats-read-all");
+    if (!service->writer || !service->reader || !service->slow_reader) {
+        stop_workers(service);
+        free_service(service);
+        failure_set(failure, "cannot start threads for statistics; raise the limit on processes");
+        return NULL;
+    }
+    uv_timer_init(loop, &service->flush_timer);
+    uv_timer_init(loop, &service->retry_timer);
+    service->flush_timer.data = service->retry_timer.data = service;
+    submit(new_write(service, WRITE_CONNECT, NULL));
+    return service;
+}
+
+/* The writer closes last, so that it is the one to tidy the log into the file. */
+static void close_when_read(stats_service_t *service)
+{
+    if (!service->last_write || worker_busy(service->reader) || worker_busy(service->slow_reader))
+        return;
+    write_t *write = service->last_write;
+    service->last_write = NULL;
+    submit(write);
+}
+
+void stats_service_stop(stats_service_t *service, stats_done_fn *done, void *user)
+{
+    service->stopping = true;
+    uv_timer_stop(&service->flush_timer);
+    uv_timer_stop(&service->retry_timer);
+    service->last_write = new_write(service, WRITE_CLOSE, user);
+    service->last_write->done = done;
+    close_when_read(service);
+}
+
+tally_t *stats_service_tally(stats_service_t *service)
+{
+    return service->tally;
+}
+
+void stats_service_end_run(stats_service_t *service)
+{
+    if (service->waiting_runs == MAX_WAITING_RUNS)
+        return;
+    service->waiting_runs++;
+    write_t *write = new_write(service, WRITE_END_RUN, NULL);
+    write->batch = tally_end_run(service->tally, clock_now_us());
+    submit(write);
+}
+
+static void prepare_read(job_t *job)
+{
+    read_t *read = CONTAINER_OF(job, read_t, job);
+    read->state = read->service->state;
+    read->snapshot = snapshot_of(read->service, &read->state);
+}
+
+static void run_read(job_t *job)
+{
+    read_t *read = CONTAINER_OF(job, read_t, job);
+    read->profile = snapshot_profile(&read->snapshot, read->context);
+}
+
+static void finish_read(job_t *job)
+{
+    read_t *read = CONTAINER_OF(job, read_t, job);
+    report_reading(read->service, &read->snapshot);
+    read->done(read->user, read->profile);
+    close_when_read(read->service);
+    free(read);
+}
+
+void stats_service_profile(stats_service_t *service, uint64_t context, stats_profile_fn *done,
+                           void *user)
+{
+    read_t *read = NEW(read_t);
+    read->job = (job_t){.prepare = prepare_read, .run = run_read, .finish = finish_read};
+    read->service = service;
+    read->context = context;
+    read->done = done;
+    read->user = user;
+    worker_submit(context ? service->reader : service->slow_reader, &read->job);
+}
+
+void stats_service_sync(stats_service_t *service, stats_done_fn *done, void *user)
+{
+    write_t *write = new_write(service, WRITE_SYNC, user);
+    write->done = done;
+    submit(write);
+}
+
+void stats_service_load_overrides(stats_service_t *service, stats_rules_fn *done, void *user)
+{
+    write_t *write = new_write(service, WRITE_LOAD_RULES, user);
+    write->rules_done = done;
+    submit(write);
+}
+
+static void write_rule(stats_service_t *service, write_type_t type, rule_t rule,
+                       stats_rules_fn *done, void *user)
+{
+    write_t *write = new_write(service, type, user);
+    write->rule = rule;
+    write->rule.glob = text_copy(rule.glob);
+    write->rules_done = done;
+    submit(write);
+}
+
+void stats_service_set_override(stats_service_t *service, const rule_t *rule, stats_rules_fn *done,
+                                void *user)
+{
+    write_rule(service, rule->latency || rule->residency ? WRITE_RULE : WRITE_LOAD_RULES, *rule,
+               done, user);
+}
+
+void stats_service_clear_override(stats_service_t *service, const char *glob, stats_rules_fn *done,
+                                  void *user)
+{
+    write_rule(service, WRITE_RULE, (rule_t){.glob = (char *)glob}, done, user);
+}
+
+void stats_service_forget(stats_service_t *service, forget_what_t what, uint64_t id,
+                          stats_done_fn *done, void *user)
+{
+    write_t *write = new_write(service, WRITE_FORGET, user);
+    write->what = what;
+    write->id = id;
+    write->done = done;
+    submit(write);
+}
+
+const char *stats_service_trouble(const stats_service_t *service)
+{
+    return service->state.trouble ? service->state.why.text : NULL;
+}
