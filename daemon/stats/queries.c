@@ -139,6 +139,19 @@ static void add_late(store_t *store, sqlite3_stmt *query, late_cause_t cause, la
                        .bytes = asset.bytes};
 }
 
+bool query_latest_run(store_t *store, uint64_t *run, failure_t *failure)
+{
+    store_begin(store);
+    *run = (uint64_t)sql_integer(
+        store,
+        "SELECT parts.id FROM parts JOIN runs AS run ON run.id = parts.id"
+        " WHERE parts.runs = 1 AND source = '' AND EXISTS"
+        " (SELECT 1 FROM stays CROSS JOIN usages USING (context, part) WHERE part = key AND uses)"
+        " ORDER BY parts.started_ms DESC, parts.id DESC LIMIT 1",
+        NO_VALUES);
+    return store_end(store, failure);
+}
+
 bool query_late(store_t *store, uint64_t run, late_list_t *list, failure_t *failure)
 {
     store_begin(store);

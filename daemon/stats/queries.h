@@ -64,6 +64,9 @@ typedef struct late_list {
     uint64_t late;
 } late_list_t;
 
+/* The newest run with uses that a daemon recorded and that is not rolled up; zero for none. */
+bool query_latest_run(store_t *store, uint64_t *run, failure_t *failure);
+
 /* Late uses by asset and cause: in one run that is not rolled up, or in all runs for zero. */
 bool query_late(store_t *store, uint64_t run, late_list_t *list, failure_t *failure);
 void late_list_clear(late_list_t *list);

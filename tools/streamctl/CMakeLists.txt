@@ -3,12 +3,25 @@ streamd_require(jansson jansson)
 streamd_program(streamctl INSTALL
   SOURCES
     command.c
+    commands/contexts.c
+    commands/export.c
+    commands/forget.c
+    commands/import.c
+    commands/late.c
+    commands/merge.c
+    commands/runs.c
+    commands/ship.c
+    commands/stats.c
     database.c
+    late_advice.c
     main.c
     output.c
     progress.c
     score.c
+    stats_csv.c
+    stats_csv_read.c
     table.c
   LIBRARIES
+    streamd_stats
     streamd_trace
     PkgConfig::jansson)

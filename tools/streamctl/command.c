@@ -2,6 +2,7 @@
 
 #include "base/paths.h"
 #include "base/text.h"
+#include "daemon/stats/runs.h"
 #include "tools/streamctl/progress.h"
 
 #include <stdlib.h>
@@ -96,6 +97,15 @@ void command_parse(invocation_t *call, const struct argp *argp, void *input, siz
     parsing_t parsing = {call, argp, input, least, most};
     if (argp_parse(&whole, call->argc, call->argv, 0, NULL, &parsing))
         exit(EXIT_USAGE);
+}
+
+uint64_t command_run_argument(struct argp_state *state, const char *text)
+{
+    uint64_t run = 0;
+    if (!run_label_parse(text, &run))
+        argp_error(state, "'%s' does not name a run; copy one from 'streamctl runs'",
+                   text_for_terminal(text));
+    return run;
 }
 
 int command_fail(const failure_t *failure)

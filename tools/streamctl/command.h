@@ -32,6 +32,9 @@ extern const struct argp common_options;
 void command_parse(invocation_t *call, const struct argp *argp, void *input, size_t least,
                    size_t most);
 
+/* For an option's parser: the ID of a run, as `streamctl runs` names it. Exits on bad usage. */
+uint64_t command_run_argument(struct argp_state *state, const char *text);
+
 /* Prints the message on standard error, and returns EXIT_FAILURE. */
 int command_fail(const failure_t *failure);
 

@@ -40,6 +40,16 @@ void output_line(const char *format, ...)
     free(line);
 }
 
+double output_float(float value)
+{
+    char text[32];
+    int digits = 6;
+    do
+        snprintf(text, sizeof text, "%.*g", digits++, (double)value);
+    while (digits <= 9 && strtof(text, NULL) != value);
+    return strtod(text, NULL);
+}
+
 duration_text_t output_duration(double seconds)
 {
     duration_text_t result;

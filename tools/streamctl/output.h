@@ -13,6 +13,9 @@ json_t *output_json_text(const char *text);
 /* Prints a line, with control characters escaped. */
 void output_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* The shortest decimal that stands for a float: 2.2, and not 2.20000005. */
+double output_float(float value);
+
 typedef struct duration_text {
     char text[32];
 } duration_text_t;

@@ -15,7 +15,7 @@
 #define SHEET_MAX_ROW_BYTES 65536 /* also the most that may come before the end of the header */
 #define SHEET_MAX_BYTES (2ULL << 30)
 #define SHEET_MAX_LINES 20000000
-#define SHEET_MAX_COLUMNS 32 /* that a reader asks for; a file may have more */
+#define SHEET_MAX_COLUMNS 48 /* that a reader asks for; a file may have more */
 
 typedef struct sheet sheet_t;
 
