@@ -12,6 +12,7 @@ core_packages=(
 graphics_packages=(
     libassimp-dev=module:assimp libspng-dev=module:spng libtiff-dev=module:libtiff-4
     libcglm-dev=module:cglm libegl-dev=module:egl libgles-dev=module:glesv2
+    libstb-dev=module:stb libmeshoptimizer-dev=header:meshoptimizer.h
     libsdl2-dev=module:sdl2 libzip-dev=module:libzip libegl-mesa0 libgl1-mesa-dri
 )
 test_packages=(

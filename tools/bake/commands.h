@@ -9,6 +9,7 @@ typedef struct bake_command {
     int (*run)(int argc, char **argv);
 } bake_command_t;
 
+int bake_animation(int argc, char **argv);
 int bake_terrain(int argc, char **argv);
 
 #endif

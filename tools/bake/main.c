@@ -9,6 +9,7 @@
 const char *argp_program_version = "streamd-bake " STREAMD_VERSION;
 
 static const bake_command_t commands[] = {
+    {"animation", "Bake a skinned model into a character and its clips", bake_animation},
     {"terrain", "Cut a heightmap into a pyramid of tiles", bake_terrain},
     {NULL, NULL, NULL},
 };

@@ -1,0 +1,174 @@
+/* The command line of `streamd-bake animation`. */
+#include "base/memory.h"
+#include "tools/bake/animation/bake.h"
+#include "tools/bake/commands.h"
+
+#include <argp.h>
+
+enum {
+    OPTION_NAME = 256,
+    OPTION_FPS,
+    OPTION_MAX_ERROR,
+    OPTION_EVENTS,
+    OPTION_ROOT,
+    OPTION_ONLY,
+    OPTION_SCALE,
+    OPTION_LODS,
+    OPTION_WEIGHTS,
+    OPTION_IMAGE_SIZE,
+    OPTION_HIDE,
+    OPTION_ATTACH,
+    OPTION_JSON
+};
+
+static const struct argp_option option_table[] = {
+    {"output", 'o', "DIR", 0, "Write NAME.character and NAME.clips/ here", 0},
+    {"name", OPTION_NAME, "NAME", 0, "Default: the model's file name", 0},
+    {"scale", OPTION_SCALE, "FACTOR", 0, "Such as 0.01 for centimetres to metres", 0},
+    {"json", OPTION_JSON, NULL, 0, "Print the result as JSON, with all names", 0},
+    {NULL, 0, NULL, 0, "Clips:", 1},
+    {"fps", OPTION_FPS, "RATE", 0, "Frames a second; default 30", 0},
+    {"max-error", OPTION_MAX_ERROR, "PERCENT", 0,
+     "Raise the rate of clips that stray further between frames, as a share of the height", 0},
+    {"events", OPTION_EVENTS, "FILE", 0, "Named times for each clip, as JSON", 0},
+    {"root", OPTION_ROOT, "BONE", 0,
+     "Take root motion from this bone, or \"none\"; default: the topmost that travels", 0},
+    {"only", OPTION_ONLY, "PATTERN", 0, "Bake only these clips; may be repeated", 0},
+    {NULL, 0, NULL, 0, "Meshes:", 2},
+    {"lods", OPTION_LODS, "COUNT", 0, "Levels of detail, 1 to 4; default 4", 0},
+    {"weights", OPTION_WEIGHTS, "COUNT", 0, "Bones a vertex: 1, 2 or 4; default 4", 0},
+    {"image-size", OPTION_IMAGE_SIZE, "PIXELS", 0, "Shrink larger textures; default 512", 0},
+    {"hide", OPTION_HIDE, "PATTERN", 0, "Parts that start hidden; may be repeated", 0},
+    {"attach", OPTION_ATTACH, "SOCKET=FILE", 0, "Add a model as a rigid part; may be repeated", 0},
+    {0},
+};
+
+static double parse_number(struct argp_state *state, const char *option, const char *text,
+                           double least, double most)
+{
+    char *end;
+    double value = strtod(text, &end);
+    if (*end || !(value >= least && value <= most))
+        argp_error(state, "%s takes a number from %g to %g, not \"%s\"", option, least, most, text);
+    return value;
+}
+
+static unsigned parse_count(struct argp_state *state, const char *option, const char *text,
+                            unsigned most)
+{
+    double value = parse_number(state, option, text, 1, most);
+    if (value != floor(value))
+        argp_error(state, "%s takes a whole number, not \"%s\"", option, text);
+    return (unsigned)value;
+}
+
+static void add_word(words_t *words, char *word)
+{
+    RESERVE(words->items, words->capacity, words->count + 1);
+    words->items[words->count++] = word;
+}
+
+static void check_options(struct argp_state *state, const animation_options_t *options)
+{
+    if (options->files.count == 0)
+        argp_error(state, "name the model to bake");
+    if (!options->output || !*options->output)
+        argp_error(state, "name the output folder with -o");
+    if (options->name && (!*options->name || strpbrk(options->name, "/\\")))
+        argp_error(state, "--name takes a file name without a folder; give the folder to -o");
+    for (size_t i = 0; i < options->attach.count; i++)
+        if (!strchr(options->attach.items[i], '='))
+            argp_error(state, "--attach takes SOCKET=FILE, such as hand.r=sword.glb");
+}
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+    animation_options_t *options = state->input;
+    switch (key) {
+    case 'o':
+        options->output = argument;
+        break;
+    case OPTION_NAME:
+        options->name = argument;
+        break;
+    case OPTION_EVENTS:
+        options->events = argument;
+        break;
+    case OPTION_ROOT:
+        options->root = argument;
+        break;
+    case OPTION_FPS:
+        options->fps = parse_number(state, "--fps", argument, 1, 1000);
+        break;
+    case OPTION_MAX_ERROR:
+        options->max_error = (float)parse_number(state, "--max-error", argument, 0.05, 100);
+        break;
+    case OPTION_SCALE:
+        options->scale = (float)parse_number(state, "--scale", argument, 1e-6, 1e6);
+        break;
+    case OPTION_LODS:
+        options->lods = parse_count(state, "--lods", argument, CHARACTER_MAX_LODS);
+        break;
+    case OPTION_WEIGHTS:
+        options->weights = parse_count(state, "--weights", argument, 4);
+        break;
+    case OPTION_IMAGE_SIZE:
+        options->image_size =
+            parse_count(state, "--image-size", argument, CHARACTER_MAX_IMAGE_SIDE);
+        break;
+    case OPTION_ONLY:
+        add_word(&options->only, argument);
+        break;
+    case OPTION_HIDE:
+        add_word(&options->hide, argument);
+        break;
+    case OPTION_ATTACH:
+        add_word(&options->attach, argument);
+        break;
+    case OPTION_JSON:
+        options->json = true;
+        break;
+    case ARGP_KEY_ARG:
+        add_word(&options->files, argument);
+        break;
+    case ARGP_KEY_END:
+        check_options(state, options);
+        break;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
+int bake_animation(int argc, char **argv)
+{
+    static const struct argp parser = {
+        .options = option_table,
+        .parser = parse_option,
+        .args_doc = "MODEL [CLIP_FILE]... -o DIR",
+        .doc =
+            "Bakes a skinned glTF, GLB or FBX model into a character, and each of its clips into "
+            "an animation texture. Further files add clips for the same skeleton.",
+    };
+    animation_options_t options = {.fps = 30,
+                                   .max_error = INFINITY,
+                                   .scale = 1,
+                                   .lods = CHARACTER_MAX_LODS,
+                                   .weights = 4,
+                                   .image_size = 512};
+    argp_parse(&parser, argc, argv, 0, NULL, &options);
+
+    bake_t bake;
+    failure_t failure;
+    bool done = bake_run(&bake, &options, &failure);
+    if (done)
+        bake_print_summary(&bake);
+    else
+        log_line(NULL, "%s", failure.text);
+    bake_free(&bake);
+    free(options.files.items);
+    free(options.attach.items);
+    free(options.only.items);
+    free(options.hide.items);
+    return done ? 0 : 1;
+}

@@ -1,0 +1,33 @@
+/* Input files, and the paths by which they name each other. */
+#ifndef STREAMD_BAKE_ANIMATION_FILES_H
+#define STREAMD_BAKE_ANIMATION_FILES_H
+
+#include "base/message.h"
+
+#include <jansson.h>
+
+#define FILE_MAX_BYTES (1U << 30)
+
+/* A growing run of bytes. Zeroed is empty. */
+typedef struct bytes {
+    char *data;
+    size_t size;
+    size_t capacity;
+} bytes_t;
+
+/* Returns where the new bytes begin. NULL appends zeros. */
+size_t bytes_append(bytes_t *bytes, const void *data, size_t size);
+
+bool file_append(bytes_t *bytes, const char *path, failure_t *failure);
+
+/* Parses the text of the file at `path`, which may begin with a byte-order mark. */
+json_t *file_parse_json(const char *path, const char *text, size_t size, failure_t *failure);
+
+/* The caller frees these. */
+char *path_stem(const char *path);
+char *path_beside(const char *path, const char *relative);
+
+/* Turns each %NN into its byte, in place. */
+void uri_decode(char *uri);
+
+#endif

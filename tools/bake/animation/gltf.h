@@ -1,0 +1,35 @@
+/* What Assimp gets silently wrong about glTF. It plays every curve as linear, finds nodes by names
+ * that need not be unique, and keeps one skin for each mesh. So a file is tidied before Assimp sees
+ * it, and its curves are read here. */
+#ifndef STREAMD_BAKE_ANIMATION_GLTF_H
+#define STREAMD_BAKE_ANIMATION_GLTF_H
+
+#include "tools/bake/animation/files.h"
+
+typedef struct gltf {
+    const char *path;
+    json_t *json;   /* every node has a name of its own */
+    bytes_t buffer; /* all buffers in one; every buffer view lies inside it */
+} gltf_t;
+
+struct source;
+
+bool gltf_is_in(const bytes_t *file);
+
+/* Free it even if this fails. */
+bool gltf_read(gltf_t *gltf, const char *path, const bytes_t *file, failure_t *failure);
+void gltf_free(gltf_t *gltf);
+
+/* The tidied file as a GLB, without its animations. The caller frees its data. */
+bytes_t gltf_pack(const gltf_t *gltf);
+
+/* Adds the animations to a source that has the file's nodes. In gltf_curves.c. */
+bool gltf_read_takes(const gltf_t *gltf, struct source *source, failure_t *failure);
+
+/* Element `index` of the top-level array `list`, or NULL. */
+json_t *gltf_element(const gltf_t *gltf, const char *list, const json_t *index);
+
+/* Zero if the key is absent, and more than any file holds if it is out of range. */
+size_t gltf_size(const json_t *object, const char *key);
+
+#endif
