@@ -140,7 +140,8 @@ static void sweep(cache_t *cache)
 /* Other daemons add files too, so our count is trusted for only a sixteenth of the cap. */
 void cache_add(cache_t *cache, uint64_t file_bytes)
 {
-    if ((cache->added_bytes += roundup(file_bytes, DISK_BLOCK_BYTES)) > cache->cap_bytes / 16)
+    cache->added_bytes += roundup(file_bytes, DISK_BLOCK_BYTES);
+    if (cache->added_bytes > cache->cap_bytes / 16)
         sweep(cache);
 }
 

@@ -62,7 +62,8 @@ bool cache_reader_open(cache_reader_t *reader, cache_t *cache, cache_place_t pla
         return false;
     struct stat info;
     if (fstat(reader->fd, &info) || !S_ISREG(info.st_mode) ||
-        !disk_read(reader->fd, 0, &reader->header, sizeof reader->header) ||
+        !disk_read_header(reader->fd, (uint64_t)info.st_size, &reader->header,
+                          sizeof reader->header) ||
         !header_is_sound(&reader->header, key, (uint64_t)info.st_size)) {
         condemn(cache, place, path, name);
         close(reader->fd);

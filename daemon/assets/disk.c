@@ -93,6 +93,18 @@ bool disk_read(int fd, uint64_t offset, void *buffer, size_t bytes)
     return disk_read_parts(fd, offset, &(struct iovec){buffer, bytes}, 1);
 }
 
+bool disk_read_header(int fd, uint64_t file_bytes, void *buffer, size_t bytes)
+{
+    const uint64_t small_bytes = 128 << 10; /* beyond it, the kernel's own read-ahead does better */
+    struct iovec part = {buffer, bytes};
+    if (bytes < file_bytes && file_bytes <= small_bytes) {
+        if (preadv2(fd, &part, 1, 0, RWF_NOWAIT) == (ssize_t)bytes)
+            return true;
+        readahead(fd, 0, file_bytes);
+    }
+    return disk_read_parts(fd, 0, &part, 1);
+}
+
 bool disk_write(int fd, uint64_t offset, const void *buffer, size_t bytes)
 {
     for (size_t done = 0; done < bytes;) {

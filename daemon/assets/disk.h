@@ -51,6 +51,10 @@ bool disk_read_parts(int fd, uint64_t offset, const struct iovec *parts, int cou
 bool disk_read(int fd, uint64_t offset, void *buffer, size_t bytes);
 bool disk_write(int fd, uint64_t offset, const void *buffer, size_t bytes);
 
+/* As disk_read, for the start of a file of `file_bytes`. If that has to come from the disk, a small
+ * file is fetched whole, which saves waiting for the disk a second time. */
+bool disk_read_header(int fd, uint64_t file_bytes, void *buffer, size_t bytes);
+
 /* Makes a path independent of the working directory, leaving its links alone. Free the result. */
 char *disk_absolute_path(const char *path);
 

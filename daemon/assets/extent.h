@@ -22,8 +22,8 @@ typedef struct found_file {
 typedef struct extent {
     int fd;
     uint64_t start;
-    uint64_t stored_bytes;
-    uint64_t bytes; /* once inflated */
+    uint64_t stored_bytes; /* if archived */
+    uint64_t bytes;        /* once inflated */
     disk_state_t state;
     bool deflated;
     bool has_crc;

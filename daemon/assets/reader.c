@@ -70,12 +70,19 @@ static void extend_sum(reader_t *reader, uint64_t offset, const uint8_t *bytes, 
         reader->error = EBADMSG;
 }
 
+static bool load_plain(const extent_t *extent, uint64_t offset, uint8_t *buffer, size_t bytes)
+{
+    uint64_t at = extent->start + offset;
+    return at ? disk_read(extent->fd, at, buffer, bytes)
+              : disk_read_header(extent->fd, extent->bytes, buffer, bytes);
+}
+
 static void load(reader_t *reader, uint64_t offset, uint8_t *buffer, size_t bytes)
 {
     reader->unchecked = true;
     if (reader->inflater)
         reader->error = inflater_read(reader->inflater, offset, buffer, bytes);
-    else if (disk_read(reader->extent.fd, reader->extent.start + offset, buffer, bytes))
+    else if (load_plain(&reader->extent, offset, buffer, bytes))
         reader->fetched += bytes;
     else
         reader->error = errno;

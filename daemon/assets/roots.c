@@ -116,19 +116,20 @@ static streamd_status locate(const found_file_t *file, const char *name, extent_
 {
     while (disk_state_is_fresh(&file->state))
         clock_sleep_until_us(clock_now_us() + 500);
+    if (!file->archived)
+        return STREAMD_OK;
     struct stat info;
     if (fstat(extent->fd, &info))
         return disk_refuse_read(name, errno, failure);
-    if (disk_state_of(&info).stamp != file->state.stamp)
-        return disk_refuse_changed(name, failure);
-    extent->bytes = extent->stored_bytes = (uint64_t)info.st_size;
-    return file->archived ? zip_file_locate(file, name, extent, failure) : STREAMD_OK;
+    extent->bytes = (uint64_t)info.st_size;
+    return zip_file_locate(file, name, extent, failure);
 }
 
 streamd_status roots_open_file(const found_file_t *file, const char *name, extent_t *extent,
                                failure_t *failure)
 {
-    *extent = (extent_t){.fd = open(file->path, DISK_READ_FLAGS), .state = file->state};
+    *extent = (extent_t){
+        .fd = open(file->path, DISK_READ_FLAGS), .bytes = file->bytes, .state = file->state};
     if (extent->fd < 0)
         return errno == ENOENT ? disk_refuse_changed(name, failure)
                                : disk_refuse_read(name, errno, failure);

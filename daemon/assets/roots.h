@@ -22,7 +22,8 @@ void roots_close(roots_t *roots);
 
 streamd_status roots_find(roots_t *roots, const char *name, found_file_t *file, failure_t *failure);
 
-/* CHANGED if the file is no longer as it was found. The caller closes the extent's descriptor. */
+/* The file may have changed since it was found, so check the extent's state after reading from it.
+ * The caller closes its descriptor. */
 streamd_status roots_open_file(const found_file_t *file, const char *name, extent_t *extent,
                                failure_t *failure);
 

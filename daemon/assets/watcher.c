@@ -15,7 +15,8 @@
 
 #define SETTLE_US 300000
 #define SETTLE_AFTER_REMOVAL_US 600000 /* the file may be about to be made again */
-#define TICK_US 50000
+#define TICK_US 50000                  /* changes that settle within it share one pass */
+#define NEVER INT64_MAX
 
 #define WRITE_EVENTS (IN_MODIFY | IN_CLOSE_WRITE | IN_ATTRIB)
 #define SELF_EVENTS (IN_DELETE_SELF | IN_MOVE_SELF)
@@ -49,6 +50,7 @@ typedef struct watcher {
     int fd;
     id_map_t watched;
     id_map_t changes;
+    int64_t next_pass_us;
     bool warned;
 } watcher_t;
 
@@ -78,6 +80,11 @@ static void warn(watcher_t *watcher, const char *path, int error)
     watcher->warned = true;
 }
 
+static void plan_pass(watcher_t *watcher, const change_t *change)
+{
+    watcher->next_pass_us = MIN(watcher->next_pass_us, change->due_us + TICK_US);
+}
+
 static void note_change(watcher_t *watcher, const root_t *root, const char *name, uint32_t mask)
 {
     uint64_t id = digest_add(name_id(name), (uintptr_t)root);
@@ -92,6 +99,7 @@ static void note_change(watcher_t *watcher, const root_t *root, const char *name
     change->written_us = clock_now_us();
     change->due_us = change->written_us +
                      (mask & (IN_DELETE | IN_MOVED_FROM) ? SETTLE_AFTER_REMOVAL_US : SETTLE_US);
+    plan_pass(watcher, change);
     if (!(mask & IN_ATTRIB))
         change->unclosed = mask & IN_MODIFY;
 }
@@ -275,21 +283,25 @@ static bool renew_root(watcher_t *watcher, const root_t *root)
 static void collect_if_due(void *object, void *user)
 {
     errand_t *errand = user;
-    if (((change_t *)object)->due_us > errand->now_us)
+    if (((change_t *)object)->due_us > errand->now_us) {
+        plan_pass(errand->watcher, object);
         return;
+    }
     RESERVE(errand->found, errand->capacity, errand->count + 1);
     errand->found[errand->count++] = object;
 }
 
 static void report_settled(watcher_t *watcher)
 {
-    errand_t due = {.now_us = clock_now_us()};
+    errand_t due = {.watcher = watcher, .now_us = clock_now_us()};
+    watcher->next_pass_us = NEVER;
     id_map_each(&watcher->changes, collect_if_due, &due);
     for (size_t i = 0; i < due.count && !*watcher->options.stopping; i++) {
         change_t *change = due.found[i];
         if (is_being_written(change, due.now_us) ||
             (!*change->name && !renew_root(watcher, change->root))) {
             change->due_us = due.now_us + SETTLE_US;
+            plan_pass(watcher, change);
             continue;
         }
         if (*change->name)
@@ -303,15 +315,16 @@ static void report_settled(watcher_t *watcher)
 
 static void serve(watcher_t *watcher)
 {
-    for (int64_t next_tick_us = 0; !*watcher->options.stopping;) {
+    watcher->next_pass_us = NEVER;
+    while (!*watcher->options.stopping) {
         struct pollfd waits[] = {{.fd = watcher->fd, .events = POLLIN},
                                  {.fd = watcher->options.stop_fd, .events = POLLIN}};
-        if (poll(waits, 2, watcher->changes.count ? TICK_US / 1000 : -1) > 0 && waits[0].revents)
-            read_events(watcher);
-        if (clock_now_us() >= next_tick_us) {
+        int64_t wait_us = watcher->next_pass_us - clock_now_us();
+        int timeout_ms = watcher->next_pass_us == NEVER ? -1 : (int)(wait_us / 1000 + 1);
+        if (wait_us <= 0)
             report_settled(watcher);
-            next_tick_us = clock_now_us() + TICK_US;
-        }
+        else if (poll(waits, 2, timeout_ms) > 0 && waits[0].revents)
+            read_events(watcher);
     }
 }
 

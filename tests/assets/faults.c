@@ -32,7 +32,8 @@ ssize_t __wrap_preadv(int fd, const struct iovec *parts, int count, off_t offset
 
 ssize_t __wrap_pwrite(int fd, const void *buffer, size_t bytes, off_t offset)
 {
-    if (faults.disk_is_limited && (faults.disk_room -= (int64_t)bytes) < 0)
+    faults.disk_room -= (int64_t)bytes;
+    if (faults.disk_is_limited && faults.disk_room < 0)
         return fail_with(ENOSPC);
     return __real_pwrite(fd, buffer, bytes, offset);
 }
