@@ -123,7 +123,8 @@ static bool describe_minimal_wav(decoder_t *decoder)
     return true;
 }
 
-/* libsndfile keeps the reason for a failed open in a global, so it is never asked for. */
+/* libsndfile keeps the reason for a failed open in globals, on which threads race. They are never
+ * read here, and a lock around the open would be held across the disk. */
 decoder_t *decoder_open_sound(reader_t *reader, bool strict)
 {
     if (strict && starts_like_rare_mpeg(reader))

@@ -291,11 +291,19 @@ static void collect_if_due(void *object, void *user)
     errand->found[errand->count++] = object;
 }
 
+static int compare_due(const void *a, const void *b)
+{
+    const change_t *first = *(void *const *)a, *second = *(void *const *)b;
+    return (first->due_us > second->due_us) - (first->due_us < second->due_us);
+}
+
 static void report_settled(watcher_t *watcher)
 {
     errand_t due = {.watcher = watcher, .now_us = clock_now_us()};
     watcher->next_pass_us = NEVER;
     id_map_each(&watcher->changes, collect_if_due, &due);
+    if (due.count)
+        qsort(due.found, due.count, sizeof *due.found, compare_due);
     for (size_t i = 0; i < due.count && !*watcher->options.stopping; i++) {
         change_t *change = due.found[i];
         if (is_being_written(change, due.now_us) ||
