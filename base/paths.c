@@ -44,6 +44,11 @@ char *paths_cache(const char *game, failure_t *failure)
     return game_path("XDG_CACHE_HOME", ".cache", game, "", failure);
 }
 
+char *paths_config(const char *game, failure_t *failure)
+{
+    return game_path("XDG_CONFIG_HOME", ".config", game, ".ini", failure);
+}
+
 bool paths_make_parents(const char *path)
 {
     char *copy = text_copy(path);

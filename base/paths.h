@@ -14,6 +14,9 @@ bool paths_check_game(const char *game, failure_t *failure);
 char *paths_database(const char *game, failure_t *failure);
 char *paths_cache(const char *game, failure_t *failure);
 
+/* Likewise $XDG_CONFIG_HOME/streamd/GAME.ini. */
+char *paths_config(const char *game, failure_t *failure);
+
 /* Creates the folders above `path`. Sets errno on failure. */
 bool paths_make_parents(const char *path);
 

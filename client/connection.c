@@ -113,7 +113,8 @@ static void say_hello(streamd_client *client, int64_t now_us)
                           WIRE_VERSION,
                           ROLE_GAME,
                           client->region.max_handles,
-                          client->region.max_names};
+                          client->region.max_names,
+                          client->untracked ? HELLO_UNTRACKED : 0};
     /* If this fails, the next receive finds the refusal or the hang-up. */
     if (!socket_send_greeting(client->socket, WIRE_HELLO, &hello, sizeof hello,
                               (int[]){client->region_fd, client->doorbell}))

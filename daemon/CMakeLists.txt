@@ -1,3 +1,8 @@
 add_subdirectory(core)
 add_subdirectory(assets)
 add_subdirectory(stats)
+add_subdirectory(settings)
+add_subdirectory(server)
+
+streamd_program(streamd INSTALL SOURCES main.c LIBRARIES streamd_server)
+install(FILES "${PROJECT_SOURCE_DIR}/config/streamd.ini" DESTINATION ${CMAKE_INSTALL_DOCDIR})

@@ -40,7 +40,10 @@ typedef struct wire_hello {
     uint32_t role;
     uint32_t max_handles;
     uint32_t max_names;
+    uint32_t flags;
 } wire_hello_t;
+
+#define HELLO_UNTRACKED 1U /* it sends no frames */
 
 typedef struct wire_welcome {
     uint32_t magic;
@@ -76,7 +79,7 @@ typedef struct wire_use {
     streamd_box box;
 } wire_use_t;
 
-static_assert(sizeof(wire_hello_t) == 20 && sizeof(wire_frame_t) == 24 &&
+static_assert(sizeof(wire_hello_t) == 24 && sizeof(wire_frame_t) == 24 &&
                   sizeof(wire_visit_t) == 32 && sizeof(wire_use_t) == 48,
               "the layout is fixed");
 

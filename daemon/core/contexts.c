@@ -115,8 +115,10 @@ void core_set_audience(core_t *core, bool present)
     planner->audience = present;
     planner->viewer.known = false;
     planner->contexts_changed = true;
-    if (present)
+    if (present) {
+        core_refresh_profiles(core);
         request_lesson(core, raise_context(core, 0));
+    }
 }
 
 void core_give_profile(core_t *core, profile_t *profile)

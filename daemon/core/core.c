@@ -135,3 +135,9 @@ void core_asset_changed(core_t *core, core_asset_t *asset)
         holds_retire_content(core, asset->current, STREAMD_OK);
     planner_note_loaded(core, asset, false);
 }
+
+void core_all_assets_changed(core_t *core)
+{
+    for (size_t i = 0; i < core->planner.all.count; i++)
+        core_asset_changed(core, core->planner.all.items[i]);
+}

@@ -11,7 +11,7 @@
 
 #define CORE_NEVER INT64_MAX
 #define CORE_MAX_JOBS 128
-#define CORE_MAX_ASSETS (1U << 21)
+#define CORE_MAX_ASSETS (1U << 20)
 /* Sounds over this size stream under every policy, and their reads are counted apart. */
 #define LONG_SOUND_BYTES (1U << 20)
 
@@ -124,12 +124,16 @@ const char *core_asset_name(const core_asset_t *asset);
 /* The file has changed, appeared or gone. What is bound to the old bytes keeps them. */
 void core_asset_changed(core_t *core, core_asset_t *asset);
 
+/* Any file may have. */
+void core_all_assets_changed(core_t *core);
+
 /* ---- Holds ---- */
 
 typedef struct core_hold_request {
     core_asset_t *asset;
     streamd_kind kind;
     bool is_cursor;
+    bool untracked; /* nothing is learned from it, and it is never late */
     latency_t latency;
     bool was_hit;
     int64_t since_us; /* when it began to wait, if it was no hit */

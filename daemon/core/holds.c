@@ -198,7 +198,9 @@ core_hold_t *core_open_hold(core_t *core, const core_hold_request_t *request)
     hold->kind = request->kind;
     hold->is_cursor = request->is_cursor;
     hold->state = HOLD_REFUSED;
-    hold->latency = planner_note_hold(core, hold->asset, request->latency);
+    hold->late = request->untracked;
+    hold->latency = request->untracked ? request->latency
+                                       : planner_note_hold(core, hold->asset, request->latency);
     hold->deadline_us =
         (request->was_hit ? core->now_us : request->since_us) + (int64_t)hold->latency.ms * 1000;
     hold->cause = request->was_hit ? LATE_DEVICE_BUSY : likeliest_cause(core, hold);
@@ -287,7 +289,7 @@ void holds_note_opened(core_t *core, asset_t *asset, streamd_status status)
     }
     for (hold_t *hold; (hold = LIST_FIRST(&waiting));) {
         LIST_REMOVE(hold, link);
-        if (status < 0 && hold->kind == asset->kind)
+        if (status < 0 && status != STREAMD_ERROR_CHANGED && hold->kind == asset->kind)
             refuse_detached(core, hold, status);
         else
             route(core, hold);

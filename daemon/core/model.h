@@ -73,6 +73,7 @@ struct asset {
     hold_list_t unopened; /* holds that wait for a content */
     streamd_kind kind;
     streamd_status failure; /* of the last open; the planner does not try again */
+    int64_t opened_us;
     bool opening;
     bool changed_while_opening;
     bool was_resident;
@@ -98,7 +99,7 @@ struct hold {
     late_cause_t cause; /* the likeliest one, should it be late */
     bool is_cursor;
     bool waiting; /* for its first bytes, which are due at the deadline */
-    bool late;
+    bool late;    /* already reported, or never to be */
     int64_t deadline_us;
     queue_node_t review; /* in core.reviews, by when to look at it again */
     queue_node_t demand; /* in core.demands or core.room_queue, by deadline */

@@ -16,6 +16,8 @@
 #define STALL_GRACE_US 10000
 /* Opens can be slow, so some loaders are always kept from them. */
 #define MAX_STALLED_OPENS 8
+/* How often a file is tried while it is being written. */
+#define REOPEN_US 100000
 #define STARTS_PER_TICK 256
 
 /* One read is long enough to be worth its seek, and short enough for a miss to overtake. */
@@ -57,7 +59,8 @@ static void start(core_t *core, job_t *job, double expected_us)
 
 bool scheduler_start_open(core_t *core, asset_t *asset, streamd_kind kind, bool planned)
 {
-    if (core->stalled_opens >= MAX_STALLED_OPENS)
+    if (core->stalled_opens >= MAX_STALLED_OPENS ||
+        (asset->failure == STREAMD_ERROR_CHANGED && core->now_us < asset->opened_us + REOPEN_US))
         return false;
     job_t *job = new_job(JOB_OPEN, asset, NULL, 0);
     job->public.asset_kind = asset->kind = kind;
@@ -126,6 +129,7 @@ static void finish_open(core_t *core, job_t *job)
     asset_t *asset = job->asset;
     streamd_status status = job->public.status;
     asset->opening = false;
+    asset->opened_us = core->now_us;
     core->stalled_opens -= job->stalled;
     if (status == STREAMD_OK && job->public.format.kind != STREAMD_KIND_SOUND &&
         job->public.format.bytes > INT32_MAX)

@@ -71,6 +71,13 @@ bool rule_matches(const char *glob, const char *name);
 /* What the rules together say of a name. The result has no glob. */
 rule_t rules_apply(const rule_t *rules, size_t count, const char *name);
 
+/* Whether a rule asks for its files before anyone has used them. */
+static inline bool rule_expects(rule_t rule)
+{
+    return rule.residency == RESIDENCY_ALWAYS ||
+           (rule.latency == STREAMD_LATENCY_LOW && rule.residency != RESIDENCY_NEVER);
+}
+
 /* A modelled storage device. */
 typedef struct device_model {
     const char *name;

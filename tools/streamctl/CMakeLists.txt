@@ -1,17 +1,24 @@
 streamd_require(jansson jansson)
 
+streamd_module(streamd_control
+  SOURCES control.c
+  LIBRARIES streamd_base streamd_client PkgConfig::jansson)
+
 streamd_program(streamctl INSTALL
   SOURCES
     command.c
+    commands/cache.c
     commands/contexts.c
     commands/export.c
     commands/forget.c
+    commands/get.c
     commands/import.c
     commands/late.c
     commands/merge.c
     commands/runs.c
     commands/ship.c
     commands/stats.c
+    commands/status.c
     database.c
     late_advice.c
     main.c
@@ -22,6 +29,7 @@ streamd_program(streamctl INSTALL
     stats_csv_read.c
     table.c
   LIBRARIES
+    streamd_control
     streamd_stats
     streamd_trace
     PkgConfig::jansson)

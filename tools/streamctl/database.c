@@ -4,6 +4,7 @@
 #include "base/nearest.h"
 #include "base/paths.h"
 #include "daemon/stats/queries.h"
+#include "tools/streamctl/control.h"
 
 #include <stdlib.h>
 
@@ -13,7 +14,14 @@ char *database_locate(const invocation_t *call, failure_t *failure)
 {
     if (call->db)
         return text_copy(call->db);
-    return paths_database(call->game, failure);
+    if (!call->socket && !control_is_running(call))
+        return paths_database(call->game, failure);
+    json_t *status = control_command(call, "save", failure);
+    char *path = control_text(status, "db") ? text_copy(control_text(status, "db")) : NULL;
+    if (status && !path)
+        failure_set(failure, "the daemon keeps no database: start it with --db");
+    json_decref(status);
+    return path;
 }
 
 static store_t *open_located(const invocation_t *call, bool writable, bool must_exist,

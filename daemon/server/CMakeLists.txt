@@ -1,0 +1,24 @@
+streamd_require(jansson jansson)
+streamd_require(uv libuv)
+streamd_module(streamd_server
+  SOURCES
+    chores.c
+    commands.c
+    connection.c
+    game.c
+    game_holds.c
+    jobs.c
+    listener.c
+    loader.c
+    messages.c
+    server.c
+    shared_memory.c
+    status.c
+    telemetry.c
+  LIBRARIES
+    streamd_assets
+    streamd_client
+    streamd_settings
+    streamd_stats
+    PkgConfig::jansson
+    PkgConfig::uv)

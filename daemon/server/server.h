@@ -1,0 +1,31 @@
+/* The whole daemon, on a libuv loop that the caller runs. It has no global state, and leaves
+ * signals and the process alone. Every call is for the loop's thread. */
+#ifndef STREAMD_SERVER_SERVER_H
+#define STREAMD_SERVER_SERVER_H
+
+#include "daemon/settings/settings.h"
+
+#include <uv.h>
+
+typedef struct server server_t;
+
+typedef struct server_options {
+    const settings_t *settings; /* must outlive the server */
+    logger_t logger;
+    bool listen; /* otherwise clients come only through server_adopt */
+} server_options_t;
+
+/* Blocks while it opens the roots and takes the heap. */
+server_t *server_start(uv_loop_t *loop, const server_options_t *options, failure_t *failure);
+
+/* NULL if it does not listen. */
+const char *server_socket_path(const server_t *server);
+
+/* Takes over a connected, non-blocking socket as a client's. */
+void server_adopt(server_t *server, int fd);
+
+/* Takes in what the clients have already sent, saves the statistics, and frees the server. That is
+ * complete when the loop has run out of work. */
+void server_stop(server_t *server);
+
+#endif

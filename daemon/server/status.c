@@ -1,0 +1,137 @@
+#include "daemon/server/status.h"
+
+#include "base/paths.h"
+#include "base/text.h"
+#include "daemon/server/game.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+json_t *status_text(const char *text)
+{
+    json_t *string = text ? json_string(text) : json_null();
+    if (string)
+        return string;
+    char *escaped = text_for_terminal(text);
+    string = json_string(escaped);
+    free(escaped);
+    return string;
+}
+
+static void put_number(json_t *object, const char *key, uint64_t value)
+{
+    json_object_set_new(object, key, json_integer((json_int_t)(value & INT64_MAX)));
+}
+
+static void put_text(json_t *object, const char *key, const char *text)
+{
+    json_object_set_new(object, key, status_text(text));
+}
+
+/* Resident pages that are neither shared memory nor files. */
+static uint64_t private_bytes(void)
+{
+    char line[128] = "";
+    FILE *file = fopen("/proc/self/statm", "re");
+    if (!file)
+        return 0;
+    char *at = fgets(line, sizeof line, file);
+    fclose(file);
+    uint64_t pages[3] = {0};
+    for (size_t i = 0; at && i < COUNT_OF(pages); i++)
+        pages[i] = strtoull(at, &at, 10);
+    return (pages[1] - pages[2]) * (uint64_t)sysconf(_SC_PAGESIZE);
+}
+
+static void put_settings(json_t *status, const server_t *server)
+{
+    const settings_t *settings = server->settings;
+    put_text(status, "version", STREAMD_VERSION);
+    put_number(status, "pid", (uint64_t)getpid());
+    put_text(status, "game", settings->game ? settings->game : PATHS_DEFAULT_GAME);
+    put_text(status, "socket", server_socket_path(server));
+    put_text(status, "db", server->db_path);
+    put_text(status, "db_trouble", stats_service_trouble(server->stats));
+    put_text(status, "profile", settings->profile);
+    put_text(status, "cache", server->cache_path);
+    put_text(status, "shipped_cache", settings->shipped_cache);
+    put_text(status, "device", settings->device ? settings->device->name : NULL);
+    put_text(status, "cache_device", settings->cache_device ? settings->cache_device->name : NULL);
+    put_number(status, "low_ms", settings->latencies.low_ms);
+    put_number(status, "med_ms", settings->latencies.med_ms);
+    put_number(status, "high_ms", settings->latencies.high_ms);
+    json_t *roots = json_array();
+    for (size_t i = 0; i < settings->root_count; i++)
+        json_array_append_new(roots, status_text(settings->roots[i]));
+    json_object_set_new(status, "roots", roots);
+    json_t *rules = json_array();
+    for (const rule_t *rule = server->rules; rule < server->rules + server->rule_count; rule++)
+        json_array_append_new(
+            rules, json_pack("{so ss? ss?}", "glob", status_text(rule->glob), "latency",
+                             rule->latency ? latency_name(rule->latency) : NULL, "resident",
+                             rule->residency ? residency_name(rule->residency) : NULL));
+    json_object_set_new(status, "rules", rules);
+}
+
+static void put_counters(json_t *status, const core_counters_t *counters)
+{
+    put_number(status, "peak_bytes", counters->peak_bytes);
+    put_number(status, "bytes_read", counters->bytes_read);
+    put_number(status, "long_bytes_read", counters->long_bytes_read);
+    put_number(status, "loads", counters->loads);
+    put_number(status, "cancelled_loads", counters->cancelled_loads);
+    put_number(status, "evicted_bytes", counters->evicted_bytes);
+    put_number(status, "moved_bytes", counters->moved_bytes);
+    put_number(status, "moves", counters->moves);
+    put_number(status, "overlapping_moves_up", counters->overlapping_moves_up);
+    put_number(status, "overlapping_moves_down", counters->overlapping_moves_down);
+    put_number(status, "uses", counters->uses);
+    put_number(status, "misses", counters->misses);
+    put_number(status, "refusals", counters->refusals);
+    json_t *causes = json_object();
+    uint64_t late = 0;
+    for (late_cause_t cause = 0; cause < LATE_CAUSE_COUNT; cause++) {
+        put_number(causes, late_cause_name(cause), counters->late[cause]);
+        late += counters->late[cause];
+    }
+    put_number(status, "late", late);
+    json_object_set_new(status, "late_by_cause", causes);
+}
+
+json_t *status_describe(server_t *server)
+{
+    core_status_t core;
+    core_get_status(server->core, &core);
+    size_t table_bytes = shared_memory_touched(server->table.fd);
+    const game_t *game;
+    LIST_FOREACH (game, &server->games, link)
+        table_bytes += shared_memory_touched(game->region_fd);
+
+    json_t *status = json_object();
+    put_number(status, "budget_bytes", core.budget_bytes);
+    put_number(status, "heap_bytes", core.heap_bytes);
+    put_number(status, "used_bytes", core.used_bytes);
+    put_number(status, "held_bytes", core.held_bytes);
+    put_number(status, "private_bytes", private_bytes());
+    put_number(status, "table_bytes", table_bytes);
+    put_number(status, "clients", server->game_count);
+    put_number(status, "holds", core.holds);
+    put_number(status, "known_assets", core.assets);
+    put_number(status, "resident_assets", core.resident_assets);
+    put_number(status, "running_loads", core.running_jobs);
+    put_number(status, "waiting_holds", core.waiting_holds);
+    put_number(status, "planned_loads", core.planned_loads);
+    put_counters(status, &core.counters);
+    put_number(status, "dropped_uses", server->dropped_uses + tally_dropped(server->tally));
+    put_number(status, "seek_us", (uint64_t)core.seek_us);
+    put_number(status, "bytes_per_second", (uint64_t)core.bytes_per_second);
+    put_number(status, "uptime_ms", (uint64_t)(clock_now_us() - server->started_us) / 1000);
+    put_number(status, "longest_tick_us", (uint64_t)server->longest_tick_us);
+    const cache_fill_t *fill = &server->cache_fill;
+    json_object_set_new(status, "cache_fill",
+                        json_pack("{sb sI sI sI sI}", "running", fill->running, "sounds",
+                                  (json_int_t)fill->total, "done", (json_int_t)fill->done, "failed",
+                                  (json_int_t)fill->failed, "bytes", (json_int_t)fill->bytes));
+    put_settings(status, server);
+    return status;
+}

@@ -1,0 +1,165 @@
+#include "daemon/server/telemetry.h"
+
+#include <stdlib.h>
+
+/* An entry or a leave that the frame is the first to tell of. */
+typedef struct crossing {
+    const wire_visit_t *visit;
+    uint32_t epoch;
+    bool enters;
+} crossing_t;
+
+latency_t telemetry_latency(const server_t *server, uint32_t latency)
+{
+    uint32_t ms = latency >> 2;
+    return latency_resolve(&server->settings->latencies, latency & 3,
+                           ms < LATENCY_MAX_MS ? ms : LATENCY_MAX_MS);
+}
+
+static void leave(game_t *game, told_visit_t *told, int64_t time_us)
+{
+    if (told->open)
+        tally_leave(game->server->tally, game->names[told->name].id, time_us);
+    told->open = false;
+}
+
+void telemetry_end(game_t *game)
+{
+    for (uint32_t i = 0; i < game->told_end; i++)
+        leave(game, &game->told[i], clock_now_us());
+}
+
+/* The statistics know the contexts of all games together. With several games, a use that names no
+ * context is kept to its own game's where that is in just one. */
+static uint32_t default_context(const game_t *game)
+{
+    uint32_t context = 0;
+    for (uint32_t i = 0; game->server->tracked_game_count > 1 && i < game->told_end; i++) {
+        if (!game->told[i].open)
+            continue;
+        if (context && context != game->told[i].name + 1)
+            return 0;
+        context = game->told[i].name + 1;
+    }
+    return context;
+}
+
+static bool name_context(game_t *game, uint32_t context, tally_use_t *use)
+{
+    const game_name_t *name = context ? game_name(game, context - 1, true) : NULL;
+    use->context = name ? name->id : 0;
+    use->context_name = name ? name->text : NULL;
+    return name || !context;
+}
+
+static void count_use(game_t *game, const wire_use_t *wire, uint32_t context, int64_t time_us)
+{
+    server_t *server = game->server;
+    tally_use_t use = {.count = wire->count,
+                       .latency = telemetry_latency(server, wire->latency),
+                       .box = wire->has_box ? &wire->box : NULL,
+                       .time_us = time_us};
+    if (!name_context(game, wire->context ? wire->context : context, &use))
+        return;
+    const game_name_t *name = game_name(game, wire->name, false);
+    if (!name || !name->asset)
+        return;
+    use.asset = name->id;
+    use.asset_name = name->text;
+    use.kind = name->kind;
+    tally_use(server->tally, &use);
+    core_note_use(server->core, name->asset, use.latency, use.count);
+}
+
+void telemetry_late(game_t *game, uint32_t name, uint32_t context, uint32_t latency,
+                    late_cause_t cause)
+{
+    server_t *server = game->server;
+    const game_name_t *asset = &game->names[name];
+    tally_use_t use = {.asset = asset->id,
+                       .asset_name = asset->text,
+                       .kind = asset->kind,
+                       .latency = telemetry_latency(server, latency),
+                       .time_us = clock_now_us()};
+    /* The hold's context was resolved when it was opened. */
+    if (!game->damaged && name_context(game, context ? context : default_context(game), &use))
+        tally_late(server->tally, &use, cause);
+}
+
+static int compare_epochs(uint32_t a, uint32_t b)
+{
+    return (a > b) - (a < b);
+}
+
+static int compare_crossings(const void *a, const void *b)
+{
+    const crossing_t *left = a, *right = b;
+    int order = compare_epochs(left->epoch, right->epoch);
+    return order ? order : right->enters - left->enters;
+}
+
+static int compare_uses(const void *a, const void *b)
+{
+    return compare_epochs(((const wire_use_t *)a)->epoch, ((const wire_use_t *)b)->epoch);
+}
+
+static size_t find_crossings(game_t *game, const frame_t *frame, crossing_t *crossings,
+                             int64_t time_us)
+{
+    bool listed[REGION_VISITS] = {0};
+    size_t count = 0;
+    for (uint32_t i = 0; i < frame->header->visit_count; i++) {
+        const wire_visit_t *visit = &frame->visits[i];
+        uint32_t place = visit->serial % REGION_VISITS;
+        bool known = game->told[place].open && game->told[place].serial == visit->serial;
+        listed[place] |= known;
+        if (!known)
+            crossings[count++] = (crossing_t){visit, visit->entered_epoch, true};
+        if (visit->left_us)
+            crossings[count++] = (crossing_t){visit, visit->left_epoch, false};
+    }
+    /* Its leave was in a frame that the client had to drop. */
+    for (uint32_t i = 0; i < game->told_end; i++)
+        if (!listed[i])
+            leave(game, &game->told[i], time_us);
+    qsort(crossings, count, sizeof *crossings, compare_crossings);
+    return count;
+}
+
+static void cross(game_t *game, const crossing_t *crossing, int64_t time_us)
+{
+    uint32_t place = crossing->visit->serial % REGION_VISITS;
+    leave(game, &game->told[place], time_us);
+    const game_name_t *name =
+        crossing->enters ? game_name(game, crossing->visit->name, true) : NULL;
+    if (!name)
+        return;
+    tally_enter(game->server->tally, name->id, name->text, time_us);
+    game->told[place] = (told_visit_t){crossing->visit->serial, crossing->visit->name, true};
+    game->told_end = place < game->told_end ? game->told_end : place + 1;
+}
+
+bool telemetry_take(game_t *game, const frame_t *frame, failure_t *failure)
+{
+    int64_t frame_us = game_time(game, frame->header->time_us);
+    crossing_t crossings[2 * REGION_VISITS];
+    size_t crossing_count = find_crossings(game, frame, crossings, frame_us);
+    wire_use_t *use = frame->uses;
+    const wire_use_t *end = use + frame->header->use_count;
+    if (crossing_count)
+        qsort(use, frame->header->use_count, sizeof *use, compare_uses);
+    game->server->dropped_uses += frame->header->dropped_uses & UINT32_MAX;
+
+    for (size_t i = 0; i <= crossing_count; i++) {
+        const crossing_t *next = i < crossing_count ? &crossings[i] : NULL;
+        int64_t until_us =
+            next ? game_time(game, next->enters ? next->visit->entered_us : next->visit->left_us)
+                 : frame_us;
+        uint32_t context = default_context(game);
+        for (; use < end && (!next || use->epoch < next->epoch); use++)
+            count_use(game, use, context, until_us);
+        if (next)
+            cross(game, next, until_us);
+    }
+    return !game->damaged || FAIL(failure, "its frame refers to a name that it never registered");
+}

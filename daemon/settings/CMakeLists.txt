@@ -1,0 +1,2 @@
+streamd_require(inih inih)
+streamd_module(streamd_settings SOURCES file.c settings.c LIBRARIES streamd_core PkgConfig::inih)
