@@ -16,48 +16,91 @@
 /* As in 1,024 or -12.500, but not 0.125 or 1234.567. */
 static bool could_group_thousands(const char *text)
 {
-    text += *text == '-' || *text == '+';
+    text += strcspn(text, DIGITS ".,");
     size_t before = strspn(text, DIGITS);
     if (before < 1 || before > 3 || *text == '0' || !text[before] || !strchr(".,", text[before]))
         return false;
     return strspn(text + before + 1, DIGITS) == 3 && !text[before + 4];
 }
 
-static bool parse_number(const char *text, double *value)
+static size_t length_of_prefix(const char *text, const char *const *prefixes)
+{
+    for (; *prefixes; prefixes++)
+        if (!strncmp(text, *prefixes, strlen(*prefixes)))
+            return strlen(*prefixes);
+    return 0;
+}
+
+/* The length of the separator at `at`, if it can only be one between thousands. */
+static size_t group_separator(const char *text, const char *at)
+{
+    static const char *const separators[] = {".", ",", " ", "'", "\u00a0", "\u202f", NULL};
+    size_t length = length_of_prefix(at, separators);
+    if (!length || at == text || !isdigit((unsigned char)at[-1]) ||
+        strspn(at + length, DIGITS) != 3)
+        return 0;
+    bool could_be_decimal = strchr(".,", *at) && !strpbrk(at + 1, ".,") && strchr(text, *at) == at;
+    return could_be_decimal ? 0 : length;
+}
+
+typedef struct number {
+    double value;
+    char mark; /* the decimal mark that it has, or that its grouping implies; zero for neither */
+} number_t;
+
+static bool parse_number(const char *text, number_t *number)
 {
     char plain[64];
-    size_t length = strspn(text, DIGITS "+-.,eE");
-    if (!length || length >= sizeof plain || text[length + strspn(text + length, " ")])
-        return false;
-    for (size_t i = 0; i < length; i++)
-        plain[i] = (char)(text[i] == ',' ? '.' : text[i]);
+    size_t length = 0;
+    size_t sign = length_of_prefix(text, (const char *const[]){"\u2212", NULL});
+    if (sign)
+        plain[length++] = '-';
+    char implied = 0;
+    *number = (number_t){0};
+    for (const char *at = text + sign; at[strspn(at, " ")];) {
+        size_t separator = number->mark ? 0 : group_separator(text, at);
+        bool is_mark = *at == '.' || *at == ',';
+        if (separator && is_mark)
+            implied = *at == '.' ? ',' : '.';
+        else if (is_mark)
+            number->mark = *at;
+        if (!separator && (length + 1 == sizeof plain || !strchr(DIGITS "+-.,eE", *at)))
+            return false;
+        if (!separator)
+            plain[length++] = (char)(is_mark ? '.' : *at);
+        at += separator ? separator : 1;
+    }
     plain[length] = '\0';
+    if (implied && number->mark && implied != number->mark)
+        return false;
+    if (implied)
+        number->mark = implied;
+
     locale_t c_locale = newlocale(LC_ALL_MASK, "C", NULL);
     char *end;
-    *value = strtod_l(plain, &end, c_locale);
+    number->value = strtod_l(plain, &end, c_locale);
     freelocale(c_locale);
-    return !*end;
+    return length && !*end;
 }
 
 double sheet_number(sheet_t *sheet, size_t column, double least, double most)
 {
     const char *text = sheet_text(sheet, column);
     text += strspn(text, " ");
-    double value;
-    if (!parse_number(text, &value)) {
-        sheet_reject(sheet, column, "is not a plain number, without units or thousands separators");
+    number_t number;
+    if (!parse_number(text, &number)) {
+        sheet_reject(sheet, column, "is not a plain number");
         return least;
     }
-    if (value < least || value > most) {
+    if (number.value < least || number.value > most) {
         char complaint[96];
         snprintf(complaint, sizeof complaint, "is not between %.15g and %.15g", least, most);
         sheet_reject(sheet, column, complaint);
         return least;
     }
-    const char *mark = strpbrk(text, ".,");
-    if (mark)
-        sheet_note_decimal_mark(sheet, column, *mark, could_group_thousands(text));
-    return value;
+    if (number.mark)
+        sheet_note_decimal_mark(sheet, column, number.mark, could_group_thousands(text));
+    return number.value;
 }
 
 uint64_t sheet_count(sheet_t *sheet, size_t column, uint64_t most)
@@ -106,10 +149,9 @@ latency_t sheet_latency(sheet_t *sheet, size_t column)
 {
     const char *text = sheet_text(sheet, column);
     latency_t latency = {0};
-    double ms;
     if (!*text || latency_parse(text, &latency.level))
         return latency;
-    if (!parse_number(text, &ms))
+    if (!parse_number(text, &(number_t){0}))
         sheet_reject(sheet, column, "is not low, med, high or a number of milliseconds");
     /* Zero would mean the default, which is the opposite of what it says. */
     latency.ms = (uint32_t)fmax(1, round(sheet_number(sheet, column, 0, MAX_LATENCY_MS)));
