@@ -1,3 +1,7 @@
 add_library(streamd_bench_report STATIC report.c)
 streamd_test_flags(streamd_bench_report)
 target_link_libraries(streamd_bench_report PUBLIC streamd_test_support)
+
+add_library(streamd_bench_large_database STATIC large_database.c)
+streamd_test_flags(streamd_bench_large_database)
+target_link_libraries(streamd_bench_large_database PUBLIC streamd_stats)
