@@ -74,32 +74,47 @@ static character_range_t add_level(baked_t *baked, mesh_t *mesh)
                                (uint32_t)index_count};
 }
 
-/* Keeps texture seams where that still gets near the goal. */
+/* Sees only positions, so that no seam holds it back. Returns the number of indices. */
+static size_t simplify_across_seams(const mesh_t *mesh, size_t goal, float error, uint32_t *indices)
+{
+    const struct meshopt_Stream stream = {mesh->vertices, sizeof(vec3), sizeof *mesh->vertices};
+    uint32_t *point_of = NEW_ARRAY(uint32_t, mesh->vertex_count);
+    size_t point_count = meshopt_generateVertexRemapMulti(
+        point_of, mesh->indices, mesh->index_count, mesh->vertex_count, &stream, 1);
+    vec3 *points = NEW_ARRAY(vec3, point_count);
+    uint32_t *vertex_of = NEW_ARRAY(uint32_t, point_count);
+    for (uint32_t i = 0; i < mesh->vertex_count; i++) {
+        glm_vec3_copy(mesh->vertices[i].position, points[point_of[i]]);
+        vertex_of[point_of[i]] = i;
+    }
+    meshopt_remapIndexBuffer(indices, mesh->indices, mesh->index_count, point_of);
+    size_t count = meshopt_simplify(indices, indices, mesh->index_count, *points, point_count,
+                                    sizeof *points, goal, error, 0, NULL);
+    meshopt_remapIndexBuffer(indices, indices, count, vertex_of);
+    free(vertex_of);
+    free(points);
+    free(point_of);
+    return count;
+}
+
+/* Keeps texture seams in the nearest LODs, and wherever that still gets close to the goal. */
 static mesh_t simplify(const mesh_t *mesh, uint32_t lod, float character_size)
 {
     const float *positions = mesh->vertices->position;
-    size_t stride = sizeof(character_vertex_t);
+    size_t stride = sizeof *mesh->vertices;
     size_t goal = (size_t)((float)mesh->index_count * goals[lod].triangles);
     float error = fminf(1, goals[lod].error * character_size /
                                meshopt_simplifyScale(positions, mesh->vertex_count, stride));
-    mesh_t simple = *mesh;
-    simple.indices = NEW_ARRAY(uint32_t, mesh->index_count);
-    simple.index_count =
-        meshopt_simplify(simple.indices, mesh->indices, mesh->index_count, positions,
-                         mesh->vertex_count, stride, goal, error, 0, NULL);
-    if (lod > 1 && simple.index_count > goal + goal / 2) {
-        uint32_t *seamless = NEW_ARRAY(uint32_t, mesh->index_count);
-        meshopt_generateShadowIndexBuffer(seamless, mesh->indices, mesh->index_count, positions,
-                                          mesh->vertex_count, sizeof(vec3), stride);
-        simple.index_count =
-            meshopt_simplify(simple.indices, seamless, mesh->index_count, positions,
-                             mesh->vertex_count, stride, goal, error, 0, NULL);
-        free(seamless);
-    }
-    mesh_t loose = seams_restore(mesh, simple.indices, simple.index_count);
+    uint32_t *indices = NEW_ARRAY(uint32_t, mesh->index_count);
+    size_t count = meshopt_simplify(indices, mesh->indices, mesh->index_count, positions,
+                                    mesh->vertex_count, stride, goal, error, 0, NULL);
+    if (lod > 1 && count > goal + goal / 2)
+        count = simplify_across_seams(mesh, goal, error, indices);
+
+    mesh_t loose = seams_restore(mesh, indices, count);
     mesh_t welded = weld(&loose, false);
     mesh_free(&loose);
-    free(simple.indices);
+    free(indices);
     return welded;
 }
 
