@@ -15,6 +15,7 @@ streamd_program(streamctl INSTALL
     commands/import.c
     commands/late.c
     commands/merge.c
+    commands/replay.c
     commands/runs.c
     commands/ship.c
     commands/stats.c
@@ -24,6 +25,8 @@ streamd_program(streamctl INSTALL
     main.c
     output.c
     progress.c
+    replay/plays.c
+    replay/replay.c
     score.c
     stats_csv.c
     stats_csv_read.c
@@ -33,3 +36,11 @@ streamd_program(streamctl INSTALL
     streamd_stats
     streamd_trace
     PkgConfig::jansson)
+
+if(STREAMD_OPENAL)
+  streamd_require(sndfile sndfile)
+  target_sources(streamctl PRIVATE commands/play.c replay/mixer.c)
+  target_link_libraries(streamctl PRIVATE streamd::openal PkgConfig::openal PkgConfig::sndfile)
+else()
+  target_sources(streamctl PRIVATE without_openal.c)
+endif()

@@ -41,7 +41,6 @@ json_t *score_json(const score_t *score)
     set_count(object, "peak_bytes", score->peak_bytes);
     set_count(object, "bytes_read", score->bytes_read);
     set_count(object, "long_bytes_read", score->long_bytes_read);
-    set_count(object, "loaded_bytes", score->loaded_bytes);
     set_count(object, "moved_bytes", score->moved_bytes);
 
     json_t *missing = json_array();
@@ -85,7 +84,6 @@ table_t *score_table(const score_t *score)
     table_cell(table, "%s, of which %s for sounds over 1 MiB", text_of_size(score->bytes_read).text,
                text_of_size(score->long_bytes_read).text);
     table_cell(table, "moved");
-    table_cell(table, "%s, for %s loaded", text_of_size(score->moved_bytes).text,
-               text_of_size(score->loaded_bytes).text);
+    table_cell(table, "%s", text_of_size(score->moved_bytes).text);
     return table;
 }

@@ -26,7 +26,6 @@ typedef struct score {
     uint64_t peak_bytes;
     uint64_t bytes_read;
     uint64_t long_bytes_read; /* the part of bytes_read for sounds over 1 MiB */
-    uint64_t loaded_bytes;
     uint64_t moved_bytes;
     const char **missing; /* each name once; the caller owns both the array and the names */
     size_t missing_count;

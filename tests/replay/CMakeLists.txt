@@ -1,0 +1,1 @@
+streamd_test(replay SOURCES replay_test.c)
