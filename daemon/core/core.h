@@ -14,6 +14,9 @@
 #define CORE_MAX_ASSETS (1U << 20)
 /* Sounds over this size stream under every policy, and their reads are counted apart. */
 #define LONG_SOUND_BYTES (1U << 20)
+/* Until a file has been opened, it is taken for a short mono sound. */
+#define GUESSED_BYTES 65536
+#define GUESSED_BYTE_RATE 88200
 
 typedef struct core core_t;
 typedef struct asset core_asset_t;

@@ -9,21 +9,13 @@
 /* Higher numbers are those of lines of dialogue or of tiles, rather than of variations. */
 #define HIGHEST_VARIATION 32
 
-void expect_free_rules(core_t *core)
-{
-    for (size_t i = 0; i < core->planner.rule_count; i++)
-        free(core->planner.rules[i].glob);
-    free(core->planner.rules);
-}
-
 void core_set_rules(core_t *core, const rule_t *rules, size_t count)
 {
-    expect_free_rules(core);
-    core->planner.rules = NEW_ARRAY(rule_t, count);
-    core->planner.rule_count = count;
-    for (size_t i = 0; i < count; i++)
-        core->planner.rules[i] =
-            (rule_t){text_copy(rules[i].glob), rules[i].latency, rules[i].residency};
+    planner_t *planner = &core->planner;
+    rules_free(planner->rules, planner->rule_count);
+    planner->rules = NEW_ARRAY(rule_t, count);
+    planner->rule_count = count;
+    rules_copy(planner->rules, rules, count);
     planner_rank_all(core);
 }
 

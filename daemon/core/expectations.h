@@ -11,6 +11,4 @@ void expect_apply_rules(core_t *core, asset_t *asset);
  * so a whole set is found without a listing of the files. */
 void expect_siblings(core_t *core, asset_t *asset);
 
-void expect_free_rules(core_t *core);
-
 #endif

@@ -149,6 +149,7 @@ static double learned_rate(const core_t *core, const asset_t *asset, const inter
     double rate = row->rate;
     if (!context->id)
         return rate;
+    outlook->context_rate += context->entries ? rate : 0;
     const forecast_t *forecast = &asset->forecast;
     bool used = context->entries && forecast->uses && forecast->last_use_us >= context->entered_us;
     double due_s = row->first_use_s + context->lead_s;
@@ -172,20 +173,18 @@ static void add_source(outlook_t *outlook, double *largest, double rate, plan_re
 outlook_t forecast_outlook(const core_t *core, const asset_t *asset)
 {
     const forecast_t *forecast = &asset->forecast;
-    outlook_t outlook = {0, INFINITY, REASON_RULE, false};
+    outlook_t outlook = {.need_s = INFINITY, .reason = REASON_RULE};
     double largest = 0;
-    bool in_this_context = false;
     for (const interest_t *each = forecast->interests; each; each = each->next) {
         const context_t *context = each->lesson->context;
         if (!context || context->weight <= 0)
             continue;
-        in_this_context |= context->entries > 0;
         double rate = LEARNED_SHARE * context->weight * learned_rate(core, asset, each, &outlook);
         add_source(&outlook, &largest, rate,
                    context->id ? REASON_NEXT_CONTEXT : REASON_ALL_CONTEXTS);
     }
     add_source(&outlook, &largest, run_rate(core, forecast), REASON_THIS_RUN);
-    if (in_this_context)
+    if (outlook.context_rate > 0)
         outlook.reason = REASON_THIS_CONTEXT;
     else if (forecast->sibling && !forecast->uses)
         add_source(&outlook, &largest, SIBLING_SHARE * fmin(forecast->sibling->forecast.rate, 0.05),

@@ -6,8 +6,9 @@
 #include "daemon/core/model.h"
 
 typedef struct outlook {
-    double rate;   /* uses a second */
-    double need_s; /* until it is usually first needed; infinite if that is unknown or past */
+    double rate;         /* uses a second */
+    double need_s;       /* until it is usually first needed; infinite if that is unknown or past */
+    double context_rate; /* as learned in the entered contexts, before any weighting */
     plan_reason_t reason;
     bool nearby; /* it belongs to a place, which the viewer is in or heading for */
 } outlook_t;

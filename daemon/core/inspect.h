@@ -79,8 +79,8 @@ typedef struct plan_entry {
     latency_t latency;
     uint64_t bytes; /* in memory */
     uint64_t whole_bytes;
-    float rate;        /* expected uses a second */
-    float first_use_s; /* negative if unknown */
+    float context_rate; /* uses a second in the entered contexts, as learned */
+    float first_use_s;  /* negative if it is not used in most visits */
     double order;
 } plan_entry_t;
 

@@ -18,10 +18,6 @@
 /* Below this chance of a late miss, an asset is left to load on demand. */
 #define NOTABLE_CHANCE 1e-4
 
-/* Until a file has been opened, it is taken for a short mono sound. */
-#define GUESSED_BYTES 65536
-#define GUESSED_BYTE_RATE 88200
-
 #define LIST_SHARE 0.9
 #define HEADS_SHARE 0.5
 #define RULES_SHARE 0.85
@@ -74,7 +70,7 @@ void planner_init(core_t *core, unsigned features_off)
 void planner_free(core_t *core)
 {
     contexts_free(core);
-    expect_free_rules(core);
+    rules_free(core->planner.rules, core->planner.rule_count);
     free(core->planner.all.items);
     free(core->planner.swept.items);
     queue_free(&core->planner.wanted);
@@ -323,7 +319,7 @@ plan_entry_t planner_describe(const core_t *core, const asset_t *asset, plan_for
                                    : form == FORM_HEAD ? asset->current->facts.head_bytes
                                                        : 0,
                           .whole_bytes = it.bytes,
-                          .rate = (float)it.outlook.rate,
+                          .context_rate = (float)it.outlook.context_rate,
                           .first_use_s = isinf(it.outlook.need_s) ? -1 : (float)it.outlook.need_s,
                           .order = order_of(core, asset, &it)};
 }

@@ -4,6 +4,7 @@
 #include "schema/names.h"
 
 #include <fnmatch.h>
+#include <stdlib.h>
 #include <strings.h>
 
 latency_t latency_resolve(const latency_classes_t *classes, streamd_latency level, uint32_t ms)
@@ -61,6 +62,20 @@ bool rule_matches(const char *glob, const char *name)
     fold_into(folded_name, name);
     /* A name with brackets in it must still match itself. */
     return !strcmp(folded_glob, folded_name) || !fnmatch(folded_glob, folded_name, 0);
+}
+
+rule_t *rules_copy(rule_t *to, const rule_t *from, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        *to++ = (rule_t){text_copy(from[i].glob), from[i].latency, from[i].residency};
+    return to;
+}
+
+void rules_free(rule_t *rules, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        free(rules[i].glob);
+    free(rules);
 }
 
 rule_t rules_apply(const rule_t *rules, size_t count, const char *name)

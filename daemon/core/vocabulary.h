@@ -68,6 +68,12 @@ typedef struct rule {
 
 bool rule_matches(const char *glob, const char *name);
 
+/* Copies rules with their globs, and returns the end of the copy. */
+rule_t *rules_copy(rule_t *to, const rule_t *from, size_t count);
+
+/* Frees the globs and the array. */
+void rules_free(rule_t *rules, size_t count);
+
 /* What the rules together say of a name. The result has no glob. */
 rule_t rules_apply(const rule_t *rules, size_t count, const char *name);
 

@@ -30,20 +30,6 @@ typedef struct filler {
     failure_t failure;
 } filler_t;
 
-static rule_t *append_rules(rule_t *to, const rule_t *from, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        *to++ = (rule_t){text_copy(from[i].glob), from[i].latency, from[i].residency};
-    return to;
-}
-
-static void free_rules(rule_t *rules, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        free(rules[i].glob);
-    free(rules);
-}
-
 static void free_listing(listing_t *listing)
 {
     if (!listing)
@@ -51,7 +37,7 @@ static void free_listing(listing_t *listing)
     for (size_t i = 0; i < listing->count; i++)
         free(listing->names[i]);
     free(listing->names);
-    free_rules(listing->rules, listing->rule_count);
+    rules_free(listing->rules, listing->rule_count);
     free(listing);
 }
 
@@ -96,18 +82,18 @@ static void start_rule_listing(server_t *server)
     listing_t *listing = server->rule_listing = new_listing(server, finish_rule_listing);
     listing->rule_count = server->rule_count;
     listing->rules = NEW_ARRAY(rule_t, server->rule_count);
-    append_rules(listing->rules, server->rules, server->rule_count);
+    rules_copy(listing->rules, server->rules, server->rule_count);
     loader_submit(server->loader, &listing->task);
 }
 
 void chores_apply_rules(server_t *server, const rule_list_t *overrides)
 {
     const settings_t *settings = server->settings;
-    free_rules(server->rules, server->rule_count);
+    rules_free(server->rules, server->rule_count);
     server->rule_count = settings->rule_count + overrides->count;
     server->rules = NEW_ARRAY(rule_t, server->rule_count);
-    append_rules(append_rules(server->rules, settings->rules, settings->rule_count),
-                 overrides->rules, overrides->count);
+    rules_copy(rules_copy(server->rules, settings->rules, settings->rule_count), overrides->rules,
+               overrides->count);
     core_set_rules(server->core, server->rules, server->rule_count);
     server->rules_changed = true;
 }
@@ -204,5 +190,5 @@ void chores_fill_cache(server_t *server)
 void chores_free(server_t *server)
 {
     free_listing(server->rule_listing);
-    free_rules(server->rules, server->rule_count);
+    rules_free(server->rules, server->rule_count);
 }

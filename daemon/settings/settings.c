@@ -166,10 +166,9 @@ void settings_free(settings_t *settings)
 {
     for (size_t i = 0; i < settings->root_count; i++)
         free(settings->roots[i]);
-    for (size_t i = 0; i < settings->rule_count; i++)
-        free(settings->rules[i].glob);
-    void *owned[] = {settings->roots, settings->rules,   settings->game,  settings->socket,
-                     settings->db,    settings->profile, settings->cache, settings->shipped_cache};
+    rules_free(settings->rules, settings->rule_count);
+    void *owned[] = {settings->roots,   settings->game,  settings->socket,       settings->db,
+                     settings->profile, settings->cache, settings->shipped_cache};
     for (size_t i = 0; i < COUNT_OF(owned); i++)
         free(owned[i]);
     *settings = (settings_t){0};

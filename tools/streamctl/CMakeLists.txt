@@ -7,6 +7,7 @@ streamd_module(streamd_control
 streamd_program(streamctl INSTALL
   SOURCES
     command.c
+    commands/advise.c
     commands/cache.c
     commands/contexts.c
     commands/export.c
@@ -14,10 +15,12 @@ streamd_program(streamctl INSTALL
     commands/get.c
     commands/import.c
     commands/late.c
+    commands/list.c
     commands/merge.c
     commands/replay.c
     commands/runs.c
     commands/ship.c
+    commands/simulate.c
     commands/stats.c
     commands/status.c
     database.c
@@ -27,12 +30,15 @@ streamd_program(streamctl INSTALL
     progress.c
     replay/plays.c
     replay/replay.c
+    scenario.c
     score.c
     stats_csv.c
     stats_csv_read.c
     table.c
   LIBRARIES
     streamd_control
+    streamd_settings
+    streamd_simulator
     streamd_stats
     streamd_trace
     PkgConfig::jansson)

@@ -17,13 +17,6 @@ static const struct {
     [SCORE_MISSING] = {"late_missing", "file missing or unreadable"},
 };
 
-void score_count_late(score_t *score, score_reason_t reason, streamd_latency level)
-{
-    score->late++;
-    score->late_low += level == STREAMD_LATENCY_LOW;
-    score->late_by_reason[reason]++;
-}
-
 static void set_count(json_t *object, const char *key, uint64_t count)
 {
     json_object_set_new(object, key, json_integer((json_int_t)count));

@@ -100,8 +100,6 @@ static void read_use(reader_t *reader, trace_event_t *event)
         asset->kind = kind;
     event->asset = asset;
     event->latency = sheet_latency(sheet, LATENCY);
-    if (sheet_filled(sheet, DURATION))
-        event->duration_us = read_microseconds(sheet, DURATION);
 }
 
 static trace_event_t read_event(reader_t *reader)
@@ -109,15 +107,18 @@ static trace_event_t read_event(reader_t *reader)
     static const char *const types[] = {[TRACE_ENTER] = "enter",
                                         [TRACE_LEAVE] = "leave",
                                         [TRACE_VIEWER] = "viewer",
-                                        [TRACE_USE] = "use"};
+                                        [TRACE_USE] = "use",
+                                        [TRACE_EXPECT] = "expect"};
     sheet_t *sheet = reader->sheet;
     trace_event_t event = {.time_us = read_microseconds(sheet, TIME)};
     event.type = (trace_event_type_t)sheet_word(sheet, EVENT, types, COUNT_OF(types));
-    bool is_visit = event.type == TRACE_ENTER || event.type == TRACE_LEAVE;
+    bool is_visit = event.type != TRACE_USE && event.type != TRACE_VIEWER;
     if (is_visit || (event.type == TRACE_USE && sheet_filled(sheet, CONTEXT)))
         event.context = intern(sheet, &reader->contexts, sheet_context(sheet, CONTEXT));
     if (event.type == TRACE_USE)
         read_use(reader, &event);
+    if ((event.type == TRACE_USE || event.type == TRACE_EXPECT) && sheet_filled(sheet, DURATION))
+        event.duration_us = read_microseconds(sheet, DURATION);
     if (!is_visit)
         read_box(sheet, &event);
     return event;

@@ -21,7 +21,8 @@ typedef enum trace_event_type {
     TRACE_ENTER,
     TRACE_LEAVE,
     TRACE_VIEWER,
-    TRACE_USE
+    TRACE_USE,
+    TRACE_EXPECT /* a hint that a context will be entered after `duration_us` */
 } trace_event_type_t;
 
 typedef struct trace_event {

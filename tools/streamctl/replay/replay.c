@@ -50,6 +50,8 @@ static bool act(loop_t *loop, const trace_event_t *event, failure_t *failure)
         return FAIL(failure, "cannot enter '%s': %s", event->context->text,
                     streamd_status_text(status));
 
+    if (event->type == TRACE_EXPECT)
+        streamd_expect(replay->client, context, (uint32_t)(event->duration_us / 1000));
     if (event->type == TRACE_LEAVE)
         streamd_leave(replay->client, context);
     if (event->type == TRACE_VIEWER) {

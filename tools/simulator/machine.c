@@ -1,0 +1,184 @@
+#include "tools/simulator/machine.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "daemon/core/table.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* What a turn of the loop takes when the core asks for another at once. */
+#define TICK_US 20
+#define HEADER_BYTES 64
+
+typedef struct pending_job {
+    core_job_t *job;
+    int64_t due_us;
+} pending_job_t;
+
+struct machine {
+    machine_options_t options;
+    core_t *core;
+    void *heap;
+    void *table;
+    int64_t now_us;
+
+    pending_job_t jobs[CORE_MAX_JOBS]; /* in the order of their submission */
+    size_t job_count;
+    int64_t device_free_us;
+    const void *last_source; /* where the device's last read ended */
+    uint64_t last_end;
+
+    uint64_t *wanted_profiles;
+    size_t wanted_count, wanted_capacity;
+    bool failed;
+    failure_t failure;
+};
+
+static int64_t occupy_device(machine_t *machine, const core_job_t *job)
+{
+    bool opens = job->kind == JOB_OPEN;
+    bool continues =
+        !opens && job->source == machine->last_source && job->offset == machine->last_end;
+    machine->last_source = job->source;
+    machine->last_end = job->offset + job->bytes;
+    if (machine->device_free_us < machine->now_us)
+        machine->device_free_us = machine->now_us;
+    return machine->device_free_us += device_model_cost_us(
+               &machine->options.device, opens ? HEADER_BYTES : job->bytes, continues);
+}
+
+static void start_job(void *user, core_job_t *job)
+{
+    machine_t *machine = user;
+    job->prepared = true;
+    if (job->kind == JOB_OPEN) {
+        const asset_format_t *format =
+            library_find(machine->options.library, job->name, job->asset_kind);
+        job->status = !format                                       ? STREAMD_ERROR_NOT_FOUND
+                      : !kind_serves(format->kind, job->asset_kind) ? STREAMD_ERROR_WRONG_KIND
+                                                                    : STREAMD_OK;
+        job->source = (void *)format;
+        job->format = format ? *format : job->format;
+    }
+    int64_t due_us = job->source ? occupy_device(machine, job) : machine->now_us;
+    job->elapsed_us = due_us - machine->now_us;
+    machine->jobs[machine->job_count++] = (pending_job_t){job, due_us};
+}
+
+static void close_source(void *user, void *source)
+{
+    (void)user, (void)source;
+}
+
+static void request_profile(void *user, uint64_t context)
+{
+    machine_t *machine = user;
+    RESERVE(machine->wanted_profiles, machine->wanted_capacity, machine->wanted_count + 1);
+    machine->wanted_profiles[machine->wanted_count++] = context;
+}
+
+static void read_cursor(void *user, void *token, core_cursor_t *cursor)
+{
+    machine_t *machine = user;
+    machine->options.read_cursor(machine->options.user, token, cursor);
+}
+
+static void refuse(void *user, void *token, streamd_status status)
+{
+    machine_t *machine = user;
+    machine->options.refuse(machine->options.user, token, status);
+}
+
+static void offer_to_rules(const char *name, void *user)
+{
+    machine_t *machine = user;
+    streamd_status status;
+    if (rule_expects(rules_apply(machine->options.rules, machine->options.rule_count, name)))
+        core_asset(machine->core, name, &status);
+}
+
+machine_t *machine_create(const machine_options_t *options, failure_t *failure)
+{
+    void *heap = malloc(options->budget);
+    if (!heap) {
+        failure_set(failure, "there is no memory for a heap of %s: lower --budget",
+                    text_of_size(options->budget).text);
+        return NULL;
+    }
+    machine_t *machine = NEW(machine_t);
+    machine->options = *options;
+    machine->heap = heap;
+    machine->table = memory_zeroed(1, table_bytes_for(options->budget));
+    core_options_t core = {
+        .host = {machine, start_job, close_source, request_profile, read_cursor, .refuse = refuse},
+        .heap = machine->heap,
+        .heap_bytes = options->budget,
+        .table = machine->table,
+        .latencies = options->latencies,
+        .policy = options->policy,
+        .features_off = options->features_off};
+    machine->core = core_create(&core, 0);
+    if (options->rule_count && options->policy == POLICY_LEARNED) {
+        core_set_rules(machine->core, options->rules, options->rule_count);
+        library_each_name(options->library, offer_to_rules, machine);
+    }
+    core_set_audience(machine->core, true);
+    return machine;
+}
+
+bool machine_destroy(machine_t *machine, failure_t *failure)
+{
+    bool failed = machine->failed;
+    if (failed)
+        *failure = machine->failure;
+    core_destroy(machine->core);
+    free(machine->heap);
+    free(machine->table);
+    free(machine->wanted_profiles);
+    free(machine);
+    return !failed;
+}
+
+core_t *machine_core(machine_t *machine)
+{
+    return machine->core;
+}
+
+static void give_profiles(machine_t *machine)
+{
+    /* One profile can make the core ask for its successors'. */
+    for (size_t i = 0; i < machine->wanted_count; i++) {
+        profile_t *profile = profile_read(&machine->options.statistics, machine->wanted_profiles[i],
+                                          &machine->failure);
+        machine->failed |= !profile;
+        if (profile) {
+            library_trust(machine->options.library, profile);
+            core_give_profile(machine->core, profile);
+        }
+    }
+    machine->wanted_count = 0;
+}
+
+void machine_advance(machine_t *machine, int64_t now_us)
+{
+    machine->now_us = now_us;
+    core_set_time(machine->core, now_us);
+    size_t kept = 0;
+    for (size_t i = 0; i < machine->job_count; i++)
+        if (machine->jobs[i].due_us <= now_us)
+            core_finish_job(machine->core, machine->jobs[i].job);
+        else
+            machine->jobs[kept++] = machine->jobs[i];
+    machine->job_count = kept;
+}
+
+int64_t machine_tick(machine_t *machine)
+{
+    give_profiles(machine);
+    int64_t next_us = core_tick(machine->core, machine->now_us);
+    for (size_t i = 0; i < machine->job_count; i++)
+        next_us = machine->jobs[i].due_us < next_us ? machine->jobs[i].due_us : next_us;
+    return next_us <= machine->now_us || machine->wanted_count ? machine->now_us + TICK_US
+                                                               : next_us;
+}

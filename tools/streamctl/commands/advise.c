@@ -1,0 +1,240 @@
+/* streamctl advise: the smallest budget that meets a lateness target. It simulates from a budget
+ * that holds everything downwards, and then halves the step around the first that misses. Lateness
+ * is not quite monotonic, so a budget counts only if every larger one that was tried also meets the
+ * target. */
+#include "base/memory.h"
+#include "base/text.h"
+#include "tools/streamctl/output.h"
+#include "tools/streamctl/progress.h"
+#include "tools/streamctl/scenario.h"
+#include "tools/streamctl/table.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define STEP 0.7
+#define REFINEMENTS 4
+#define MAX_POINTS 64
+/* The curve goes on past the target until this share of uses is late. */
+#define CURVE_END_PERCENT 3.0
+#define BAR_WIDTH 24
+
+enum {
+    KEY_LATE = 0x100,
+    KEY_POLICY
+};
+
+typedef struct point {
+    uint64_t budget;
+    uint64_t late;
+    uint64_t bytes_read;
+} point_t;
+
+typedef struct search {
+    scenario_t scenario;
+    double target_percent;
+    trace_t **traces;
+    size_t trace_count;
+    uint64_t uses;
+    uint64_t missing_uses;
+    point_t points[MAX_POINTS];
+    size_t point_count;
+    progress_t progress;
+} search_t;
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+    search_t *search = state->input;
+    char *end;
+    if (key == ARGP_KEY_INIT) {
+        state->child_inputs[0] = &search->scenario;
+    } else if (key == KEY_POLICY) {
+        scenario_take_policy(&search->scenario, value, state);
+    } else if (key == KEY_LATE) {
+        search->target_percent = strtod(value, &end);
+        if (end == value || end[*end == '%'] ||
+            !(search->target_percent >= 0 && search->target_percent <= 100))
+            argp_error(state, "--late takes a percentage from 0 to 100, such as 0.05");
+    } else {
+        return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
+static const struct argp argp = {
+    (const struct argp_option[]){
+        {"late", KEY_LATE, "PERCENT", 0, "The share of uses that may be late (default: 0.1)", 0},
+        {"policy", KEY_POLICY, "NAME", 0, "learned (the default), lru, gdsf, pin or list", 0},
+        {0}},
+    parse_option, "TRACE...",
+    "Finds the smallest budget that meets a lateness target over all the traces together, and "
+    "prints late uses against budget.\vFor an honest figure, use traces that the database has not "
+    "learned from. The exit status is 1 if no budget is enough.",
+    .children = (const struct argp_child[]){{&scenario_options, 0, NULL, 0}, {0}}};
+
+static double percent_late(const search_t *search, const point_t *point)
+{
+    return search->uses ? 100.0 * (double)point->late / (double)search->uses : 0;
+}
+
+static bool meets_target(const search_t *search, const point_t *point)
+{
+    return percent_late(search, point) <= search->target_percent;
+}
+
+static const point_t *try_budget(search_t *search, double bytes, failure_t *failure)
+{
+    simulation_t simulation = search->scenario.simulation;
+    simulation.machine.budget = (uint64_t)ceil(bytes / 1024) * 1024;
+    point_t *point = &search->points[search->point_count];
+    *point = (point_t){.budget = simulation.machine.budget};
+    search->missing_uses = 0;
+    for (size_t i = 0; i < search->trace_count; i++) {
+        double done = (double)search->point_count + (double)i / (double)search->trace_count;
+        progress_show(&search->progress, done, fmax(14, done + 2));
+        score_t score = {0};
+        bool ran = simulation_run(&simulation, search->traces[i], &score, failure);
+        free(score.missing);
+        if (!ran)
+            return NULL;
+        point->late += score.late;
+        point->bytes_read += score.bytes_read;
+        search->missing_uses += score.late_by_reason[SCORE_MISSING];
+    }
+    search->point_count++;
+    return point;
+}
+
+/* Twice what any one trace plays leaves room for what the planner expects besides. */
+static double ample_budget(const search_t *search)
+{
+    double most = 0;
+    for (size_t i = 0; i < search->trace_count; i++) {
+        double bytes = 0;
+        for (size_t k = 0; k < search->traces[i]->asset_count; k++) {
+            const trace_name_t *asset = search->traces[i]->assets[k];
+            const asset_format_t *format =
+                library_find(search->scenario.simulation.machine.library, asset->text, asset->kind);
+            bool streams = format && format->kind == STREAMD_KIND_SOUND;
+            bytes += format
+                         ? fmin((double)format->bytes, streams ? LONG_SOUND_BYTES : INFINITY) + 1024
+                         : 0;
+        }
+        most = fmax(most, bytes);
+    }
+    return fmin(fmax(2 * most, 1 << 20), SETTINGS_MAX_BUDGET);
+}
+
+/* `best` stays NULL if even the largest budget misses. */
+static bool find_budget(search_t *search, const point_t **best, failure_t *failure)
+{
+    const point_t *missed = NULL;
+    for (uint64_t bytes = (uint64_t)ample_budget(search); bytes >= SETTINGS_MIN_BUDGET;
+         bytes = (uint64_t)((double)bytes * STEP)) {
+        const point_t *point = try_budget(search, (double)bytes, failure);
+        if (!point)
+            return false;
+        if (!missed)
+            *(meets_target(search, point) ? best : &missed) = point;
+        if (missed && percent_late(search, point) > CURVE_END_PERCENT)
+            break;
+    }
+    for (int i = 0; *best && missed && (*best)->budget > missed->budget + 2048 && i < REFINEMENTS;
+         i++) {
+        const point_t *point =
+            try_budget(search, sqrt((double)(*best)->budget * (double)missed->budget), failure);
+        if (!point)
+            return false;
+        *(meets_target(search, point) ? best : &missed) = point;
+    }
+    return true;
+}
+
+static int larger_first(const void *a, const void *b)
+{
+    const point_t *left = a, *right = b;
+    return (left->budget < right->budget) - (left->budget > right->budget);
+}
+
+static void print_json(const search_t *search, uint64_t budget)
+{
+    json_t *curve = json_array();
+    for (const point_t *point = search->points; point < search->points + search->point_count;
+         point++)
+        json_array_append_new(
+            curve, json_pack("{sI sI sf sI}", "budget_bytes", (json_int_t)point->budget, "late",
+                             (json_int_t)point->late, "late_percent", percent_late(search, point),
+                             "bytes_read", (json_int_t)point->bytes_read));
+    output_json(json_pack("{so sf sI so}", "budget_bytes",
+                          budget ? json_integer((json_int_t)budget) : json_null(), "target_percent",
+                          search->target_percent, "uses", (json_int_t)search->uses, "curve",
+                          curve));
+}
+
+static void print_curve(const search_t *search, uint64_t budget)
+{
+    table_t *table = TABLE(">BUDGET", ">LATE", ">SHARE", ">READ", "LATE, ON A LOG SCALE");
+    for (const point_t *point = search->points; point < search->points + search->point_count;
+         point++) {
+        int width =
+            (int)ceil(BAR_WIDTH * log1p((double)point->late) / log1p((double)search->uses + 1));
+        table_cell(table, "%s", text_of_size(point->budget).text);
+        table_cell(table, "%" PRIu64, point->late);
+        table_cell(table, "%.3f%%", percent_late(search, point));
+        table_cell(table, "%s", text_of_size(point->bytes_read).text);
+        table_cell(table, "%.*s%s", width, "########################",
+                   point->budget == budget ? " <- advised" : "");
+    }
+    table_print(table);
+    if (budget)
+        output_line("With --budget %" PRIu64 "K, at most %g%% of %" PRIu64
+                    " uses are late on the %s device.",
+                    budget / 1024, search->target_percent, search->uses,
+                    search->scenario.simulation.machine.device.name);
+}
+
+static bool advise(const invocation_t *call, search_t *search, failure_t *failure)
+{
+    search->traces = NEW_ARRAY(trace_t *, call->argument_count);
+    for (; search->trace_count < call->argument_count; search->trace_count++) {
+        trace_t *trace = trace_read(call->arguments[search->trace_count], failure);
+        if (!trace)
+            return false;
+        search->traces[search->trace_count] = trace;
+        search->uses += trace->use_count;
+    }
+    const point_t *best = NULL;
+    if (!find_budget(search, &best, failure))
+        return false;
+    uint64_t budget = best ? best->budget : 0;
+    qsort(search->points, search->point_count, sizeof(point_t), larger_first);
+    (call->json ? print_json : print_curve)(search, budget);
+    if (budget)
+        return true;
+    if (search->missing_uses)
+        return FAIL(failure,
+                    "no budget meets %g%%: %" PRIu64 " uses are of missing files, which "
+                    "'streamctl simulate' names",
+                    search->target_percent, search->missing_uses);
+    return FAIL(failure,
+                "no budget meets %g%%: %" PRIu64 " uses are late even with room for everything; "
+                "import more runs, mark unheard sounds low with a rule, or raise --late",
+                search->target_percent, search->points[0].late);
+}
+
+int command_advise(invocation_t *call)
+{
+    search_t search = {.target_percent = 0.1, .progress.label = "Simulating"};
+    command_parse(call, &argp, &search, 1, ANY_NUMBER);
+    failure_t failure;
+    int status = scenario_open(&search.scenario, call, true);
+    if (status == EXIT_SUCCESS && !advise(call, &search, &failure))
+        status = command_fail(&failure);
+    for (size_t i = 0; i < search.trace_count; i++)
+        trace_free(search.traces[i]);
+    free(search.traces);
+    scenario_close(&search.scenario);
+    return status;
+}

@@ -1,0 +1,237 @@
+#include "tools/streamctl/scenario.h"
+
+#include "base/memory.h"
+#include "base/paths.h"
+#include "base/text.h"
+#include "daemon/stats/overrides.h"
+#include "tools/streamctl/control.h"
+#include "tools/streamctl/database.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum {
+    KEY_CATALOG = 0x800,
+    KEY_CONFIG,
+    KEY_WITHOUT,
+    KEY_ASSETS,
+    KEY_DEVICE,
+    KEY_PROFILE,
+    KEY_RULE
+};
+
+static const struct argp_option options[] = {
+    {"catalog", KEY_CATALOG, "FILE", 0, "The assets' sizes, as CSV of asset,bytes,duration_ms", 0},
+    {"assets", KEY_ASSETS, "DIR_OR_ZIP", 0, "The files themselves, instead of a catalog", 0},
+    {"device", KEY_DEVICE, "NAME", 0, "disc, hdd, sdcard or ssd (default: hdd)", 0},
+    {"config", KEY_CONFIG, "FILE", 0, "The daemon's settings: budget, roots, latencies and rules",
+     0},
+    {"profile", KEY_PROFILE, "FILE", 0, "Shipped statistics, as for the daemon", 0},
+    {"rule", KEY_RULE, "GLOB=WORDS", 0, "Tries a rule, such as 'sound/ui/*=low,always'", 0},
+    {"without", KEY_WITHOUT, "PART", 0,
+     "Turns off a part of the planner: heads, siblings, space, order, next or hints", 0},
+    {0}};
+
+/* Flags override the settings file, which is read later, so they are only checked here. */
+static void take_setting(scenario_t *scenario, const char *name, const char *value,
+                         struct argp_state *state)
+{
+    settings_t trial = settings_default();
+    failure_t failure;
+    bool valid = settings_set(&trial, name, value, NULL, &failure);
+    settings_free(&trial);
+    if (!valid)
+        argp_error(state, "--%s", text_for_terminal(failure.text));
+    RESERVE(scenario->flags, scenario->flag_capacity, scenario->flag_count + 1);
+    scenario->flags[scenario->flag_count++] = (struct scenario_flag){name, value};
+}
+
+void scenario_take_budget(scenario_t *scenario, const char *value, struct argp_state *state)
+{
+    take_setting(scenario, "budget", value, state);
+}
+
+static size_t take_word(const char *value, const char *const *words, size_t count,
+                        const char *choices, struct argp_state *state)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!strcasecmp(value, words[i]))
+            return i;
+    argp_error(state, "'%s' is not %s", text_for_terminal(value), choices);
+    return 0;
+}
+
+void scenario_take_policy(scenario_t *scenario, const char *value, struct argp_state *state)
+{
+    scenario->simulation.policy = (policy_t)take_word(value, policy_names, SIMULATE_POLICY_COUNT,
+                                                      "learned, lru, gdsf, pin or list", state);
+}
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+    static const char *const features[] = {"heads", "siblings", "space", "order", "next", "hints"};
+    static const char *const settings[] = {"assets", "device", "profile", "rule"};
+    scenario_t *scenario = state->input;
+    if (key == KEY_CATALOG)
+        scenario->catalog = value;
+    else if (key == KEY_CONFIG)
+        scenario->config = value;
+    else if (key == KEY_WITHOUT)
+        scenario->simulation.machine.features_off |=
+            1U << take_word(value, features, COUNT_OF(features),
+                            "heads, siblings, space, order, next or hints", state);
+    else if (key >= KEY_ASSETS && key <= KEY_RULE)
+        take_setting(scenario, settings[key - KEY_ASSETS], value, state);
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
+const struct argp scenario_options = {.options = options, .parser = parse_option};
+
+static void copy_text_setting(settings_t *settings, const char *name, const char *value)
+{
+    if (value)
+        settings_set(settings, name, value, NULL, &(failure_t){""});
+}
+
+/* A daemon on a real device has measured it, which beats any model. */
+static void copy_daemon_settings(scenario_t *scenario, const json_t *status, bool copy_roots)
+{
+    settings_t *settings = &scenario->settings;
+    settings->budget = control_number(status, "budget_bytes");
+    settings->latencies = (latency_classes_t){(uint32_t)control_number(status, "low_ms"),
+                                              (uint32_t)control_number(status, "med_ms"),
+                                              (uint32_t)control_number(status, "high_ms")};
+    copy_text_setting(settings, "profile", control_text(status, "profile"));
+    copy_text_setting(settings, "cache", control_text(status, "cache"));
+    copy_text_setting(settings, "shipped-cache", control_text(status, "shipped_cache"));
+    copy_text_setting(settings, "device", control_text(status, "device"));
+    copy_text_setting(settings, "device", control_text(status, "cache_device"));
+    if (control_number(status, "loads") && control_number(status, "bytes_per_second"))
+        scenario->simulation.machine.device =
+            (device_model_t){"measured", (int64_t)control_number(status, "seek_us"),
+                             (int64_t)control_number(status, "bytes_per_second")};
+    const json_t *roots = json_object_get(status, "roots");
+    for (size_t i = 0; copy_roots && i < json_array_size(roots); i++)
+        copy_text_setting(settings, "assets", json_string_value(json_array_get(roots, i)));
+    const json_t *rules = json_object_get(status, "rules");
+    for (size_t i = 0; i < json_array_size(rules); i++) {
+        const json_t *rule = json_array_get(rules, i);
+        const char *latency = control_text(rule, "latency");
+        const char *resident = control_text(rule, "resident");
+        char *words = text_format("%s %s", latency ? latency : "", resident ? resident : "");
+        settings_add_rule(settings, control_text(rule, "glob"), words, &(failure_t){""});
+        free(words);
+    }
+}
+
+static bool has_flag(const scenario_t *scenario, const char *name)
+{
+    for (size_t i = 0; i < scenario->flag_count; i++)
+        if (!strcmp(scenario->flags[i].name, name))
+            return true;
+    return false;
+}
+
+static bool gather_settings(scenario_t *scenario, const invocation_t *call, failure_t *failure)
+{
+    settings_t *settings = &scenario->settings;
+    *settings = settings_default();
+    if (scenario->config) {
+        if (!settings_read(settings, scenario->config, failure))
+            return false;
+        settings->device = settings->cache_device ? settings->cache_device : settings->device;
+    } else if (call->socket || (!call->db && control_is_running(call))) {
+        json_t *status = control_command(call, "status", failure);
+        if (status)
+            copy_daemon_settings(scenario, status,
+                                 !scenario->catalog && !has_flag(scenario, "assets"));
+        else if (!call->db)
+            return false;
+        json_decref(status);
+    }
+    return true;
+}
+
+/* Overrides in the database beat the settings, as in the daemon, and --rule beats both. */
+static bool apply_overrides_and_flags(scenario_t *scenario, const invocation_t *call,
+                                      failure_t *failure)
+{
+    settings_t *settings = &scenario->settings;
+    size_t first_flag_rule = settings->rule_count;
+    for (size_t i = 0; i < scenario->flag_count; i++)
+        if (!settings_set(settings, scenario->flags[i].name, scenario->flags[i].value, NULL,
+                          failure))
+            return false;
+
+    invocation_t located = *call;
+    located.db = call->db ? call->db : settings->db;
+    located.game = call->game ? call->game : settings->game;
+    machine_options_t *machine = &scenario->simulation.machine;
+    sources_t *sources = &machine->statistics;
+    rule_list_t overrides = {0};
+    bool read = (sources->local = database_read(&located, failure)) &&
+                (!settings->profile ||
+                 (sources->shipped =
+                      store_open(&(store_options_t){.path = settings->profile}, NULL, failure))) &&
+                overrides_read(sources, &overrides, failure);
+
+    machine->rule_count = settings->rule_count + overrides.count;
+    machine->rules = scenario->rules = NEW_ARRAY(rule_t, machine->rule_count);
+    rule_t *next = rules_copy(scenario->rules, settings->rules, first_flag_rule);
+    next = rules_copy(next, overrides.rules, overrides.count);
+    if (settings->rules)
+        rules_copy(next, settings->rules + first_flag_rule, settings->rule_count - first_flag_rule);
+    rule_list_clear(&overrides);
+    return read && settings_check(settings, failure);
+}
+
+static bool open_library(scenario_t *scenario, failure_t *failure)
+{
+    const settings_t *settings = &scenario->settings;
+    catalog_t *catalog = NULL;
+    assets_t *assets = NULL;
+    /* Only formats are wanted, so nothing is written to any cache. */
+    assets_options_t files = {.roots = (const char *const *)settings->roots,
+                              .root_count = settings->root_count,
+                              .shipped_cache_dir = settings->shipped_cache,
+                              .max_asset_bytes = settings->max_asset_size};
+    bool opened = (!scenario->catalog || (catalog = catalog_read(scenario->catalog, failure))) &&
+                  (!settings->root_count || (assets = assets_create(&files, failure)));
+    scenario->simulation.machine.library = library_create(catalog, assets);
+    scenario->has_files = catalog || assets;
+    return opened;
+}
+
+int scenario_open(scenario_t *scenario, const invocation_t *call, bool needs_files)
+{
+    failure_t failure;
+    if (!gather_settings(scenario, call, &failure) ||
+        !apply_overrides_and_flags(scenario, call, &failure) || !open_library(scenario, &failure))
+        return command_fail(&failure);
+    if (needs_files && !scenario->has_files) {
+        log_line(NULL, "the assets' sizes are needed: give --catalog FILE or --assets DIR_OR_ZIP");
+        return EXIT_USAGE;
+    }
+    machine_options_t *machine = &scenario->simulation.machine;
+    const settings_t *settings = &scenario->settings;
+    machine->budget = settings->budget;
+    machine->latencies = settings->latencies;
+    if (settings->device || !machine->device.name)
+        machine->device = *(settings->device ? settings->device : device_model_find("hdd"));
+    return EXIT_SUCCESS;
+}
+
+void scenario_close(scenario_t *scenario)
+{
+    machine_options_t *machine = &scenario->simulation.machine;
+    library_destroy(machine->library);
+    store_close(machine->statistics.local);
+    store_close(machine->statistics.shipped);
+    rules_free(scenario->rules, machine->rule_count);
+    preload_clear(&scenario->simulation.preload);
+    settings_free(&scenario->settings);
+    free(scenario->flags);
+}
