@@ -151,6 +151,7 @@ static void take_orders(feed_t *feed)
                                  .loop_start = atomic_load(&feed->loop_start),
                                  .loop_end = atomic_load(&feed->loop_end)};
         streamd_cursor_steer(feed->feeder->client, feed->cursor, &motion);
+        feed->hungry = true;
     }
     if (take_request(feed, &feed->seek_cursor)) {
         empty_source(feed);

@@ -74,7 +74,7 @@ typedef struct feed {
     ALenum format;
     uint32_t sample_rate;
     uint32_t frame_bytes;
-    bool hungry;                          /* short of bytes at the last look */
+    bool hungry;                          /* short of bytes at the last look, or steered since */
     size_t queued;                        /* how many of the buffers are on the source */
     feed_buffer_t buffers[QUEUE_BUFFERS]; /* oldest first; a callback uses only the first */
 

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 #define DEFAULT_VOICES 64
-#define DEFAULT_QUEUE_MS 120
+#define DEFAULT_QUEUE_MS 160
 #define MIN_QUEUE_MS 20
 #define MAX_QUEUE_MS 2000
 
@@ -63,7 +63,7 @@ static void set_thread_context(ALCcontext *context)
 static void *run_pump(void *argument)
 {
     streamd_player *player = argument;
-    int64_t round_us = (int64_t)player->feeder.queue_ms * 1000 / QUEUE_CHUNKS / 2;
+    int64_t round_us = (int64_t)player->feeder.queue_ms * 1000 / QUEUE_CHUNKS;
     int64_t next_round_us = 0;
     pthread_setname_np(pthread_self(), "streamd-openal");
     set_thread_context(player->context);

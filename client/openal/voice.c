@@ -294,10 +294,10 @@ streamd_status streamd_voice_set_pitch(streamd_player *player, streamd_voice voi
     if (!found)
         return status;
     alSourcef(found->feed.source, AL_PITCH, pitch);
-    atomic_store(&found->feed.pitch, pitch);
+    float before = atomic_exchange(&found->feed.pitch, pitch);
     atomic_store(&found->feed.steer_cursor, found->cursor.id);
-    /* Pitch may change every frame, and the pump's next round is soon enough. */
-    return unlock(player);
+    /* Pitch may change every frame, and only a leap could empty the queue before the next round. */
+    return pitch > 1.25F * before ? unlock_and_wake(player) : unlock(player);
 }
 
 streamd_status streamd_voice_set_gain(streamd_player *player, streamd_voice voice, float gain)

@@ -37,7 +37,7 @@ typedef struct streamd_voice {
 typedef struct streamd_player_options {
     uint32_t size;
     uint32_t max_voices; /* default 64, at most 4096; fewer if OpenAL has fewer sources left */
-    uint32_t queue_ms;   /* a voice's queue: at least 4 mixer periods; default 120, 20 to 2000 */
+    uint32_t queue_ms;   /* a voice's queue: at least 4 mixer periods; default 160, 20 to 2000 */
     bool threadless;     /* start no thread: the caller runs streamd_player_pump */
     bool force_queues;   /* use queues even where OpenAL has callback buffers */
 } streamd_player_options;

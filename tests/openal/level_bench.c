@@ -87,18 +87,16 @@ static void check_all_start_at_once(streamd_client *client)
 static double time_entering(uint64_t *bytes)
 {
     daemon_t daemon = daemon_start(ARGS("--budget", "64M"));
-    streamd_client *client = daemon_client(&daemon, NULL);
-    streamd_counters counters = {0};
-    streamd_get_counters(client, &counters);
-    CHECK(counters.used_bytes == 0);
+    CHECK(daemon_number(&daemon, "used_bytes") == 0);
 
+    /* Loading begins when a game connects, so the clock does too. */
     int64_t start = clock_now_us();
+    streamd_client *client = daemon_client(&daemon, NULL);
     client_enter_loaded(client, "level");
     double ms = (double)(clock_now_us() - start) / 1000;
 
     check_all_start_at_once(client);
-    streamd_get_counters(client, &counters);
-    *bytes = counters.used_bytes;
+    *bytes = (uint64_t)daemon_number(&daemon, "used_bytes");
     streamd_close(client);
     daemon_stop(&daemon);
     return ms;

@@ -3,7 +3,7 @@
 #include "tests/support/check.h"
 #include "tests/support/scratch.h"
 
-loopback_t loopback_open(void)
+static loopback_t open_with(ALCdevice *(*open_device)(const ALCchar *name))
 {
     const ALCint attributes[][2] = {
         {ALC_FORMAT_CHANNELS_SOFT, ALC_STEREO_SOFT},
@@ -16,13 +16,23 @@ loopback_t loopback_open(void)
     /* Neither the machine's sound system nor its user's settings may take part. */
     setenv("ALSOFT_DRIVERS", "null", 1);
     setenv("XDG_CONFIG_HOME", scratch_path("config"), 1);
-    loopback_t loopback = {.device = alcLoopbackOpenDeviceSOFT(NULL)};
+    loopback_t loopback = {.device = open_device(NULL)};
     CHECK(loopback.device);
     loopback.context = alcCreateContext(loopback.device, (const ALCint *)attributes);
     CHECK(loopback.context && alcMakeContextCurrent(loopback.context));
     /* Proves that the newer library really took the system's place. */
     CHECK(!getenv("STREAMD_EXPECT_CALLBACKS") || alIsExtensionPresent("AL_SOFT_callback_buffer"));
     return loopback;
+}
+
+loopback_t loopback_open(void)
+{
+    return open_with(alcLoopbackOpenDeviceSOFT);
+}
+
+loopback_t loopback_open_real_time(void)
+{
+    return open_with(alcOpenDevice);
 }
 
 void loopback_close(loopback_t *loopback)

@@ -19,8 +19,11 @@ typedef struct slice {
     float samples[SLICE_FRAMES][2];
 } slice_t;
 
-/* The new context becomes the current one. */
+/* The new context becomes the current one. The second is no loopback device, but mixes in real time
+ * on OpenAL's own thread, and discards the result. */
 loopback_t loopback_open(void);
+loopback_t loopback_open_real_time(void);
+
 void loopback_close(loopback_t *loopback);
 void loopback_render(loopback_t *loopback, slice_t *slice);
 

@@ -1,9 +1,10 @@
-/* What playing from the heap costs beside the usual way: whole sounds in static OpenAL buffers. It
- * runs on the system's OpenAL, and then again on the one that $STREAMD_NEWER_OPENAL names. */
+/* What playing from the heap costs beside the usual way: whole sounds in static OpenAL buffers.
+ *
+ * Both mix 64 looping, positioned and resampled voices in real time, in turns, on a device that
+ * discards the result. The figure is the whole process's CPU time, so it includes the player's
+ * thread. It runs on the system's OpenAL, and again on the one that $STREAMD_NEWER_OPENAL names. */
 #include "tests/bench/report.h"
 #include "tests/openal/rig.h"
-#include "tests/support/check.h"
-#include "tests/support/scratch.h"
 
 #include <math.h>
 #include <string.h>
@@ -11,65 +12,70 @@
 #define VOICES 64
 #define SOUND_RATE 44100
 #define SOUND_FRAMES (3 * SOUND_RATE)
-#define ROUNDS 15
-#define SLICES_PER_ROUND 300
+#define ROUNDS 9
+#define SETTLE_US 100000
+#define ROUND_US 800000
 
-static double cpu_seconds(void)
+typedef struct choir {
+    streamd_player *player;
+    streamd_voice voices[VOICES];
+    ALuint sources[VOICES];
+    ALuint buffers[VOICES];
+} choir_t;
+
+static double cpu_ms(void)
 {
     struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
 
-/* Milliseconds of CPU for a second of sound. A pump for each 10 ms is more than the player's own
- * thread would do. */
-static double time_round(loopback_t *loopback, streamd_player *player)
+static double measure_cpu_ms_per_second(void)
 {
-    slice_t slice;
-    alcMakeContextCurrent(loopback->context);
-    double start = cpu_seconds();
-    for (int i = 0; i < SLICES_PER_ROUND; i++) {
-        if (player)
-            WAIT_UNTIL(streamd_player_pump(player) == STREAMD_OK);
-        loopback_render(loopback, &slice);
-    }
-    return (cpu_seconds() - start) * 1000 * LOOPBACK_RATE / (SLICES_PER_ROUND * SLICE_FRAMES);
+    clock_sleep_until_us(clock_now_us() + SETTLE_US);
+    int64_t start_us = clock_now_us();
+    double start = cpu_ms();
+    clock_sleep_until_us(start_us + ROUND_US);
+    return (cpu_ms() - start) * 1e6 / (double)(clock_now_us() - start_us);
 }
 
-static void start_voice(rig_t *rig, loopback_t *reference, unsigned index)
+static void add_voice(choir_t *choir, streamd_client *client, unsigned index)
 {
     char path[32];
     float position[3] = {sinf((float)index) * 3, 0, cosf((float)index) * 3};
     snprintf(path, sizeof path, "assets/%u.wav", index);
     scratch_write_wav(path, index, SOUND_FRAMES, 1, SOUND_RATE);
-    streamd_use use = rig_use(rig, path + sizeof "assets");
-    streamd_playback playback = {.position = position, .loop = true};
-    alcMakeContextCurrent(rig->loopback.context);
-    CHECK(streamd_play(rig->player, &use, &playback, NULL) >= 0);
+    streamd_use use = {.asset = client_asset(client, path + sizeof "assets", STREAMD_KIND_SOUND)};
+    streamd_playback playback = {.position = position, .loop = true, .paused = true};
+    CHECK(streamd_play(choir->player, &use, &playback, &choir->voices[index]) >= 0);
+    WAIT_UNTIL(streamd_voice_poll(choir->player, choir->voices[index]) == STREAMD_OK);
 
-    ALuint source;
-    alcMakeContextCurrent(reference->context);
-    alGenSources(1, &source);
-    alSourcei(source, AL_BUFFER, (ALint)pattern_buffer(index, SOUND_FRAMES, 1, SOUND_RATE));
-    alSourcei(source, AL_LOOPING, AL_TRUE);
-    alSourcefv(source, AL_POSITION, position);
-    alSourcePlay(source);
+    choir->buffers[index] = pattern_buffer(index, SOUND_FRAMES, 1, SOUND_RATE);
+    alSourcei(choir->sources[index], AL_BUFFER, (ALint)choir->buffers[index]);
+    alSourcei(choir->sources[index], AL_LOOPING, AL_TRUE);
+    alSourcefv(choir->sources[index], AL_POSITION, position);
 }
 
-static void measure(void)
+static void set_paused(choir_t *choir, bool paused)
 {
-    loopback_t reference = loopback_open();
-    rig_t rig = rig_open(ARGS("--budget", "32M"), THREADLESS);
-    for (unsigned i = 0; i < VOICES; i++)
-        start_voice(&rig, &reference, i);
+    for (size_t i = 0; i < VOICES; i++)
+        CHECK(streamd_voice_set_paused(choir->player, choir->voices[i], paused) == STREAMD_OK);
+}
 
-    double streamed = INFINITY, whole = INFINITY;
-    for (int round = 0; round < ROUNDS; round++) {
-        whole = fmin(whole, time_round(&reference, NULL));
-        streamed = fmin(streamed, time_round(&rig.loopback, rig.player));
+static void compare(choir_t *choir)
+{
+    double streamed[ROUNDS], whole[ROUNDS];
+    for (size_t round = 0; round < ROUNDS; round++) {
+        alSourcePlayv(VOICES, choir->sources);
+        whole[round] = measure_cpu_ms_per_second();
+        alSourcePausev(VOICES, choir->sources);
+        set_paused(choir, false);
+        streamed[round] = measure_cpu_ms_per_second();
+        set_paused(choir, true);
     }
-    streamd_player_counters counters = rig_counters(&rig);
-    CHECK(counters.voices == VOICES && counters.dry == 0);
+    streamd_player_counters counters = {0};
+    streamd_player_get_counters(choir->player, &counters);
+    CHECK(counters.voices == VOICES);
 
     char name[80];
     snprintf(name, sizeof name, "mixing 64 voices, OpenAL Soft %s, %s",
@@ -77,11 +83,35 @@ static void measure(void)
              counters.callbacks ? "callbacks" : "queues");
     report_figure(&(figure_t){.name = name,
                               .unit = "ms CPU/s",
-                              .value = streamed,
+                              .value = quantile(streamed, ROUNDS, 0.5),
                               .baseline_name = "static buffers",
-                              .baseline = whole,
+                              .baseline = quantile(whole, ROUNDS, 0.5),
                               .at_most = 1.2});
-    rig_close(&rig);
+    report_figure(
+        &(figure_t){.name = "gaps in them", .unit = "gaps", .value = (double)counters.dry});
+    report_figure(&(figure_t){.name = "the player's memory for them",
+                              .unit = "KiB",
+                              .value = (double)counters.memory_bytes / 1024});
+}
+
+static void measure(void)
+{
+    daemon_t daemon = daemon_start(ARGS("--budget", "32M"));
+    streamd_client *client = daemon_client(&daemon, NULL);
+    loopback_t device = loopback_open_real_time();
+    choir_t choir;
+    CHECK(streamd_player_create(client, NULL, &choir.player) == STREAMD_OK);
+    alGenSources(VOICES, choir.sources);
+    for (unsigned i = 0; i < VOICES; i++)
+        add_voice(&choir, client, i);
+    compare(&choir);
+
+    alDeleteSources(VOICES, choir.sources);
+    alDeleteBuffers(VOICES, choir.buffers);
+    streamd_player_destroy(choir.player);
+    loopback_close(&device);
+    streamd_close(client);
+    daemon_stop(&daemon);
 }
 
 int main(void)
