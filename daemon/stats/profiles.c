@@ -8,6 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 
 typedef struct reader {
@@ -135,9 +136,26 @@ typedef struct whole {
     stay_row_t stay;
     double visits_s;
     id_map_t by_asset;
-    usage_row_t **usages;
+    usage_row_t *usages; /* mapped: malloc would keep these megabytes from the system for good */
     size_t capacity;
 } whole_t;
+
+static void begin_whole(reader_t *reader, whole_t *whole, id_list_t *contexts)
+{
+    whole->capacity = PROFILE_ALL_MAX_ASSETS; /* for those that are added while it reads */
+    begin_all(reader);
+    for (size_t i = 0; i < reader->count; i++) {
+        store_t *store = reader->stores[i];
+        sql_collect(store, sql_query(store, "SELECT id FROM contexts", NO_VALUES), contexts);
+        whole->capacity += (size_t)sql_integer(store, "SELECT count(*) FROM assets", NO_VALUES);
+    }
+    end_all(reader);
+    id_list_sort_unique(contexts);
+    whole->usages = mmap(NULL, whole->capacity * sizeof *whole->usages, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (whole->usages == MAP_FAILED)
+        abort(); /* as base/memory.h does */
+}
 
 static void add_to_whole(whole_t *whole, const batch_t *context)
 {
@@ -149,11 +167,11 @@ static void add_to_whole(whole_t *whole, const batch_t *context)
         if (usage_is_culled(usage, context->stays))
             continue;
         usage_row_t *sum = id_map_find(&whole->by_asset, usage->asset);
+        if (!sum && whole->by_asset.count == whole->capacity)
+            continue;
         if (!sum) {
-            sum = NEW(usage_row_t);
+            sum = &whole->usages[whole->by_asset.count];
             sum->asset = usage->asset;
-            RESERVE(whole->usages, whole->capacity, whole->by_asset.count + 1);
-            whole->usages[whole->by_asset.count] = sum;
             id_map_add(&whole->by_asset, sum);
         }
         sum->aged_uses += usage->own_uses;
@@ -165,8 +183,8 @@ static void add_to_whole(whole_t *whole, const batch_t *context)
 
 static int by_value(const void *left, const void *right)
 {
-    const usage_row_t *a = *(usage_row_t *const *)left;
-    const usage_row_t *b = *(usage_row_t *const *)right;
+    const usage_row_t *a = left;
+    const usage_row_t *b = right;
     if (a->latency.level != b->latency.level)
         return a->latency.level < b->latency.level ? -1 : 1;
     if (a->aged_uses != b->aged_uses)
@@ -177,15 +195,10 @@ static int by_value(const void *left, const void *right)
 static void read_all(reader_t *reader, profile_t *profile, const atomic_bool *cancel)
 {
     id_list_t contexts = {0};
-    begin_all(reader);
-    for (size_t i = 0; i < reader->count; i++)
-        sql_collect(reader->stores[i],
-                    sql_query(reader->stores[i], "SELECT id FROM contexts", NO_VALUES), &contexts);
-    end_all(reader);
-    id_list_sort_unique(&contexts);
+    whole_t whole = {0};
+    begin_whole(reader, &whole, &contexts);
 
     /* A transaction for each context, so that a slow reading holds up no writer and no log. */
-    whole_t whole = {0};
     for (size_t i = 0; i < contexts.count && reader->ok && !(cancel && *cancel); i++) {
         begin_all(reader);
         batch_t sum = fold_context(reader, contexts.ids[i]);
@@ -196,19 +209,19 @@ static void read_all(reader_t *reader, profile_t *profile, const atomic_bool *ca
     }
     free(contexts.ids);
 
-    if (whole.usages)
-        qsort(whole.usages, whole.by_asset.count, sizeof *whole.usages, by_value);
-    size_t count = whole.usages ? MIN(whole.by_asset.count, PROFILE_ALL_MAX_ASSETS) : 0;
+    size_t count = whole.by_asset.count;
+    id_map_clear(&whole.by_asset, NULL);
+    qsort(whole.usages, count, sizeof *whole.usages, by_value);
+    count = MIN(count, PROFILE_ALL_MAX_ASSETS);
     begin_profile(profile, &whole.stay, count, 0);
     profile->visit_s = (float)(whole.visits_s / fmax(1, whole.stay.aged_visits));
     if (reader->ok) {
         begin_all(reader);
         for (size_t i = 0; i < count; i++)
-            add_asset(reader, profile, whole.usages[i], &whole.stay);
+            add_asset(reader, profile, &whole.usages[i], &whole.stay);
         end_all(reader);
     }
-    id_map_clear(&whole.by_asset, free);
-    free(whole.usages);
+    munmap(whole.usages, whole.capacity * sizeof *whole.usages);
 }
 
 static int by_rate(const void *left, const void *right)

@@ -7,7 +7,7 @@ static store_t *open_source(snapshot_source_t *source, store_options_t options)
 {
     options.path = source->path;
     options.lock_wait_ms = LOCK_WAIT_MS;
-    options.cache_kib = 64;
+    options.cache_kib = 32;
     return source->path ? store_open(&options, &source->trouble, &source->why) : NULL;
 }
 

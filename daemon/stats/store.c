@@ -226,7 +226,7 @@ store_t *store_open(const store_options_t *options, store_trouble_t *trouble, fa
     if (!store->failed && !options->writable && !version)
         connect_to(store, ":memory:", SQLITE_OPEN_CREATE, options);
     script_with_number(store, "PRAGMA cache_size = -",
-                       options->cache_kib ? options->cache_kib : 128);
+                       options->cache_kib ? options->cache_kib : 64);
     if (!store->failed && options->writable && !options->in_memory) {
         sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
         use_write_ahead_log(store, options);

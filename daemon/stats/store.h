@@ -16,7 +16,7 @@ typedef struct store_options {
     bool may_be_absent; /* for reading: a missing file is an empty database */
     bool in_memory;   /* `path` is only a name, shared by the stores of this process that use it */
     int lock_wait_ms; /* default 5000 */
-    int cache_kib;    /* default 128 */
+    int cache_kib;    /* default 64 */
 } store_options_t;
 
 typedef enum store_trouble {

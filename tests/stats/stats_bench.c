@@ -58,7 +58,7 @@ static double profile_ms(const char *path, const char *context, size_t expected_
 {
     failure_t failure;
     int64_t start_us = clock_now_us();
-    store_t *store = store_open(&(store_options_t){.path = path, .cache_kib = 64}, NULL, &failure);
+    store_t *store = store_open(&(store_options_t){.path = path, .cache_kib = 32}, NULL, &failure);
     CHECK(store);
     profile_t *profile = profile_of((sources_t){.local = store}, context);
     store_close(store);

@@ -19,7 +19,8 @@ Test(catalog, entries_are_found_by_id)
                                     "1906,5;1;Sound\\A.wav;336200\r\n"
                                     ";1;level.bin;1.048.576\r\n"
                                     ";1;tile;16;Terrain\r\n"
-                                    "1906,5;1;sound/a.wav;336200\r\n"),
+                                    "1906,5;1;sound/a.wav;336200\r\n"
+                                    ";4;Total;1384792\r\n"),
         &failure);
     cr_assert(catalog && catalog->count == 3);
     const catalog_entry_t *sound = catalog_find(catalog, name_id("sound/a.wav"));

@@ -49,12 +49,14 @@ static catalog_t *read_sheet(sheet_t *sheet, failure_t *failure)
 {
     catalog_t *catalog = NEW(catalog_t);
     size_t capacity = 0;
+    uint64_t total_bytes = 0;
     sheet_start(sheet, columns, COLUMN_COUNT);
     while (sheet_next(sheet)) {
         catalog_entry_t *entry = read_entry(sheet);
         const catalog_entry_t *first = catalog_find(catalog, entry->id);
-        if (first) {
+        if (first)
             check_repeat(sheet, first, entry);
+        if (first || (names_equal(entry->name, "total") && entry->bytes == total_bytes)) {
             free(entry);
             continue;
         }
@@ -64,6 +66,7 @@ static catalog_t *read_sheet(sheet_t *sheet, failure_t *failure)
         RESERVE(catalog->entries, capacity, catalog->count + 1);
         catalog->entries[catalog->count++] = entry;
         id_map_add(&catalog->by_id, entry);
+        total_bytes += entry->bytes;
     }
     if (!catalog->count)
         sheet_fail(sheet, "there are no assets below the header");
