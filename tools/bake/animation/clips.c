@@ -2,6 +2,7 @@
 
 #include "base/digest.h"
 #include "tools/bake/animation/root_motion.h"
+#include "tools/bake/animation/rounding.h"
 
 #define MAX_DOUBLINGS 4
 
@@ -18,52 +19,15 @@ static void exact_skin(const clip_baker_t *baker, const motion_t *motion, const 
     }
 }
 
-/* Tries each factor rounded up and down, lets the translation make up for them in the middle of
- * what the bone moves, and keeps the choice that does best over that whole box. */
-static void round_row(const float exact[4], vec3 box[2], uint16_t best[4])
-{
-    uint16_t choices[3][2];
-    for (int i = 0; i < 3; i++) {
-        uint16_t nearest = half_from_float(exact[i]);
-        float rounded = fabsf(half_to_float(nearest));
-        choices[i][0] = nearest;
-        choices[i][1] =
-            (uint16_t)(nearest + (rounded < fabsf(exact[i])) - (rounded > fabsf(exact[i])));
-    }
-    float least = INFINITY;
-    for (unsigned pick = 0; pick < 8; pick++) {
-        uint16_t row[4];
-        float shift = exact[3];
-        float error = 0;
-        for (int i = 0; i < 3; i++) {
-            row[i] = choices[i][pick >> i & 1];
-            float lost = exact[i] - half_to_float(row[i]);
-            shift += lost * (box[0][i] + box[1][i]) / 2;
-            error += fabsf(lost) * (box[1][i] - box[0][i]) / 2;
-        }
-        row[3] = half_from_float(shift);
-        error += fabsf(shift - half_to_float(row[3]));
-        if (pick == 0 || error < least) {
-            least = error;
-            memcpy(best, row, sizeof row);
-        }
-    }
-}
-
-static bool round_to_halves(mat4 exact, vec3 box[2], mat4 rounded, bytes_t *file)
+static bool append_halves(mat4 *skin, size_t bones, bytes_t *file)
 {
     bool finite = true;
-    glm_mat4_identity(rounded);
-    for (int row = 0; row < 3; row++) {
-        uint16_t halves[4];
-        round_row((float[]){exact[0][row], exact[1][row], exact[2][row], exact[3][row]}, box,
-                  halves);
-        bytes_append(file, halves, sizeof halves);
-        for (int column = 0; column < 4; column++) {
-            finite &= half_is_finite(halves[column]);
-            rounded[column][row] = half_to_float(halves[column]);
+    for (size_t bone = 0; bone < bones; bone++)
+        for (int i = 0; i < CLIP_HALVES_PER_BONE; i++) {
+            uint16_t half = half_from_float(skin[bone][i % 4][i / 4]);
+            finite &= half_is_finite(half);
+            bytes_append(file, &half, sizeof half);
         }
-    }
     return finite;
 }
 
@@ -76,18 +40,18 @@ static bool append_frames(clip_baker_t *baker, const motion_t *motion, const cli
     mat4 blended[CHARACTER_MAX_BONES] = {0};
     for (uint32_t frame = 0; frame < motion->frames; frame++) {
         exact_skin(baker, motion, roots, frame, exact);
-        for (size_t bone = 0; bone < probes->bones; bone++) {
-            if (!round_to_halves(exact[bone], probes->boxes[bone], rounded[bone], &clip->file))
-                return false;
+        clip->error = fmaxf(clip->error, round_frame(probes, exact, rounded));
+        if (!append_halves(rounded, probes->bones, &clip->file))
+            return false;
+        for (size_t bone = 0; bone < probes->bones; bone++)
             for (int column = 0; column < 4; column++)
                 glm_vec4_lerp(blended[bone][column], rounded[bone][column], 0.5F,
                               blended[bone][column]);
-        }
         probes_reach(probes, rounded, reach);
-        clip->error = fmaxf(clip->error, probes_error(probes, rounded, exact));
         if (frame > 0) {
             exact_skin(baker, motion, roots, frame - 0.5, exact);
-            clip->error_between = fmaxf(clip->error_between, probes_error(probes, blended, exact));
+            clip->error_between =
+                fmaxf(clip->error_between, probes_error(probes, blended, exact).worst);
         }
         memcpy(blended, rounded, probes->bones * sizeof(mat4));
     }

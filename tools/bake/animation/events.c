@@ -62,7 +62,7 @@ bool events_load(events_t *events, const char *path, const motion_t *motions, si
     bytes_t file = {0};
     *events = (events_t){.path = path};
     if (file_append(&file, path, failure))
-        events->json = file_parse_json(path, file.data, file.size, failure);
+        events->json = file_parse_json(path, file.data, file.size, JSON_REJECT_DUPLICATES, failure);
     free(file.data);
     if (!events->json)
         return false;

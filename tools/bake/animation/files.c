@@ -39,11 +39,12 @@ bool file_append(bytes_t *bytes, const char *path, failure_t *failure)
     return read;
 }
 
-json_t *file_parse_json(const char *path, const char *text, size_t size, failure_t *failure)
+json_t *file_parse_json(const char *path, const char *text, size_t size, size_t flags,
+                        failure_t *failure)
 {
     size_t mark = size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     json_error_t error;
-    json_t *json = json_loadb(text + mark, size - mark, JSON_DISABLE_EOF_CHECK, &error);
+    json_t *json = json_loadb(text + mark, size - mark, flags, &error);
     if (!json && json_error_code(&error) == json_error_premature_end_of_input)
         failure_set(failure, "%s is cut short; copy or export it again", path);
     else if (!json)

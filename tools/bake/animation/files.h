@@ -20,8 +20,10 @@ size_t bytes_append(bytes_t *bytes, const void *data, size_t size);
 
 bool file_append(bytes_t *bytes, const char *path, failure_t *failure);
 
-/* Parses the text of the file at `path`, which may begin with a byte-order mark. */
-json_t *file_parse_json(const char *path, const char *text, size_t size, failure_t *failure);
+/* Parses the text of the file at `path`, which may begin with a byte-order mark. `flags` are
+ * jansson's. */
+json_t *file_parse_json(const char *path, const char *text, size_t size, size_t flags,
+                        failure_t *failure);
 
 /* The caller frees these. */
 char *path_stem(const char *path);

@@ -73,7 +73,9 @@ static bool split_glb(gltf_t *gltf, const bytes_t *file, bytes_t *binary, failur
         binary->data = file->data + json_end + sizeof(glb_chunk_t);
         binary->size = file->size - json_end - sizeof(glb_chunk_t);
     }
-    gltf->json = file_parse_json(gltf->path, file->data + sizeof header, header.json.size, failure);
+    /* Some exporters pad the text with zeros. */
+    gltf->json = file_parse_json(gltf->path, file->data + sizeof header, header.json.size,
+                                 JSON_DISABLE_EOF_CHECK, failure);
     return gltf->json;
 }
 
@@ -217,7 +219,7 @@ bool gltf_read(gltf_t *gltf, const char *path, const bytes_t *file, failure_t *f
     *gltf = (gltf_t){.path = path};
     bytes_t binary = {0};
     if (is_glb(file) ? !split_glb(gltf, file, &binary, failure)
-                     : !(gltf->json = file_parse_json(path, file->data, file->size, failure)))
+                     : !(gltf->json = file_parse_json(path, file->data, file->size, 0, failure)))
         return false;
 
     const char *version =

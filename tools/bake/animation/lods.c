@@ -125,7 +125,9 @@ void lods_bake(const mesh_t *mesh, baked_t *baked, character_part_t *part)
     part->lods[0] = add_level(baked, &full);
     for (uint32_t lod = 1; lod < baked->header.lods; lod++) {
         mesh_t simple = simplify(&smooth, lod, baked_size(baked));
-        bool worthwhile = simple.index_count < part->lods[lod - 1].count * 9 / 10;
+        /* A blade is thinner than the error allowed, but would be missed. */
+        bool worthwhile =
+            simple.index_count > 0 && simple.index_count < part->lods[lod - 1].count * 9 / 10;
         part->lods[lod] = worthwhile ? add_level(baked, &simple) : part->lods[lod - 1];
         mesh_free(&simple);
     }

@@ -83,18 +83,24 @@ void probes_reach(const probes_t *probes, mat4 *skin, reach_t *reach)
     }
 }
 
-float probes_error(const probes_t *probes, mat4 *skin, mat4 *exact)
+deviation_t probes_error(const probes_t *probes, mat4 *skin, mat4 *exact)
 {
     mat4 difference[CHARACTER_MAX_BONES];
     for (size_t bone = 0; bone < probes->bones; bone++)
         for (int column = 0; column < 4; column++)
             glm_vec4_sub(skin[bone][column], exact[bone][column], difference[bone][column]);
 
-    float worst = 0;
+    deviation_t deviation = {.worst_point = probes->points};
     for (size_t i = 0; i < probes->count; i++) {
         vec4 apart;
         skin_point(&probes->points[i], difference, apart);
-        worst = glm_max(worst, glm_vec3_norm2(apart));
+        float square = glm_vec3_norm2(apart);
+        deviation.penalty += (double)square * square * square * square;
+        if (square > deviation.worst) {
+            deviation.worst = square;
+            deviation.worst_point = &probes->points[i];
+        }
     }
-    return sqrtf(worst);
+    deviation.worst = sqrtf(deviation.worst);
+    return deviation;
 }

@@ -27,7 +27,13 @@ void probes_free(probes_t *probes);
 /* Widens `reach` by the vertices and sockets under these skin matrices. */
 void probes_reach(const probes_t *probes, mat4 *skin, reach_t *reach);
 
-/* The furthest that a vertex lies apart under two sets of skin matrices. */
-float probes_error(const probes_t *probes, mat4 *skin, mat4 *exact);
+/* How far the vertices lie apart under two sets of skin matrices. */
+typedef struct deviation {
+    float worst;
+    const character_vertex_t *worst_point;
+    double penalty; /* the sum of eighth powers, which falls when any of the worst improves */
+} deviation_t;
+
+deviation_t probes_error(const probes_t *probes, mat4 *skin, mat4 *exact);
 
 #endif
