@@ -249,6 +249,15 @@ static void upload_poses(streamd_crowd_gl *renderer)
                         (GLsizei)texels.height, GL_RGBA, GL_HALF_FLOAT, texels.halves);
 }
 
+/* During transform feedback, even naming the current program again is an error. */
+static void use_program(GLuint program)
+{
+    GLint current = 0;
+    glGetIntegerv(GL_CURRENT_PROGRAM, &current);
+    if ((GLuint)current != program)
+        glUseProgram(program);
+}
+
 static bool is_zero(const float vector[3])
 {
     return vector[0] == 0 && vector[1] == 0 && vector[2] == 0;
@@ -320,7 +329,7 @@ streamd_status streamd_crowd_gl_draw(streamd_crowd_gl *renderer, const streamd_c
 
     GLuint built_in = pass->depth_only ? renderer->depth : renderer->lit;
     GLuint program = pass->program ? pass->program : built_in;
-    glUseProgram(program);
+    use_program(program);
     set_pass_uniforms(program, pass);
     glBindVertexArray(renderer->vertex_array);
     glBindBuffer(GL_ARRAY_BUFFER, renderer->buffers[BUFFER_INSTANCES]);

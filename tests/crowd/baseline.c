@@ -1,0 +1,305 @@
+#include "tests/crowd/baseline.h"
+
+#include "base/memory.h"
+#include "client/gl/crowd/character_file.h"
+
+#include <cglm/cglm.h>
+#include <string.h>
+
+#define MAX_PLACES 65536
+
+typedef struct local {
+    versor turn;
+    vec4 position;
+    vec4 scale;
+} local_t;
+
+typedef struct joint {
+    mat4 from_bind;
+    int parent; /* among the joints, or -1 */
+    int socket;
+    uint32_t bone;
+} joint_t;
+
+typedef struct vertex {
+    vec4 position;
+    vec4 normal;
+    float weights[4];
+    uint8_t joints[4];
+    int count;
+} vertex_t;
+
+struct baseline {
+    character_file_t file;
+    joint_t joints[CHARACTER_MAX_BONES];
+    int joint_of_bone[CHARACTER_MAX_BONES];
+    size_t joint_count;
+    local_t *keys[MAX_PLACES]; /* by the frame's place in the pose texture */
+    vertex_t *vertices[CHARACTER_MAX_LODS];
+    size_t vertex_counts[CHARACTER_MAX_LODS];
+    float *output;
+    size_t output_capacity;
+};
+
+/* A frame is at least 32 texels wide, and a row at most 2048. */
+static size_t key_index(uint32_t place)
+{
+    return (place >> 16) * 64 + (place & 0xffff) / 32;
+}
+
+/* Marks the vertices that a LOD of the shown parts uses. The caller frees the marks. */
+static bool *mark_vertices(const character_file_t *file, uint32_t lod)
+{
+    bool *used = NEW_ARRAY(bool, character_rows(file, CHARACTER_VERTICES));
+    for (uint32_t part = 0; part < character_rows(file, CHARACTER_PARTS); part++) {
+        character_range_t range = file->parts[part].lods[lod];
+        for (uint32_t i = 0; i < range.count && !(file->parts[part].flags & CHARACTER_PART_HIDDEN);
+             i++)
+            used[file->indices[range.first + i]] = true;
+    }
+    return used;
+}
+
+static void find_joints(baseline_t *baseline, const fixture_t *fixture)
+{
+    const character_file_t *file = &baseline->file;
+    bool needed[CHARACTER_MAX_BONES] = {0};
+    bool *used = mark_vertices(file, 0);
+    for (uint32_t v = 0; v < character_rows(file, CHARACTER_VERTICES); v++)
+        for (int i = 0; i < 4 && used[v] && file->vertices[v].weights[i]; i++)
+            for (uint32_t bone = file->vertices[v].bones[i]; bone != CHARACTER_NONE;
+                 bone = file->bones[bone].parent)
+                needed[bone] = true;
+    free(used);
+
+    for (uint32_t bone = 0; bone < character_rows(file, CHARACTER_BONES); bone++) {
+        if (!needed[bone])
+            continue;
+        uint32_t parent = file->bones[bone].parent;
+        baseline->joint_of_bone[bone] = (int)baseline->joint_count;
+        joint_t *joint = &baseline->joints[baseline->joint_count++];
+        *joint = (joint_t){GLM_MAT4_IDENTITY_INIT,
+                           parent == CHARACTER_NONE ? -1 : baseline->joint_of_bone[parent],
+                           socket_named(fixture, file->text + file->bones[bone].name), bone};
+        memcpy(joint->from_bind, file->sockets[joint->socket].bind, sizeof file->sockets->bind);
+        glm_mat4_transpose(joint->from_bind);
+        glm_mat4_inv(joint->from_bind, joint->from_bind);
+    }
+}
+
+static void gather_vertices(baseline_t *baseline, uint32_t lod)
+{
+    const character_file_t *file = &baseline->file;
+    bool *used = mark_vertices(file, lod);
+    baseline->vertices[lod] = NEW_ARRAY(vertex_t, character_rows(file, CHARACTER_VERTICES));
+    for (uint32_t v = 0; v < character_rows(file, CHARACTER_VERTICES); v++) {
+        const character_vertex_t *from = &file->vertices[v];
+        if (!used[v])
+            continue;
+        vertex_t *to = &baseline->vertices[lod][baseline->vertex_counts[lod]++];
+        for (int i = 0; i < 4; i++) {
+            to->position[i] = i < 3 ? from->position[i] : 1;
+            to->normal[i] = (float)from->normal[i] / INT16_MAX;
+            to->weights[i] = (float)from->weights[i] / UINT16_MAX;
+            to->joints[i] = (uint8_t)baseline->joint_of_bone[from->bones[i]];
+            to->count += from->weights[i] > 0;
+        }
+    }
+    free(used);
+}
+
+static void take_keys(baseline_t *baseline, const fixture_t *fixture, streamd_member member)
+{
+    streamd_crowd_batch batch = {0};
+    streamd_crowd_batch_view(fixture->crowd, &(streamd_crowd_view){0}, &batch);
+    local_t *keys = NEW_ARRAY(local_t, baseline->joint_count);
+    size_t index = key_index(batch.instances->frames[0][0]);
+    CHECK(index < MAX_PLACES && !baseline->keys[index]);
+    baseline->keys[index] = keys;
+
+    mat4 world[CHARACTER_MAX_BONES];
+    for (size_t i = 0; i < baseline->joint_count; i++) {
+        const joint_t *joint = &baseline->joints[i];
+        mat4 local = GLM_MAT4_IDENTITY_INIT;
+        mat4 turn;
+        streamd_crowd_get_socket(fixture->crowd, member, joint->socket, (float *)world[i]);
+        glm_vec3_sub(world[i][3], baseline->file.header.center, world[i][3]);
+        if (joint->parent >= 0)
+            glm_mat4_inv(world[joint->parent], local);
+        glm_mat4_mul(local, world[i], local);
+        glm_decompose(local, keys[i].position, turn, keys[i].scale);
+        glm_mat4_quat(turn, keys[i].turn);
+    }
+}
+
+baseline_t *baseline_create(fixture_t *fixture, const int *clips, size_t clip_count)
+{
+    baseline_t *baseline = NEW(baseline_t);
+    size_t size;
+    char *bytes = file_read(scratch_path("assets/model.character"), &size);
+    CHECK(!character_file_parse(bytes, size, &baseline->file));
+    free(bytes);
+    find_joints(baseline, fixture);
+    for (uint32_t lod = 0; lod < CHARACTER_MAX_LODS; lod++)
+        gather_vertices(baseline, lod);
+
+    for (size_t i = 0; i < clip_count; i++) {
+        streamd_character_clip info = clip_info(fixture, clips[i]);
+        streamd_clip_play request = {
+            .clip = clips[i], .mode = STREAMD_CLIP_ONCE, .in_place = true, .stepped = true};
+        streamd_member member = add_playing(fixture, NULL, request);
+        for (uint32_t frame = 0; frame < info.frames; frame++) {
+            take_keys(baseline, fixture, member);
+            advance(fixture, info.duration / (float)(info.frames - 1));
+        }
+        streamd_crowd_remove(fixture->crowd, member);
+    }
+    return baseline;
+}
+
+void baseline_destroy(baseline_t *baseline)
+{
+    for (size_t i = 0; i < MAX_PLACES; i++)
+        free(baseline->keys[i]);
+    for (size_t lod = 0; lod < CHARACTER_MAX_LODS; lod++)
+        free(baseline->vertices[lod]);
+    character_file_free(&baseline->file);
+    free(baseline->output);
+    free(baseline);
+}
+
+size_t baseline_bones(const baseline_t *baseline)
+{
+    return baseline->joint_count;
+}
+
+/* The quaternion is normalised only once, when it becomes a matrix. */
+static inline void blend(local_t *a, local_t *b, float share, local_t *result)
+{
+    versor turn;
+    glm_vec4_scale(a->turn, 1 - share, turn);
+    glm_vec4_muladds(b->turn, copysignf(share, glm_vec4_dot(a->turn, b->turn)), turn);
+    glm_vec4_copy(turn, result->turn);
+    glm_vec4_lerp(a->position, b->position, share, result->position);
+    glm_vec4_lerp(a->scale, b->scale, share, result->scale);
+}
+
+static inline void sample(const baseline_t *baseline, const streamd_crowd_instance *instance,
+                          int track, size_t joint, local_t *result)
+{
+    blend(&baseline->keys[key_index(instance->frames[track][0])][joint],
+          &baseline->keys[key_index(instance->frames[track][1])][joint], instance->between[track],
+          result);
+}
+
+static inline void compose(local_t *local, mat4 matrix)
+{
+    const float *q = local->turn;
+    float twice = 2 / glm_vec4_norm2(local->turn);
+    float x = q[0] * twice;
+    float y = q[1] * twice;
+    float z = q[2] * twice;
+    glm_vec4_scale((vec4){1 - y * q[1] - z * q[2], x * q[1] + z * q[3], x * q[2] - y * q[3], 0},
+                   local->scale[0], matrix[0]);
+    glm_vec4_scale((vec4){x * q[1] - z * q[3], 1 - x * q[0] - z * q[2], y * q[2] + x * q[3], 0},
+                   local->scale[1], matrix[1]);
+    glm_vec4_scale((vec4){x * q[2] + y * q[3], y * q[2] - x * q[3], 1 - x * q[0] - y * q[1], 0},
+                   local->scale[2], matrix[2]);
+    glm_vec4_copy(local->position, matrix[3]);
+}
+
+static void evaluate(baseline_t *baseline, const streamd_crowd_instance *instance, mat4 *world)
+{
+    mat4 placement = GLM_MAT4_IDENTITY_INIT;
+    memcpy(placement, instance->transform, sizeof instance->transform);
+    glm_mat4_transpose(placement);
+    for (size_t i = 0; i < baseline->joint_count; i++) {
+        const joint_t *joint = &baseline->joints[i];
+        local_t local;
+        local_t other;
+        sample(baseline, instance, 0, i, &local);
+        if (instance->fade > 0) {
+            sample(baseline, instance, 1, i, &other);
+            blend(&local, &other, instance->fade, &local);
+        }
+        if (instance->layer > 0 && joint->bone >= (instance->layer_bones & 0xff) &&
+            joint->bone <= (instance->layer_bones >> 8 & 0xff)) {
+            sample(baseline, instance, 2, i, &other);
+            blend(&local, &other, instance->layer, &local);
+        }
+        mat4 matrix;
+        compose(&local, matrix);
+        glm_mul(joint->parent < 0 ? placement : world[joint->parent], matrix, world[i]);
+    }
+}
+
+void baseline_pose(baseline_t *baseline, const streamd_crowd_batch *batch)
+{
+    RESERVE(baseline->output, baseline->output_capacity,
+            batch->visible * baseline->joint_count * 12);
+    float *out = baseline->output;
+    mat4 world[CHARACTER_MAX_BONES];
+    for (uint32_t member = 0; member < batch->visible; member++) {
+        evaluate(baseline, &batch->instances[member], world);
+        for (size_t i = 0; i < baseline->joint_count; i++, out += 12) {
+            mat4 skin;
+            glm_mul(world[i], baseline->joints[i].from_bind, skin);
+            glm_mat4_transpose(skin);
+            memcpy(out, skin, 12 * sizeof(float));
+        }
+    }
+}
+
+/* Six floats a vertex; each store's fourth lane is overwritten by the next. */
+static float *skin_vertices(vertex_t *vertices, size_t count, mat4 *skin, float *out)
+{
+    for (vertex_t *vertex = vertices; vertex < vertices + count; vertex++, out += 6) {
+        mat4 blended;
+        vec4 *matrix = skin[vertex->joints[0]];
+        if (vertex->count > 1) {
+            glm_mat4_zero(blended);
+            for (int i = 0; i < vertex->count; i++)
+                for (int column = 0; column < 4; column++)
+                    glm_vec4_muladds(skin[vertex->joints[i]][column], vertex->weights[i],
+                                     blended[column]);
+            matrix = blended;
+        }
+        vec4 position;
+        vec4 normal;
+        glm_mat4_mulv(matrix, vertex->position, position);
+        glm_mat4_mulv(matrix, vertex->normal, normal);
+        memcpy(out, position, sizeof position);
+        memcpy(out + 3, normal, sizeof normal);
+    }
+    return out;
+}
+
+void baseline_skin(baseline_t *baseline, const streamd_crowd_batch *batch)
+{
+    size_t floats = 0;
+    mat4 skin[CHARACTER_MAX_BONES];
+    for (const streamd_crowd_draw *draw = batch->draws; draw < batch->draws + batch->draw_count;
+         draw++) {
+        if (draw > batch->draws && draw->lod == draw[-1].lod)
+            continue;
+        size_t count = baseline->vertex_counts[draw->lod];
+        RESERVE(baseline->output, baseline->output_capacity,
+                floats + draw->instance_count * count * 6 + 1);
+        float *out = baseline->output + floats;
+        for (uint32_t member = 0; member < draw->instance_count; member++) {
+            evaluate(baseline, &batch->instances[draw->first_instance + member], skin);
+            for (size_t i = 0; i < baseline->joint_count; i++)
+                glm_mul(skin[i], baseline->joints[i].from_bind, skin[i]);
+            out = skin_vertices(baseline->vertices[draw->lod], count, skin, out);
+        }
+        floats = (size_t)(out - baseline->output);
+    }
+}
+
+void baseline_locate(baseline_t *baseline, const streamd_crowd_instance *instance, int socket,
+                     float position[3])
+{
+    mat4 world[CHARACTER_MAX_BONES];
+    evaluate(baseline, instance, world);
+    glm_vec3_copy(world[baseline->joint_of_bone[baseline->file.sockets[socket].bone]][3], position);
+}

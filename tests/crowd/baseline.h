@@ -1,0 +1,30 @@
+/* What an engine without animation textures does each frame, written to be fast: it blends local
+ * transforms, walks the hierarchy with SIMD matrices, and perhaps skins on the CPU.
+ *
+ * It starts from the crowd's finished batch, so it has the same clips, fades, layers, culling and
+ * LODs, and pays nothing for playback, events, root motion or culling. Its keys are evenly spaced,
+ * so it never searches for one. It skips bones that move no shown vertex. */
+#ifndef STREAMD_TESTS_CROWD_BASELINE_H
+#define STREAMD_TESTS_CROWD_BASELINE_H
+
+#include "tests/crowd/fixture.h"
+
+typedef struct baseline baseline_t;
+
+/* Brings the clips into the pool of a crowd that has no members yet, and takes their keys. */
+baseline_t *baseline_create(fixture_t *fixture, const int *clips, size_t clip_count);
+void baseline_destroy(baseline_t *baseline);
+
+size_t baseline_bones(const baseline_t *baseline);
+
+/* Writes each visible member's skin matrices, ready for upload. */
+void baseline_pose(baseline_t *baseline, const streamd_crowd_batch *batch);
+
+/* Writes each visible member's positions and normals instead, at its LOD. */
+void baseline_skin(baseline_t *baseline, const streamd_crowd_batch *batch);
+
+/* Where a bone's socket is for one instance, to check that both sides do the same work. */
+void baseline_locate(baseline_t *baseline, const streamd_crowd_instance *instance, int socket,
+                     float position[3]);
+
+#endif

@@ -1,0 +1,311 @@
+/* Vertices as the GPU skins them, against the model's own file evaluated on the CPU. */
+#include "tests/crowd/capture.h"
+#include "tests/crowd/fixture.h"
+#include "tests/crowd/pole.h"
+
+#include <criterion/criterion.h>
+#include <math.h>
+#include <string.h>
+
+#define TOLERANCE 0.001 /* of the height */
+#define FIGURE_TOLERANCE (1.8 * TOLERANCE)
+
+typedef struct scene {
+    fixture_t fixture;
+    capture_t capture;
+    const struct aiScene *reference;
+    streamd_member member;
+    double height;
+} scene_t;
+
+static scene_t scene_open(const char *model, const char *const *options)
+{
+    bake(model, options);
+    scene_t scene = {fixture_open(NULL), .reference = reference_load(model)};
+    scene.capture = capture_open(scene.fixture.crowd);
+    streamd_character_info info = {0};
+    streamd_character_get_info(scene.fixture.character, &info);
+    scene.height = info.extent[1];
+    cr_assert_eq(streamd_crowd_add(scene.fixture.crowd, NULL, &scene.member), STREAMD_OK);
+    return scene;
+}
+
+static void scene_close(scene_t *scene)
+{
+    reference_free(scene->reference);
+    capture_close(&scene->capture);
+    fixture_close(&scene->fixture);
+}
+
+/* From the origin, with root motion, so that it must add up to what the file says too. */
+static void seek(scene_t *scene, int clip, double time)
+{
+    streamd_crowd_place(scene->fixture.crowd, scene->member, &(streamd_placement){0});
+    play(&scene->fixture, scene->member,
+         (streamd_clip_play){.clip = clip, .mode = STREAMD_CLIP_ONCE});
+    advance(&scene->fixture, (float)time);
+}
+
+static double error_against(const scene_t *scene, reference_pose_t pose)
+{
+    return cloud_distance(capture_corners(&scene->capture), reference_skin(scene->reference, pose));
+}
+
+/* Every `stride`th frame, counted through all clips, and at least one of each clip. */
+static double worst_share_of_height(const char *model, uint32_t stride)
+{
+    scene_t scene = scene_open(model, NULL);
+    double worst = 0;
+    streamd_character_clip info = {0};
+    for (int clip = 0; !streamd_character_get_clip(scene.fixture.character, clip, &info); clip++)
+        for (uint32_t frame = (clip * 7 + 5) % stride % info.frames; frame < info.frames;
+             frame += stride) {
+            double time = frame ? info.duration * frame / (info.frames - 1) : 0;
+            seek(&scene, clip, time);
+            worst = fmax(worst, error_against(&scene, (reference_pose_t){clip, .time = time}));
+        }
+    scene_close(&scene);
+    cr_log_info("%s: %.4f%% of the height", basename(model), 100 * worst / scene.height);
+    return worst / scene.height;
+}
+
+Test(skinning, every_frame_of_the_figure_with_its_rigid_parts)
+{
+    cr_assert_lt(worst_share_of_height(figure_model(), 1), TOLERANCE);
+}
+
+#define MODEL_TEST(name, file, stride)                                                             \
+    Test(skinning, name)                                                                           \
+    {                                                                                              \
+        cr_assert_lt(worst_share_of_height(SHARED_FILE("models/" file), stride), TOLERANCE);       \
+    }
+
+MODEL_TEST(knight, "Knight.glb", 64)
+MODEL_TEST(animation_library, "AnimationLibrary_Godot_Standard.gltf", 64)
+MODEL_TEST(robot, "RobotExpressive.glb", 24)
+MODEL_TEST(fox, "Fox.glb", 8)
+MODEL_TEST(cesium_man, "cesium_man.gltf", 8)
+MODEL_TEST(rigged_simple, "rigged_simple.gltf", 4)
+MODEL_TEST(simple_skin, "simple_skin.gltf", 4)
+MODEL_TEST(kenney, "maya_kenney_character_7700_binary.fbx", 2)
+MODEL_TEST(six_weights, "animation_with_skeleton.fbx", 1)
+
+static cloud_t read_obj(const char *path)
+{
+    cloud_t cloud = {0};
+    char *text = file_read(path, NULL);
+    for (char *line = text; (line = strstr(line, "\nv "));) {
+        point_t point = {0};
+        line += 3;
+        for (int axis = 0; axis < 3; axis++)
+            point.at[axis] = strtod(line, &line);
+        cloud_add(&cloud, point);
+    }
+    free(text);
+    return cloud;
+}
+
+Test(skinning, kenney_matches_what_maya_exported)
+{
+    scene_t scene = scene_open(SHARED_FILE("models/maya_kenney_character_7700_binary.fbx"),
+                               ARGS("--fps", "24"));
+    for (int frame = 4; frame <= 9; frame += 5) {
+        seek(&scene, 0, frame / 24.0);
+        cloud_t exported = read_obj(SHARED_FILE(frame == 4 ? "models/maya_kenney_character_4.obj"
+                                                           : "models/maya_kenney_character_9.obj"));
+        cr_assert_lt(cloud_distance(capture_corners(&scene.capture), exported), 360 * TOLERANCE);
+    }
+    scene_close(&scene);
+}
+
+Test(skinning, max_error_holds_between_frames)
+{
+    scene_t scene = scene_open(figure_model(), ARGS("--max-error", "0.08"));
+    uint64_t seed = 1;
+    for (int i = 0; i < 40; i++) {
+        double time = clip_info(&scene.fixture, i % 5).duration * random_below(&seed, 1000) / 1000;
+        seek(&scene, i % 5, time);
+        cr_assert_lt(error_against(&scene, (reference_pose_t){i % 5, .time = time}),
+                     FIGURE_TOLERANCE);
+    }
+    scene_close(&scene);
+}
+
+static const char *pole_with_six_weights(void)
+{
+    gltf_writer_t pole = pole_begin((float[]){0.02F, 0.3F, 0.1F, 0.01F, 0.2F, 0.15F});
+    gltf_add_animation(&pole, "spread");
+    for (int joint = 1; joint < POLE_JOINTS; joint++)
+        pole_slide(&pole, joint, 0, 1, 0.1F * joint * joint);
+    return pole_save(&pole, "pole");
+}
+
+Test(skinning, the_largest_weights_are_kept_and_normalised)
+{
+    const double tip_x[] = {[1] = 0.1,
+                            [2] = (0.3 * 0.1 + 0.2 * 1.6) / 0.5,
+                            [4] = (0.3 * 0.1 + 0.2 * 1.6 + 0.15 * 2.5 + 0.1 * 0.4) / 0.75};
+    scene_t scene = scene_open(pole_with_six_weights(), NULL);
+    seek(&scene, 0, 1);
+    for (unsigned kept = 1; kept <= 4; kept *= 2) {
+        scene.capture.bones_per_vertex = kept;
+        cloud_t expected = {0};
+        cloud_add(&expected, (point_t){.at = {-0.5, 0, 0}});
+        cloud_add(&expected, (point_t){.at = {0.5, 0, 0}});
+        cloud_add(&expected, (point_t){.at = {tip_x[kept], 2, 0}});
+        cr_assert_lt(cloud_distance(capture_corners(&scene.capture), expected), 2 * TOLERANCE);
+    }
+    scene_close(&scene);
+}
+
+Test(skinning, a_cross_fade_blends_both_clips_with_all_weights)
+{
+    scene_t scene = scene_open(figure_model(), NULL);
+    int from = clip_named(&scene.fixture, "Cheer");
+    int to = clip_named(&scene.fixture, "Idle");
+    seek(&scene, from, 0.1);
+    play(&scene.fixture, scene.member, (streamd_clip_play){.clip = to, .fade = 0.8F});
+    advance(&scene.fixture, 0.2F);
+
+    cloud_t mixed = reference_skin(scene.reference, (reference_pose_t){from, .time = 0.3});
+    cloud_t coming = reference_skin(scene.reference, (reference_pose_t){to, .time = 0.2});
+    for (size_t i = 0; i < 3 * mixed.count; i++)
+        mixed.points[i / 3].at[i % 3] +=
+            0.25 * (coming.points[i / 3].at[i % 3] - mixed.points[i / 3].at[i % 3]);
+    free(coming.points);
+    cr_assert_lt(cloud_distance(capture_corners(&scene.capture), mixed), FIGURE_TOLERANCE);
+
+    advance(&scene.fixture, 0.8F);
+    cr_assert_lt(error_against(&scene, (reference_pose_t){to, .time = 1}), FIGURE_TOLERANCE);
+    scene_close(&scene);
+}
+
+static void check_layer(const char *model, const char *base, const char *layer)
+{
+    scene_t scene = scene_open(model, ARGS("--only", base, "--only", layer));
+    reference_pose_t pose = {.time = 0.2, .layer_node = "chest", .layer_time = 0.2};
+    streamd_clip_play request = {.clip = clip_named(&scene.fixture, layer)};
+    pose.clip = reference_find_clip(scene.reference, base);
+    pose.layer_clip = reference_find_clip(scene.reference, layer);
+    seek(&scene, clip_named(&scene.fixture, base), 0);
+    streamd_crowd_play_layer(scene.fixture.crowd, scene.member, &request,
+                             socket_named(&scene.fixture, "chest"), 1);
+    settle(&scene.fixture);
+    advance(&scene.fixture, 0.2F);
+    cr_assert_lt(error_against(&scene, pose), scene.height * TOLERANCE);
+
+    pose.layer_node = NULL;
+    cr_assert_gt(error_against(&scene, pose), scene.height * 0.05);
+    streamd_crowd_stop_layer(scene.fixture.crowd, scene.member, 0);
+    cr_assert_lt(error_against(&scene, pose), scene.height * TOLERANCE);
+    scene_close(&scene);
+}
+
+Test(skinning, a_layer_stays_joined_to_the_hips)
+{
+    check_layer(figure_model(), "Run", "Wave");
+}
+
+Test(skinning, a_knight_cheers_while_he_runs)
+{
+    check_layer(SHARED_FILE("models/Knight.glb"), "Running_A", "Cheer");
+}
+
+Test(skinning, the_end_of_a_loop_never_blends_into_another_clip)
+{
+    scene_t scene = scene_open(figure_model(), NULL);
+    int idle = clip_named(&scene.fixture, "Idle");
+    play(&scene.fixture, scene.member, (streamd_clip_play){.clip = idle});
+    play(&scene.fixture, scene.member,
+         (streamd_clip_play){.clip = clip_named(&scene.fixture, "Cheer")});
+    play(&scene.fixture, scene.member, (streamd_clip_play){.clip = idle, .start = 1.95F});
+    for (int step = 0; step < 20; step++) {
+        reference_pose_t pose = {idle, .time = fmod(1.95 + 0.005 * step, 2)};
+        cr_assert_lt(error_against(&scene, pose), FIGURE_TOLERANCE);
+        advance(&scene.fixture, 0.005F);
+    }
+    scene_close(&scene);
+}
+
+Test(skinning, a_stepped_clip_shows_whole_frames)
+{
+    scene_t scene = scene_open(figure_model(), NULL);
+    int wave = clip_named(&scene.fixture, "Wave");
+    play(&scene.fixture, scene.member, (streamd_clip_play){.clip = wave, .stepped = true});
+    advance(&scene.fixture, 7.8F / 30);
+    cr_assert_lt(error_against(&scene, (reference_pose_t){wave, .time = 7.0 / 30}),
+                 FIGURE_TOLERANCE);
+    scene_close(&scene);
+}
+
+Test(skinning, placed_far_from_the_origin_it_is_as_exact)
+{
+    scene_t scene = scene_open(figure_model(), NULL);
+    streamd_placement far = {.position = {1000, 20, -1000}, .heading = M_PI_2, .scale = 0.5F};
+    int walk = clip_named(&scene.fixture, "Walk");
+    seek(&scene, walk, 0);
+    streamd_crowd_place(scene.fixture.crowd, scene.member, &far);
+    for (int i = 0; i < 1000; i++)
+        advance(&scene.fixture, 0.0005F);
+
+    cloud_t expected = reference_skin(scene.reference, (reference_pose_t){walk, .time = 0.5});
+    for (point_t *p = expected.points; p < expected.points + expected.count; p++)
+        *p = (point_t){.at = {1000 + p->at[2] / 2, 20 + p->at[1] / 2, -1000 - p->at[0] / 2}};
+    cr_assert_lt(cloud_distance(capture_corners(&scene.capture), expected), FIGURE_TOLERANCE / 2);
+    scene_close(&scene);
+}
+
+Test(skinning, every_frame_of_a_clip_that_fills_many_rows_reads_back)
+{
+    gltf_writer_t pole = pole_begin(NULL);
+    gltf_add_animation(&pole, "long");
+    pole_slide(&pole, 1, 0, 20, 3);
+    scene_t scene = scene_open(pole_save(&pole, "pole"), NULL);
+    seek(&scene, 0, 0);
+    for (int frame = 0; frame <= 600; frame++) {
+        cr_assert_lt(error_against(&scene, (reference_pose_t){.time = frame / 30.0}),
+                     2 * TOLERANCE);
+        advance(&scene.fixture, 1 / 30.0F);
+    }
+    scene_close(&scene);
+}
+
+Test(skinning, an_attachment_has_the_position_and_normals_of_its_socket)
+{
+    bake(figure_model(), ARGS("--hide", "*"));
+    fixture_t fixture = fixture_serve();
+    streamd_attachment flag = {.socket = socket_named(&fixture, "sword"),
+                               .name = "flag",
+                               .positions = (float[]){0, 0, 0, 1, 0, 0, 0, 1, 0},
+                               .normals = (float[]){0, 0, 1, 0, 0, 1, 0, 0, 1},
+                               .indices = (uint32_t[]){0, 1, 2},
+                               .vertex_count = 3,
+                               .index_count = 3};
+    cr_assert_eq(streamd_character_attach(fixture.character, &flag), STREAMD_OK);
+    cr_assert_eq(streamd_crowd_create(fixture.client, fixture.character, NULL, &fixture.crowd), 0);
+    capture_t capture = capture_open(fixture.crowd);
+
+    streamd_member member =
+        add_playing(&fixture, &(streamd_placement){.position = {3, 1, 2}, .heading = 1},
+                    (streamd_clip_play){.clip = clip_named(&fixture, "Run")});
+    streamd_crowd_play_layer(fixture.crowd, member,
+                             &(streamd_clip_play){.clip = clip_named(&fixture, "Cheer")},
+                             socket_named(&fixture, "chest"), 1);
+    settle(&fixture);
+    advance(&fixture, 0.1F);
+
+    float socket[16];
+    cr_assert_eq(streamd_crowd_get_socket(fixture.crowd, member, flag.socket, socket), STREAMD_OK);
+    cr_assert_gt(socket[13], 1 + 1.6, "the cheering hand is above the head");
+    cloud_t drawn = capture_corners(&capture);
+    cr_assert_eq(drawn.count, 3);
+    for (int corner = 0; corner < 3; corner++)
+        for (int axis = 0; axis < 3; axis++) {
+            float expected = socket[12 + axis] + (corner ? socket[4 * (corner - 1) + axis] : 0);
+            cr_assert_float_eq(drawn.points[corner].at[axis], expected, 1e-4);
+            cr_assert_float_eq(drawn.points[corner].normal[axis], socket[8 + axis], 3e-3);
+        }
+    free(drawn.points);
+    capture_close(&capture);
+    fixture_close(&fixture);
+}
