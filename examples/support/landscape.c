@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define BASE_METRES 2150
+#define BASE_METRES 2700
 
 typedef struct octave {
     float cells; /* no two are multiples, so that the lattices never line up */
@@ -19,8 +19,8 @@ typedef struct octave {
 } octave_t;
 
 static const octave_t octaves[] = {
-    {523, 1100, false}, {211, 1150, true},  {97, 900, true},   {43, 620, true},
-    {19.3F, 330, true}, {9.1F, 170, false}, {4.3F, 62, false}, {2.1F, 20, false},
+    {523, 1900, false}, {211, 1750, true},  {97, 1250, true},  {43, 830, true},
+    {19.3F, 450, true}, {9.1F, 245, false}, {4.3F, 92, false}, {2.1F, 30, false},
 };
 
 /* The noise at a lattice column, along one row. */

@@ -41,6 +41,7 @@ typedef struct streamd_terrain_options {
     float ahead_seconds;      /* of motion, to fetch tiles for; default 1, negative for none */
     float morph_seconds;      /* that a change of level takes; default 0.25 */
     bool keep_viewer;         /* do not pass the eye on to streamd_set_viewer */
+    bool see_through;         /* the game cuts holes in the ground, so hidden ground must be kept */
 } streamd_terrain_options;
 
 typedef struct streamd_terrain_view {
@@ -72,6 +73,7 @@ typedef struct streamd_terrain_counters {
     uint32_t resident_tiles; /* in the pool */
     uint32_t wanted_tiles;   /* for the pixel error, whichever way the eye turns */
     uint32_t missing_tiles;  /* wanted and not resident, so that an ancestor stands in */
+    uint32_t failed_tiles;   /* missing, and waiting to be tried again */
     uint32_t held_tiles;
     uint64_t loaded_tiles; /* so far */
     float pixel_error;     /* aimed for: above the view's while the pool is too small for it */
@@ -138,8 +140,8 @@ typedef struct streamd_terrain_tile {
 } streamd_terrain_tile;
 
 /* The patches inside a frustum, or all of them if the matrix is NULL, nearest to the eye first.
- * They last until the next [writer] call. PENDING, with none, until the coarsest tile is there.
- * [writer] */
+ * With the matrix of the last update, those behind nearer ground are left out too. They last until
+ * the next [writer] call. PENDING, with none, until the coarsest tile is there. [writer] */
 STREAMD_API streamd_status streamd_terrain_select(streamd_terrain *terrain,
                                                   const float view_projection[16],
                                                   const streamd_terrain_patch **patches,

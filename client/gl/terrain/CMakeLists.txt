@@ -1,6 +1,6 @@
 # The quadtree knows neither the daemon nor GL.
 streamd_module(streamd_terrain_tree
-  SOURCES ground.c morph.c parse.c plan.c pool.c
+  SOURCES ground.c horizon.c morph.c parse.c plan.c pool.c
   LIBRARIES streamd_frustum)
 
 streamd_library(terrain streamd-terrain "Streamed terrain for streamd: selection and heights"

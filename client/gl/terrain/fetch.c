@@ -148,18 +148,29 @@ static bool take(fetcher_t *fetcher, pool_t *pool, vacancy_t vacancy)
     return true;
 }
 
-/* Most pressing first. A real use that is under way keeps its place, so none is given up. */
-static int compare_vacancies(const void *a, const void *b)
+/* A real use that is under way keeps its place, so none is given up. */
+static bool is_more_pressing(const link_t *link, const link_t *other)
 {
-    const link_t *left = ((const vacancy_t *)a)->link, *right = ((const vacancy_t *)b)->link;
-    if (left->wish != right->wish)
-        return left->wish > right->wish ? -1 : 1;
-    if (left->reported != right->reported)
-        return left->reported ? -1 : 1;
-    return (left->urgency < right->urgency) - (left->urgency > right->urgency);
+    if (link->wish != other->wish)
+        return link->wish > other->wish;
+    if (link->reported != other->reported)
+        return link->reported;
+    return link->urgency > other->urgency;
 }
 
-/* Also drops what is no longer wished for. */
+/* Only a few are ever needed in order, and qsort may allocate. */
+static void bring_most_pressing_first(vacancy_t *vacancies, size_t count)
+{
+    vacancy_t *best = vacancies, first = *vacancies;
+    for (size_t i = 1; i < count; i++)
+        if (is_more_pressing(vacancies[i].link, best->link))
+            best = &vacancies[i];
+    *vacancies = *best;
+    *best = first;
+}
+
+/* Also drops what is no longer wished for. Below an unwanted tile nothing is held, so that the tile
+ * can give way. */
 static size_t list_vacancies(fetcher_t *fetcher, pool_t *pool)
 {
     size_t count = 0;
@@ -168,14 +179,13 @@ static size_t list_vacancies(fetcher_t *fetcher, pool_t *pool)
     for (tile_t *tile = pool->slots; tile < pool->slots + pool->count; tile++)
         for (unsigned quadrant = 0; quadrant < 4; quadrant++) {
             link_t *link = &tile->children[quadrant];
-            if (link->wish == WISH_NONE) {
+            if (link->wish == WISH_NONE || tile->wished_at < pool->updates) {
                 let_go(fetcher, link);
                 link->reported = false;
             } else if (!link->tile) {
                 fetcher->vacancies[count++] = (vacancy_t){link, tile, quadrant};
             }
         }
-    qsort(fetcher->vacancies, count, sizeof *fetcher->vacancies, compare_vacancies);
     return count;
 }
 
@@ -196,29 +206,29 @@ streamd_status fetcher_run(fetcher_t *fetcher, pool_t *pool, const streamd_terra
 {
     fetcher->now += view->seconds;
     fetcher->context = view->context;
-    size_t count = list_vacancies(fetcher, pool);
+    const vacancy_t *end = fetcher->vacancies + list_vacancies(fetcher, pool);
 
-    /* All holds come first, because taking a tile may evict the parent of a vacancy without one. */
-    size_t wanted = 0;
     uint32_t held = 0;
     bool disconnected = false;
-    for (size_t i = 0; i < count; i++) {
-        vacancy_t vacancy = fetcher->vacancies[i];
-        if (held < fetcher->max_held_tiles)
-            disconnected |= hold(fetcher, pool, vacancy) == STREAMD_DISCONNECTED;
-        else
-            let_go(fetcher, vacancy.link);
-        held += vacancy.link->handle.id != 0;
-        wanted += vacancy.link->wish == WISH_NOW;
+    for (vacancy_t *next = fetcher->vacancies; next < end; next++) {
+        if (held < fetcher->max_held_tiles) {
+            bring_most_pressing_first(next, (size_t)(end - next));
+            disconnected |= hold(fetcher, pool, *next) == STREAMD_DISCONNECTED;
+        } else {
+            let_go(fetcher, next->link);
+        }
+        held += next->link->handle.id != 0;
     }
 
     streamd_status worst = STREAMD_OK;
     uint32_t taken = 0;
-    for (size_t i = 0; i < wanted; i++) {
-        const link_t *link = fetcher->vacancies[i].link;
+    for (const vacancy_t *next = fetcher->vacancies; next < end; next++) {
+        const link_t *link = next->link;
+        if (link->wish != WISH_NOW)
+            continue;
         if (taken < fetcher->max_frame_tiles && link->handle.id &&
             streamd_poll(fetcher->client, link->handle) == STREAMD_OK)
-            taken += take(fetcher, pool, fetcher->vacancies[i]);
+            taken += take(fetcher, pool, *next);
         if (worst != STREAMD_PENDING)
             worst = link->failure ? link->failure : STREAMD_PENDING;
     }

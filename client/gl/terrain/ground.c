@@ -1,11 +1,16 @@
 #include "client/gl/terrain/ground.h"
 
 #include "client/gl/common/frustum.h"
+#include "client/gl/terrain/horizon.h"
 
 #include <math.h>
 
 static_assert(STREAMD_TERRAIN_PATCH_CELLS == PATCH_CELLS, "the header matches the format");
 static_assert(STREAMD_TERRAIN_TILE_SAMPLES == TILE_SAMPLES, "the header matches the format");
+
+/* A patch hides others in squares of this many cells. It is even, so that vertices slide only
+ * within a square. */
+#define OCCLUDER_CELLS 4U
 
 /* In source cells and height steps. */
 typedef struct point {
@@ -16,6 +21,7 @@ typedef struct selector {
     const pool_t *pool;
     frustum_t frustum;
     const float *eye;
+    horizon_t *horizon; /* NULL to keep hidden ground */
     streamd_terrain_patch *next;
 } selector_t;
 
@@ -47,16 +53,42 @@ static streamd_terrain_patch describe(const pool_t *pool, const tile_t *tile, pl
     return result;
 }
 
+static uint16_t lowest_in_square(const terrain_tile_file_t *file, uint32_t left, uint32_t top)
+{
+    uint16_t lowest = UINT16_MAX;
+    for (uint32_t z = top; z <= top + OCCLUDER_CELLS; z++)
+        for (uint32_t x = left; x <= left + OCCLUDER_CELLS; x++) {
+            uint16_t height = file->heights[z + TILE_APRON][x + TILE_APRON];
+            lowest = height < lowest ? height : lowest;
+        }
+    return lowest;
+}
+
+static void raise_horizon(const selector_t *selector, const tile_t *tile, place_t patch)
+{
+    for (uint32_t z = patch.z * PATCH_CELLS; z < (patch.z + 1) * PATCH_CELLS; z += OCCLUDER_CELLS)
+        for (uint32_t x = patch.x * PATCH_CELLS; x < (patch.x + 1) * PATCH_CELLS;
+             x += OCCLUDER_CELLS) {
+            uint16_t lowest = lowest_in_square(tile->file, x % TILE_CELLS, z % TILE_CELLS);
+            streamd_box box = pool_box(selector->pool, (place_t){patch.level, x, z}, OCCLUDER_CELLS,
+                                       lowest, lowest);
+            horizon_raise(selector->horizon, &box);
+        }
+}
+
 static void select_under(selector_t *selector, const tile_t *tile, place_t patch)
 {
     const pool_t *pool = selector->pool;
     if (!pool_has_patch(pool, patch))
         return;
     streamd_box box = pool_patch_box(pool, tile, patch);
-    if (!frustum_sees_box(&selector->frustum, box.min, box.max))
+    if (!frustum_sees_box(&selector->frustum, box.min, box.max) ||
+        (selector->horizon && horizon_hides(selector->horizon, &box)))
         return;
     if (tile->split[patch_index(patch)] == 0) {
         *selector->next++ = describe(pool, tile, patch);
+        if (selector->horizon)
+            raise_horizon(selector, tile, patch);
         return;
     }
     float half = (float)(PATCH_CELLS << patch.level) / 2;
@@ -68,11 +100,20 @@ static void select_under(selector_t *selector, const tile_t *tile, place_t patch
 }
 
 size_t ground_select(const pool_t *pool, const float view_projection[16], const float eye[3],
-                     streamd_terrain_patch *patches)
+                     bool drop_hidden, streamd_terrain_patch *patches)
 {
     selector_t selector = {.pool = pool, .eye = eye, .next = patches};
     if (view_projection)
         selector.frustum = frustum_from_matrix(view_projection);
+
+    /* From beside or under the ground one sees through its back. */
+    horizon_t horizon;
+    float under_eye;
+    if (drop_hidden && ground_height(pool, eye[0], eye[2], &under_eye, NULL) &&
+        under_eye < eye[1]) {
+        horizon_clear(&horizon, eye);
+        selector.horizon = &horizon;
+    }
     select_under(&selector, pool->root.tile, pool_top(pool));
     return (size_t)(selector.next - patches);
 }

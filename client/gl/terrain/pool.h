@@ -81,6 +81,9 @@ tile_t *pool_nearest_tile(const tile_t *near, place_t patch);
  * match. */
 float pool_split_at(const pool_t *pool, const tile_t *near, place_t patch);
 
+/* In the world: a square of cells from the sample `first`, cut to the map, between two heights. */
+streamd_box pool_box(const pool_t *pool, place_t first, uint32_t cells, uint16_t low,
+                     uint16_t high);
 streamd_box pool_patch_box(const pool_t *pool, const tile_t *tile, place_t patch);
 
 /* From the parent's bounds, so the tile itself need not be resident. */

@@ -28,6 +28,7 @@ struct streamd_terrain {
     fetcher_t fetcher;
     streamd_terrain_patch *patches;
     streamd_terrain_counters counters;
+    float view_projection[16];
     float eye[3];
     float velocity[3];
     float coarsening;
@@ -107,6 +108,7 @@ static void follow_eye(streamd_terrain *terrain, const streamd_terrain_view *vie
             *velocity = 0;
         terrain->eye[axis] = view->eye[axis];
     }
+    memcpy(terrain->view_projection, view->view_projection, sizeof terrain->view_projection);
     if (!terrain->options.keep_viewer)
         streamd_set_viewer(terrain->fetcher.client, view->eye[0], view->eye[1], view->eye[2]);
 }
@@ -115,6 +117,7 @@ static void count_link(streamd_terrain_counters *counters, const link_t *link)
 {
     counters->wanted_tiles += link->wish == WISH_NOW;
     counters->missing_tiles += link->wish == WISH_NOW && !link->tile;
+    counters->failed_tiles += link->wish == WISH_NOW && link->failure && !link->handle.id;
     counters->held_tiles += link->handle.id != 0;
 }
 
@@ -212,6 +215,15 @@ streamd_status streamd_terrain_get_counters(const streamd_terrain *terrain,
     return STREAMD_OK;
 }
 
+/* Whether this is the last update's own view, and its lines of sight meet in the eye. */
+static bool is_from_the_eye(const streamd_terrain *terrain, const float *matrix)
+{
+    for (int i = 0; i < 16; i++)
+        if (!matrix || matrix[i] != terrain->view_projection[i])
+            return false;
+    return matrix[3] != 0 || matrix[7] != 0 || matrix[11] != 0;
+}
+
 streamd_status streamd_terrain_select(streamd_terrain *terrain, const float view_projection[16],
                                       const streamd_terrain_patch **patches, size_t *count)
 {
@@ -221,7 +233,9 @@ streamd_status streamd_terrain_select(streamd_terrain *terrain, const float view
     *count = 0;
     if (!terrain->pool.root.tile)
         return STREAMD_PENDING;
-    *count = ground_select(&terrain->pool, view_projection, terrain->eye, terrain->patches);
+    bool drop_hidden = !terrain->options.see_through && is_from_the_eye(terrain, view_projection);
+    *count =
+        ground_select(&terrain->pool, view_projection, terrain->eye, drop_hidden, terrain->patches);
     return STREAMD_OK;
 }
 
