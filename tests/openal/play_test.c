@@ -68,10 +68,10 @@ Test(play, plays_the_whole_sound_and_teaches_nothing)
 {
     const char *path = record_default_device();
     daemon_t daemon = start_with_sound();
-    json_decref(process_run_json(ARGS(STREAMCTL, "play", "noise.wav", "--json")));
+    json_decref(process_run_json(ARGS((STREAMCTL), "play", "noise.wav", "--json")));
     recording_t recording = read_recording(path);
     cr_assert_float_eq(seconds_of_sound(&recording), 0.5, 0.05);
-    cr_assert_null(strstr(process_run(ARGS(STREAMCTL, "export")).out, "noise.wav"));
+    cr_assert_null(strstr(process_run(ARGS((STREAMCTL), "export")).out, "noise.wav"));
     daemon_stop(&daemon);
 }
 
@@ -79,11 +79,11 @@ Test(play, names_what_stands_in_its_way)
 {
     record_default_device();
     daemon_t daemon = start_with_sound();
-    outcome_t outcome = process_run(ARGS(STREAMCTL, "play", "gone.wav"));
+    outcome_t outcome = process_run(ARGS((STREAMCTL), "play", "gone.wav"));
     cr_assert(outcome.status == 1 && strstr(outcome.err, "gone.wav: no such file"));
 
     setenv("ALSOFT_CONF", scratch_write_text("no_file.conf", ""), 1);
-    outcome = process_run(ARGS(STREAMCTL, "play", "noise.wav"));
+    outcome = process_run(ARGS((STREAMCTL), "play", "noise.wav"));
     cr_assert(outcome.status == 1 && strstr(outcome.err, "no sound device"));
     daemon_stop(&daemon);
 }
@@ -112,8 +112,8 @@ static recording_t mix(const char *rows, double uses)
 {
     const char *path = scratch_path("mix.wav");
     setenv("ALSOFT_DRIVERS", "null", 1);
-    json_t *score = process_run_json(
-        ARGS(STREAMCTL, "replay", scratch_write_text("trace.csv", rows), "--wav", path, "--json"));
+    json_t *score = process_run_json(ARGS(
+        (STREAMCTL), "replay", scratch_write_text("trace.csv", rows), "--wav", path, "--json"));
     cr_assert_eq(json_number_at(score, "uses"), uses);
     cr_assert_gt(json_number_at(score, "voice_bytes"), 0);
     json_decref(score);
@@ -131,7 +131,7 @@ Test(replay_wav, loops_for_the_duration_beside_the_viewer_and_counts_the_use_onc
     cr_assert_gt(seconds_of_sound(&recording), 0.75);
     cr_assert_gt(level_of(&recording, 0), 0.02 * RATE);
     cr_assert_gt(level_of(&recording, 0), 2 * level_of(&recording, 1));
-    json_t *contexts = process_run_json(ARGS(STREAMCTL, "contexts", "--json"));
+    json_t *contexts = process_run_json(ARGS((STREAMCTL), "contexts", "--json"));
     cr_assert_eq(json_number_at(json_array_get(contexts, 0), "uses"), 1);
     json_decref(contexts);
     daemon_stop(&daemon);
@@ -150,7 +150,7 @@ Test(replay_wav, a_crowd_of_loud_sounds_does_not_clip)
     cr_assert(peak > 0.8F && peak < 0.9F, "the peak is %g", peak);
 
     outcome_t outcome = process_run(
-        ARGS(STREAMCTL, "replay", scratch_path("trace.csv"), "--wav", scratch_path("assets")));
+        ARGS((STREAMCTL), "replay", scratch_path("trace.csv"), "--wav", scratch_path("assets")));
     cr_assert(outcome.status == 1 && strstr(outcome.err, "cannot write"));
     daemon_stop(&daemon);
 }

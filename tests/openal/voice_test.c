@@ -22,7 +22,7 @@ static expectation_t write_sound_with_loop(size_t frames, uint32_t loop_start, u
     SF_INFO format = {
         .samplerate = LOOPBACK_RATE, .channels = 2, .format = SF_FORMAT_WAV | SF_FORMAT_PCM_16};
     SF_INSTRUMENT instrument = {.loop_count = 1,
-                                .loops = {{SF_LOOP_FORWARD, loop_start, loop_end}}};
+                                .loops = {{SF_LOOP_FORWARD, loop_start, loop_end, 0}}};
     SNDFILE *file = sf_open(scratch_path("assets/sound.wav"), SFM_WRITE, &format);
     uint8_t *bytes = scratch_keep(malloc(frames * 4));
     for (size_t i = 0; i < frames * 4; i++)

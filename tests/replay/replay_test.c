@@ -126,7 +126,7 @@ static pid_t start_replay(const daemon_t *daemon, const char *rows)
 {
     const char *trace = scratch_write_text("trace.csv", rows);
     pid_t process =
-        process_start(ARGS(STREAMCTL, "replay", "--socket", daemon->socket, "--json", trace),
+        process_start(ARGS((STREAMCTL), "replay", "--socket", daemon->socket, "--json", trace),
                       scratch_path("out"), scratch_path("err"));
     WAIT_UNTIL(daemon_number(daemon, "bytes_read") > 0);
     return process;
@@ -166,11 +166,11 @@ Test(replay, says_what_is_wrong_with_its_arguments)
     const char *bad[] = {"--speed=0", "--speed=fast", "--speed=nan", "--seconds=-1", "--seconds="};
     for (size_t i = 0; i < 5; i++) {
         outcome_t outcome =
-            process_run(ARGS(STREAMCTL, "replay", "--socket", socket, trace, bad[i]));
+            process_run(ARGS((STREAMCTL), "replay", "--socket", socket, trace, bad[i]));
         cr_assert(outcome.status == 2 && strstr(outcome.err, "needs a number"), "%s", bad[i]);
     }
-    outcome_t outcome = process_run(ARGS(STREAMCTL, "replay", "--socket", socket, trace));
+    outcome_t outcome = process_run(ARGS((STREAMCTL), "replay", "--socket", socket, trace));
     cr_assert(outcome.status == 1 && strstr(outcome.err, "daemon"));
-    outcome = process_run(ARGS(STREAMCTL, "replay", "--socket", socket, scratch_path("no.csv")));
+    outcome = process_run(ARGS((STREAMCTL), "replay", "--socket", socket, scratch_path("no.csv")));
     cr_assert(outcome.status == 1 && strstr(outcome.err, "no.csv"));
 }

@@ -38,7 +38,7 @@ static streamd_status play_to_the_end(streamd_client *client, streamd_player *pl
                                       const char *name, bool loop)
 {
     streamd_use use = {0};
-    streamd_voice voice;
+    streamd_voice voice = {0};
     streamd_status status = streamd_register_asset(client, name, STREAMD_KIND_SOUND, &use.asset);
     if (status == STREAMD_OK)
         status = streamd_play(player, &use, &(streamd_playback){.loop = loop}, &voice);

@@ -9,7 +9,7 @@
 #define POLL_US 1000
 
 /* As a mixer does, a play reads just enough to outlast a frame that comes late. */
-#define READ_AHEAD_US (REPLAY_FRAME_US * 3 / 2)
+#define READ_AHEAD_US (1.5 * REPLAY_FRAME_US)
 
 /* A load that never ends must not keep the replay from ending. */
 #define GIVE_UP_US 30000000
