@@ -16,7 +16,9 @@ static uint64_t gap_above(const extent_t *extent)
 /* Four bins to each power of two. */
 static unsigned bin_of(uint64_t bytes)
 {
-    unsigned power = 63 - (unsigned)__builtin_clzll(bytes | 4);
+    if (bytes < 4)
+        return (unsigned)bytes;
+    unsigned power = 63 - (unsigned)__builtin_clzll(bytes);
     unsigned bin = 4 * power + (unsigned)(bytes >> (power - 2) & 3);
     return bin < HEAP_BINS ? bin : HEAP_BINS - 1;
 }

@@ -47,7 +47,7 @@ static void cancel_unwanted(core_t *core, content_t *content)
 {
     block_t *block = content->present_count ? content->blocks[0] : NULL;
     if (LIST_EMPTY(&content->holds) && !content->references && block && block_is_absent(block) &&
-        !planner_wants(content->asset))
+        !(core->planner.audience && planner_wants(content->asset)))
         residency_discard(core, block);
 }
 

@@ -1,0 +1,219 @@
+#include "tests/core/rig.h"
+
+#include "base/memory.h"
+#include "daemon/core/table.h"
+#include "tests/support/check.h"
+#include "tests/support/scratch.h"
+
+typedef struct rig_source {
+    unsigned file;
+    uint64_t stamp;
+} rig_source_t;
+
+static void start_job(void *user, core_job_t *job)
+{
+    rig_t *rig = user;
+    rig->jobs[rig->job_count++] = job;
+}
+
+static void close_source(void *user, void *source)
+{
+    (void)user;
+    free(source);
+}
+
+static void request_profile(void *user, uint64_t context)
+{
+    (void)user, (void)context;
+}
+
+static void read_cursor(void *user, void *token, core_cursor_t *cursor)
+{
+    (void)user;
+    *cursor = ((rig_hold_t *)token)->cursor;
+}
+
+static void refuse(void *user, void *token, streamd_status status)
+{
+    (void)user;
+    ((rig_hold_t *)token)->verdict = status;
+}
+
+static void report_late(void *user, void *token, late_cause_t cause)
+{
+    (void)user;
+    ((rig_hold_t *)token)->late++;
+    ((rig_hold_t *)token)->cause = cause;
+}
+
+static uint32_t bound_serial(void *user, void *token)
+{
+    (void)user;
+    return ((rig_hold_t *)token)->serial;
+}
+
+static bool is_pinned(void *user, uint64_t owner)
+{
+    const rig_t *rig = user;
+    for (size_t i = 0; i < COUNT_OF(rig->holds); i++)
+        if (rig->holds[i].pin == owner)
+            return true;
+    return false;
+}
+
+rig_t *rig_create(uint64_t budget)
+{
+    rig_t *rig = NEW(rig_t);
+    core_options_t options = {.host = {rig, start_job, close_source, request_profile, read_cursor,
+                                       refuse, report_late, bound_serial, NULL, is_pinned},
+                              .heap = memory_zeroed(1, budget),
+                              .heap_bytes = budget,
+                              .table = memory_zeroed(1, table_bytes_for(budget)),
+                              .latencies = LATENCY_CLASSES_DEFAULT};
+    rig->core = core_create(&options, 0);
+    rig->link = (link_t){table_at(options.table), options.heap};
+    return rig;
+}
+
+void rig_destroy(rig_t *rig)
+{
+    for (size_t i = 0; i < COUNT_OF(rig->holds); i++)
+        rig_close(rig, &rig->holds[i]);
+    core_destroy(rig->core);
+    free((void *)rig->link.heap);
+    free(rig->link.table.header);
+    free(rig);
+}
+
+core_asset_t *rig_asset(rig_t *rig, unsigned file)
+{
+    char name[32];
+    snprintf(name, sizeof name, "files/%04u", file);
+    streamd_status status;
+    return core_asset(rig->core, name, &status);
+}
+
+rig_hold_t *rig_open(rig_t *rig, size_t index, unsigned file, bool is_cursor, streamd_latency level)
+{
+    rig_hold_t *hold = &rig->holds[index];
+    CHECK(!hold->hold);
+    *hold = (rig_hold_t){.file = file, .is_cursor = is_cursor, .cursor = hold->cursor};
+    hold->cursor.speed = 1;
+    core_hold_request_t request = {.asset = rig_asset(rig, file),
+                                   .is_cursor = is_cursor,
+                                   .latency = latency_resolve(&LATENCY_CLASSES_DEFAULT, level, 0),
+                                   .since_us = rig->now_us,
+                                   .token = hold};
+    rig_bind(rig, hold);
+    hold->hold = core_open_hold(rig->core, &request);
+    core_note_use(rig->core, request.asset, request.latency, 1);
+    return hold;
+}
+
+void rig_close(rig_t *rig, rig_hold_t *hold)
+{
+    if (hold->hold)
+        core_close_hold(rig->core, hold->hold);
+    *hold = (rig_hold_t){0};
+}
+
+void rig_tick(rig_t *rig, int64_t elapsed_us)
+{
+    core_tick(rig->core, rig->now_us += elapsed_us);
+    CHECK(core_check(rig->core));
+}
+
+unsigned rig_job_file(const rig_t *rig, size_t index)
+{
+    return strtoul(strrchr(rig->jobs[index]->name, '/') + 1, NULL, 10);
+}
+
+static void do_job(rig_t *rig, core_job_t *job, unsigned number)
+{
+    rig_file_t *file = &rig->files[number];
+    job->prepared = true;
+    if (file->missing) {
+        job->status = job->kind == JOB_OPEN ? STREAMD_ERROR_NOT_FOUND : STREAMD_ERROR_READ;
+    } else if (job->kind == JOB_OPEN) {
+        rig_source_t *source = job->source = NEW(rig_source_t);
+        *source = (rig_source_t){number, (uint64_t)file->generation * RIG_FILES + number};
+        job->format =
+            (asset_format_t){file->is_sound ? STREAMD_KIND_SOUND : STREAMD_KIND_BLOB,
+                             file->is_sound * 44100, file->is_sound, file->bytes, source->stamp};
+    } else if (job->kind == JOB_READ) {
+        uint64_t stamp = ((rig_source_t *)job->source)->stamp;
+        uint64_t at = job->offset;
+        for (const struct iovec *part = job->parts; part < job->parts + job->part_count; part++)
+            for (size_t i = 0; i < part->iov_len; i++)
+                ((uint8_t *)part->iov_base)[i] = pattern_byte(stamp, at++);
+        CHECK(at == job->offset + job->bytes && at <= file->bytes);
+        file->reads++;
+        file->bytes_read += job->bytes;
+    }
+}
+
+void rig_finish(rig_t *rig, size_t index)
+{
+    CHECK(index < rig->job_count);
+    core_job_t *job = rig->jobs[index];
+    do_job(rig, job, rig_job_file(rig, index));
+    memmove(&rig->jobs[index], &rig->jobs[index + 1], (--rig->job_count - index) * sizeof job);
+    job->elapsed_us = device_model_cost_us(device_model_find("hdd"), job->bytes, false);
+    core_set_time(rig->core, rig->now_us += job->elapsed_us);
+    core_finish_job(rig->core, job);
+    rig_tick(rig, 0);
+}
+
+void rig_settle(rig_t *rig)
+{
+    /* A tick may only rank or compact, and leave the next job to a later one. */
+    for (int idle = 0; idle < 20; idle++) {
+        rig_tick(rig, 100);
+        for (; rig->job_count; idle = 0)
+            rig_finish(rig, 0);
+    }
+}
+
+bool rig_bind(rig_t *rig, rig_hold_t *hold)
+{
+    /* A cursor that waits for room does not keep its entry alive. */
+    if (hold->is_cursor && rig->link.table.entries[hold->entry].state >> 32 != hold->serial)
+        hold->serial = 0;
+    if (hold->serial || hold->verdict)
+        return hold->serial;
+    uint32_t entry = entry_find(&rig->link.table, core_asset_id(rig_asset(rig, hold->file)));
+    uint64_t state =
+        entry == TABLE_NONE ? 0 : entry_read(&rig->link.table.entries[entry], &hold->facts);
+    if (state & (hold->is_cursor ? ENTRY_CURRENT : ENTRY_WHOLE)) {
+        hold->serial = state >> 32;
+        hold->entry = entry;
+    }
+    return hold->serial;
+}
+
+uint64_t rig_read(rig_t *rig, rig_hold_t *hold, uint64_t offset, uint64_t bytes)
+{
+    uint8_t copy[1024];
+    uint64_t at = offset;
+    while (rig_bind(rig, hold) && at < offset + bytes && at < hold->facts.bytes) {
+        uint32_t block = block_at(&hold->facts, at);
+        uint64_t start = block_start(&hold->facts, block);
+        uint64_t end = block_end(&hold->facts, block);
+        end = end < offset + bytes ? end : offset + bytes;
+        end = end < at + sizeof copy ? end : at + sizeof copy;
+        uint64_t owner = block_owner(hold->serial, block);
+        const table_slot_t *slot = slot_find(&rig->link.table, owner, &(_Atomic uint32_t){0});
+        if (!slot || !block_copy(&rig->link, slot, owner, at - start, end - start, copy))
+            break;
+        for (uint8_t *byte = copy; at < end; at++)
+            CHECK(*byte++ == pattern_byte(hold->facts.stamp, at));
+    }
+    return at - offset;
+}
+
+core_status_t rig_status(const rig_t *rig)
+{
+    core_status_t status;
+    core_get_status(rig->core, &status);
+    return status;
+}
