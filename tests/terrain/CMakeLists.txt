@@ -13,6 +13,10 @@ streamd_test(terrain_stream SOURCES stream_test.c mesh_test.c LIBRARIES streamd_
 streamd_test(terrain_draw
   SOURCES draw_test.c
   LIBRARIES streamd_terrain_rig streamd_terrain_gl streamd_surface)
+if(TARGET example-world)
+  streamd_test(world SOURCES world_test.c)
+  add_dependencies(test_world example-world streamd-bake)
+endif()
 
 streamd_bench(terrain_draw
   SOURCES draw_bench.c

@@ -1,4 +1,5 @@
 /* Pixels, drawn headless from tiles that a real daemon streams. */
+#include "base/memory.h"
 #include "examples/support/surface.h"
 #include "tests/support/check.h"
 #include "tests/terrain/rig.h"
@@ -263,4 +264,30 @@ Test(draw, bad_shading_gets_the_compilers_log)
                  STREAMD_ERROR_UNSUPPORTED);
     cr_expect(strstr(error, "misspelt"), "%s", error);
     cr_expect_eq(streamd_terrain_gl_draw(renderer, &(streamd_terrain_pass){0}), STREAMD_PENDING);
+}
+
+static const char *join_stage(const char *name, const char *first, const char *second)
+{
+    char *text = text_copy("#version 300 es\n");
+    const char *pieces[] = {"layout.glsl", first, second};
+    for (size_t i = 0; i < COUNT_OF(pieces) && pieces[i]; i++) {
+        char *path = text_format(STREAMD_SOURCE_DIR "/client/gl/terrain/shaders/%s", pieces[i]);
+        text = text_format("%s%s", (char *)scratch_keep(text),
+                           (char *)scratch_keep(file_read(scratch_keep(path), NULL)));
+    }
+    return scratch_write_text(name, scratch_keep(text));
+}
+
+Test(shaders, are_plain_glsl_es_300_as_webgl_2_wants)
+{
+    if (process_run(ARGS("/usr/bin/env", "glslangValidator", "--version")).status != 0)
+        cr_skip("glslangValidator is not installed");
+    const char *programs[][3] = {{"terrain.vert", "terrain.frag", "shading.glsl"},
+                                 {"normals.vert", "normals.frag", NULL}};
+    for (size_t i = 0; i < COUNT_OF(programs); i++) {
+        outcome_t outcome =
+            process_run(ARGS("glslangValidator", "-l", join_stage("a.vert", programs[i][0], NULL),
+                             join_stage("a.frag", programs[i][1], programs[i][2])));
+        cr_expect_eq(outcome.status, 0, "%s", outcome.out);
+    }
 }

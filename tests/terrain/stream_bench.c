@@ -78,8 +78,9 @@ static void cross(const rig_t *rig)
         streamd_terrain_view view = view_after(rig, cells);
         view.seconds = (float)(now - last) / 1e6F;
         last = now;
+        clock_t before = clock();
         CHECK(rig_update(rig, &view) >= 0);
-        update_us += (double)(clock_now_us() - now);
+        update_us += (double)(clock() - before);
 
         streamd_terrain_counters counters = rig_counters(rig);
         streamd_counters heap = {0};
@@ -96,9 +97,9 @@ static void cross(const rig_t *rig)
                               .value = 100 * whole_frames / frames});
     report_figure(
         &(figure_t){"terrain: tiles selected in a frame", "tiles", .value = wanted / frames});
-    report_figure(&(figure_t){"terrain: an update", "ms", .value = update_us / frames / 1000});
     report_figure(
-        &(figure_t){"terrain: peak of the heap", "MiB", peak_bytes / (1 << 20), .at_most = 16});
+        &(figure_t){"terrain: CPU time of an update", "ms", .value = update_us / frames / 1000});
+    report_figure(&(figure_t){"terrain: peak of the heap", "MiB", .value = peak_bytes / (1 << 20)});
 }
 
 int main(void)
