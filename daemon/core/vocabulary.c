@@ -4,6 +4,7 @@
 #include "schema/names.h"
 
 #include <fnmatch.h>
+#include <locale.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -60,8 +61,14 @@ bool rule_matches(const char *glob, const char *name)
     char folded_name[NAME_MAX_BYTES + 1];
     fold_into(folded_glob, glob);
     fold_into(folded_name, name);
+    /* '?' and ranges follow the locale, which is the game's when the daemon is embedded. */
+    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
+    locale_t before = uselocale(plain);
     /* A name with brackets in it must still match itself. */
-    return !strcmp(folded_glob, folded_name) || !fnmatch(folded_glob, folded_name, 0);
+    bool matches = !strcmp(folded_glob, folded_name) || !fnmatch(folded_glob, folded_name, 0);
+    uselocale(before);
+    freelocale(plain);
+    return matches;
 }
 
 rule_t *rules_copy(rule_t *to, const rule_t *from, size_t count)
