@@ -250,6 +250,18 @@ static void start_handles(server_t *server)
         server->watch = watch_start(server->loop, server->assets, on_file_changed, server);
 }
 
+static void choose_paths(server_t *server)
+{
+    const settings_t *settings = server->settings;
+    failure_t homeless = {""};
+    server->db_path =
+        settings->db ? text_copy(settings->db) : paths_database(settings->game, &homeless);
+    server->cache_path =
+        settings->cache ? text_copy(settings->cache) : paths_cache(settings->game, &homeless);
+    if (*homeless.text)
+        log_line(&server->logger, "%s", homeless.text);
+}
+
 server_t *server_start(uv_loop_t *loop, const server_options_t *options, failure_t *failure)
 {
     const settings_t *settings = options->settings;
@@ -261,13 +273,8 @@ server_t *server_start(uv_loop_t *loop, const server_options_t *options, failure
                          .users = 1,
                          .listener.fd = -1};
     TAILQ_INIT(&server->connections);
-    failure_t homeless = {""};
-    server->db_path =
-        settings->db ? text_copy(settings->db) : paths_database(settings->game, &homeless);
-    server->cache_path =
-        settings->cache ? text_copy(settings->cache) : paths_cache(settings->game, &homeless);
-    if (*homeless.text)
-        log_line(&server->logger, "%s", homeless.text);
+    if (!settings->read_only)
+        choose_paths(server);
 
     /* A client that comes before the rest is ready waits in the socket's backlog. */
     if ((options->listen &&

@@ -137,6 +137,8 @@ const setting_t setting_table[] = {
     {"cache-size", "SIZE", "The cap on the cache (default: 4G)", AT(cache_size), parse_size},
     {"shipped-cache", "DIR", "A cache that was filled ahead, and is only read", AT(shipped_cache),
      parse_path},
+    {"read-only", "on|off", "Writes no statistics and no cache (default: off)", AT(read_only),
+     parse_switch},
     {"max-asset-size", "SIZE", "The largest asset, once decoded (default: 4G)", AT(max_asset_size),
      parse_size},
     {"device", "NAME", "Slows reads to those of a disc, hdd, sdcard or ssd (default: real)",
@@ -247,6 +249,9 @@ bool settings_add_rule(settings_t *settings, const char *glob, const char *words
 
 bool settings_check(const settings_t *settings, failure_t *failure)
 {
+    if (settings->read_only && (settings->db || settings->cache))
+        return FAIL(failure, "read-only is on, so db and cache cannot be used: give them as "
+                             "profile and shipped-cache");
     const latency_classes_t *ms = &settings->latencies;
     if (ms->low_ms <= ms->med_ms && ms->med_ms <= ms->high_ms)
         return true;

@@ -28,6 +28,7 @@ typedef struct settings {
     const device_model_t *cache_device;
     latency_classes_t latencies;
     bool watch;
+    bool read_only;
 } settings_t;
 
 typedef struct setting {
