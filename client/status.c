@@ -16,6 +16,8 @@ const char *streamd_status_text(streamd_status status)
         return "the end of the asset was reached";
     case STREAMD_ERROR_ARGUMENT:
         return "an argument is missing or out of range: see the call's comment in its header";
+    case STREAMD_ERROR_START:
+        return "the embedded daemon could not start: its log says why";
     case STREAMD_ERROR_STALE_HANDLE:
         return "the handle was released or never valid: acquire the asset again";
     case STREAMD_ERROR_BAD_NAME:

@@ -62,7 +62,8 @@ typedef enum streamd_status {
     STREAMD_ERROR_REFUSED = -16,
     STREAMD_ERROR_SYSTEM = -17, /* errno says more */
     STREAMD_ERROR_NO_VOICE = -18,
-    STREAMD_ERROR_UNSUPPORTED = -19
+    STREAMD_ERROR_UNSUPPORTED = -19,
+    STREAMD_ERROR_START = -20
 } streamd_status;
 
 typedef enum streamd_kind {
@@ -177,7 +178,8 @@ typedef struct streamd_counters {
  * DISCONNECTED is a success too: the client works, and connects once a daemon appears. */
 STREAMD_API streamd_status streamd_open(const streamd_options *options, streamd_client **client);
 
-/* Sends what is left to report and releases everything. [exclusive] Never waits. */
+/* Sends what is left to report and releases everything. [exclusive] Never waits, except for an
+ * embedded daemon to stop. */
 STREAMD_API void streamd_close(streamd_client *client);
 
 /* Reports the frame's uses, and reconnects if need be. Call it once a frame. Returns OK,

@@ -1,1 +1,4 @@
 streamd_test(client SOURCES api_test.c churn.c host_process.c moves_test.c threads_test.c)
+streamd_test(client_embedded
+  SOURCES api_test.c churn.c host_embedded.c threads_test.c
+  LIBRARIES streamd_embed)

@@ -1,7 +1,11 @@
 streamd_require(jansson jansson)
 
-add_library(streamd_test_support STATIC daemon.c process.c scratch.c)
+add_library(streamd_test_support STATIC daemon.c process.c scratch.c workload.c)
 streamd_test_flags(streamd_test_support)
 target_link_libraries(streamd_test_support
                       PUBLIC streamd_control PkgConfig::jansson Threads::Threads m)
 add_dependencies(streamd_test_support streamd streamctl)
+
+add_library(bad_disk SHARED bad_disk.c)
+streamd_test_flags(bad_disk)
+set_target_properties(bad_disk PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")

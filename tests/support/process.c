@@ -3,8 +3,10 @@
 #include "tests/support/check.h"
 #include "tests/support/scratch.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -46,6 +48,31 @@ outcome_t process_run(const char *const *arguments)
     outcome.out = scratch_keep(file_read(out, &outcome.out_size));
     outcome.err = scratch_keep(file_read(err, NULL));
     return outcome;
+}
+
+size_t process_count(pid_t process, const char *folder)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/%s", process, folder);
+    DIR *entries = opendir(path);
+    CHECK(entries);
+    size_t count = 0;
+    for (const struct dirent *entry; (entry = readdir(entries));)
+        count += *entry->d_name != '.';
+    closedir(entries);
+    return count;
+}
+
+size_t process_memory(pid_t process, const char *field)
+{
+    char line[256];
+    snprintf(line, sizeof line, "/proc/%d/status", process);
+    FILE *status = fopen(line, "re");
+    CHECK(status);
+    while (strncmp(line, field, strlen(field)) != 0)
+        CHECK(fgets(line, sizeof line, status));
+    fclose(status);
+    return 1024 * strtoull(line + strlen(field) + 1, NULL, 10);
 }
 
 json_t *process_run_json(const char *const *arguments)

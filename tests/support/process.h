@@ -25,6 +25,12 @@ int process_wait(pid_t process);
 
 outcome_t process_run(const char *const *arguments);
 
+/* The entries of a folder under /proc/PID, such as "fd" or "task". */
+size_t process_count(pid_t process, const char *folder);
+
+/* A line of /proc/PID/status that is in kB, such as "RssAnon", in bytes. */
+size_t process_memory(pid_t process, const char *field);
+
 /* Runs a program that must succeed and print JSON. The caller owns the reference. */
 json_t *process_run_json(const char *const *arguments);
 

@@ -1,0 +1,7 @@
+streamd_library(embed streamd-embed "The streamd daemon, on threads inside a game"
+  HEADERS embed.h
+  SOURCES embed.c options.c
+  LIBRARIES streamd_server m)
+# A load that is stuck outlives the close, so dlclose must leave its code in place. The settings
+# file's reader is not linked, because inih's options are global.
+target_link_options(streamd_embed PRIVATE -Wl,-z,nodelete -Wl,--as-needed)

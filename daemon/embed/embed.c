@@ -1,0 +1,197 @@
+/* Runs the server on a thread, and is the transport of its one client. The game's threads touch
+ * only `arriving`, `stopping` and `wake`, and the last only while the client exists. */
+#include "daemon/embed/options.h"
+
+#include "base/memory.h"
+#include "client/client.h"
+#include "daemon/server/server.h"
+#include "schema/sized.h"
+
+#include <fenv.h>
+#include <locale.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define LOOP_STACK_BYTES (2U << 20)
+
+typedef struct embedded {
+    streamd_embed_options options; /* its strings last only until `started` */
+    settings_t settings;
+    pthread_mutex_t log_lock;
+    bool silenced;
+
+    uv_thread_t thread;
+    uv_sem_t started;
+    streamd_status start_status;
+    uv_loop_t loop;
+    bool loop_in_use; /* at the end, by a load that is stuck */
+    server_t *server;
+    uv_async_t wake;
+    _Atomic int arriving; /* the daemon's end of a new connection, or -1 */
+    atomic_bool stopping;
+    uv_sem_t woken; /* the closing thread has finished with `wake` */
+} embedded_t;
+
+static void write_log(void *user, const char *line)
+{
+    embedded_t *embedded = user;
+    pthread_mutex_lock(&embedded->log_lock);
+    if (!embedded->silenced && embedded->options.log)
+        embedded->options.log(embedded->options.log_user, line);
+    else if (!embedded->silenced)
+        fprintf(stderr, "streamd: %s\n", line);
+    pthread_mutex_unlock(&embedded->log_lock);
+}
+
+static void on_wake(uv_async_t *wake)
+{
+    embedded_t *embedded = wake->data;
+    bool stopping = atomic_load(&embedded->stopping);
+    int fd = atomic_exchange(&embedded->arriving, -1);
+    if (fd >= 0)
+        server_adopt(embedded->server, fd);
+    if (!stopping)
+        return;
+    uv_sem_wait(&embedded->woken);
+    server_stop(embedded->server);
+    uv_close((uv_handle_t *)wake, NULL);
+}
+
+/* libuv aborts when it closes a descriptor below 3, which it gets if the game has closed those. */
+static int open_loop(uv_loop_t *loop)
+{
+    int fillers[STDERR_FILENO + 1];
+    for (size_t i = 0; i < COUNT_OF(fillers); i++)
+        fillers[i] = eventfd(0, EFD_CLOEXEC);
+    int error = fillers[STDERR_FILENO] < 0 ? -errno : uv_loop_init(loop);
+    for (size_t i = 0; i < COUNT_OF(fillers); i++)
+        if (fillers[i] >= 0)
+            close(fillers[i]);
+    return error;
+}
+
+static streamd_status start_server(embedded_t *embedded, logger_t logger, failure_t *failure)
+{
+    if (!options_to_settings(&embedded->options, &embedded->settings, failure))
+        return STREAMD_ERROR_ARGUMENT;
+    int error = open_loop(&embedded->loop);
+    if (error) {
+        failure_set(failure, "cannot start: %s; raise the limit on open files", strerror(-error));
+        return STREAMD_ERROR_START;
+    }
+    embedded->loop_in_use = true;
+    embedded->server = server_start(
+        &embedded->loop, &(server_options_t){&embedded->settings, .logger = logger}, failure);
+    if (!embedded->server)
+        return STREAMD_ERROR_START;
+    uv_async_init(&embedded->loop, &embedded->wake, on_wake);
+    embedded->wake.data = embedded;
+    return STREAMD_OK;
+}
+
+static void serve(void *user)
+{
+    embedded_t *embedded = user;
+    pthread_setname_np(pthread_self(), "streamd");
+    /* The game may trap on infinities, or be in a locale where 'I' is not the capital of 'i'. */
+    fesetenv(FE_DFL_ENV);
+    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
+    uselocale(plain);
+
+    logger_t logger = {write_log, embedded};
+    failure_t failure;
+    embedded->start_status = start_server(embedded, logger, &failure);
+    if (embedded->start_status < 0)
+        log_line(&logger, "%s", failure.text);
+    uv_sem_post(&embedded->started);
+    if (embedded->loop_in_use) {
+        uv_run(&embedded->loop, UV_RUN_DEFAULT);
+        embedded->loop_in_use = uv_loop_close(&embedded->loop) != 0;
+    }
+    uselocale(LC_GLOBAL_LOCALE);
+    freelocale(plain);
+}
+
+/* Every later thread inherits the mask, so the game's signals go to the game's threads. Faults stay
+ * unblocked, or they would bypass its crash handler. */
+static int start_thread(embedded_t *embedded)
+{
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT};
+    sigset_t blocked, before;
+    sigfillset(&blocked);
+    for (size_t i = 0; i < COUNT_OF(faults); i++)
+        sigdelset(&blocked, faults[i]);
+    pthread_sigmask(SIG_BLOCK, &blocked, &before);
+    uv_thread_options_t options = {UV_THREAD_HAS_STACK_SIZE, LOOP_STACK_BYTES};
+    int error = uv_thread_create_ex(&embedded->thread, &options, serve, embedded);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return error;
+}
+
+static void release(embedded_t *embedded)
+{
+    pthread_mutex_lock(&embedded->log_lock);
+    embedded->silenced = true;
+    pthread_mutex_unlock(&embedded->log_lock);
+    if (embedded->loop_in_use)
+        return; /* if the load ever ends, its thread will log and wake the loop */
+    settings_free(&embedded->settings);
+    pthread_mutex_destroy(&embedded->log_lock);
+    uv_sem_destroy(&embedded->started);
+    uv_sem_destroy(&embedded->woken);
+    free(embedded);
+}
+
+static int transport_connect(void *user)
+{
+    embedded_t *embedded = user;
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends))
+        return -1;
+    int abandoned = atomic_exchange(&embedded->arriving, ends[1]);
+    if (abandoned >= 0)
+        close(abandoned);
+    uv_async_send(&embedded->wake);
+    return ends[0];
+}
+
+static void transport_close(void *user)
+{
+    embedded_t *embedded = user;
+    atomic_store(&embedded->stopping, true);
+    uv_async_send(&embedded->wake);
+    uv_sem_post(&embedded->woken);
+    uv_thread_join(&embedded->thread);
+    release(embedded);
+}
+
+streamd_status streamd_embed_open(const streamd_embed_options *options, streamd_client **client)
+{
+    if (!client)
+        return STREAMD_ERROR_ARGUMENT;
+    *client = NULL;
+    embedded_t *embedded = NEW(embedded_t);
+    sized_take(&embedded->options, sizeof embedded->options, options,
+               SIZE_THROUGH(streamd_embed_options, log_user));
+    embedded->arriving = -1;
+    pthread_mutex_init(&embedded->log_lock, NULL);
+    uv_sem_init(&embedded->started, 0);
+    uv_sem_init(&embedded->woken, 0);
+    if (start_thread(embedded)) {
+        write_log(embedded, "cannot start a thread: raise the limit on processes");
+        release(embedded);
+        return STREAMD_ERROR_START;
+    }
+    uv_sem_wait(&embedded->started);
+    streamd_status status = embedded->start_status;
+    if (status == STREAMD_OK)
+        return streamd_internal_open(embedded->options.client,
+                                     &(transport_t){transport_connect, transport_close, embedded},
+                                     client);
+    uv_thread_join(&embedded->thread);
+    release(embedded);
+    return status;
+}

@@ -1,0 +1,51 @@
+#include "daemon/embed/options.h"
+
+#include "base/memory.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool set_pair(settings_t *settings, const char *pair, failure_t *failure)
+{
+    const char *equals = strchr(pair, '=');
+    if (!equals)
+        return FAIL(failure, "the setting '%s' has no '=': write it as name=value", pair);
+    int length = (int)(equals - pair);
+    while (length && pair[length - 1] == ' ')
+        length--;
+    char *name = text_format("%.*s", length, pair);
+    bool set = settings_set(settings, name, equals + 1 + strspn(equals + 1, " "), NULL, failure);
+    free(name);
+    return set;
+}
+
+bool options_to_settings(const streamd_embed_options *options, settings_t *settings,
+                         failure_t *failure)
+{
+    *settings = settings_default();
+    settings->watch = options->watch;
+    settings->read_only = options->read_only;
+    char budget[24];
+    snprintf(budget, sizeof budget, "%" PRIu64, options->budget_bytes);
+    const char *const fields[][2] = {{"budget", options->budget_bytes ? budget : NULL},
+                                     {"game", options->game},
+                                     {"db", options->db},
+                                     {"profile", options->profile},
+                                     {"cache", options->cache},
+                                     {"shipped-cache", options->shipped_cache}};
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        if (fields[i][1] && !settings_set(settings, fields[i][0], fields[i][1], NULL, failure))
+            return false;
+    for (const char *const *root = options->assets; root && *root; root++)
+        if (!settings_set(settings, "assets", *root, NULL, failure))
+            return false;
+    for (const char *const *pair = options->settings; pair && *pair; pair++)
+        if (!set_pair(settings, *pair, failure))
+            return false;
+    if (settings->socket)
+        return FAIL(failure, "an embedded daemon has no socket: leave that setting out");
+    return (settings->root_count || settings_set(settings, "assets", ".", NULL, failure)) &&
+           settings_check(settings, failure);
+}
