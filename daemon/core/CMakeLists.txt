@@ -1,5 +1,6 @@
 streamd_module(streamd_core
   SOURCES
+    activity.c
     baselines.c
     compactor.c
     content.c

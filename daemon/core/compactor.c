@@ -80,6 +80,8 @@ static gap_result_t slide(core_t *core, extent_t *extent)
         has_cursor_inside(core, block))
         *(to > from ? &core->counters.overlapping_moves_up
                     : &core->counters.overlapping_moves_down) += 1;
+    if (core->host.report_move)
+        core->host.report_move(core->host.user, from, to, (uint32_t)extent->bytes);
     table_begin_move(&core->table, block->slot, to);
     heap_reshape(&core->heap, extent, min_u64(from, to), extent->bytes + distance);
     core->moving = block;

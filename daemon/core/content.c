@@ -195,6 +195,7 @@ void content_tidy(core_t *core, content_t *content)
 
 void content_destroy(core_t *core, content_t *content)
 {
+    queue_remove(&core->unsaved, &content->unsaved);
     for (uint32_t i = 0; i < content->block_count; i++)
         free(content->blocks[i]);
     free(content->blocks);

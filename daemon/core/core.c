@@ -55,6 +55,7 @@ void core_destroy(core_t *core)
     queue_free(&core->room_queue);
     queue_free(&core->reviews);
     queue_free(&core->demands);
+    queue_free(&core->unsaved);
     table_free(&core->table);
     free(core->courses);
     free(core->set_aside);

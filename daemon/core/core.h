@@ -74,6 +74,7 @@ typedef struct core_host {
     /* Whether a client holds the asset in a way that the core has not been told yet. */
     bool (*is_newly_held)(void *user, uint64_t asset);
     bool (*is_pinned)(void *user, uint64_t block_owner);
+    void (*report_move)(void *user, uint64_t from, uint64_t to, uint32_t bytes);
 } core_host_t;
 
 typedef enum core_policy {

@@ -32,11 +32,24 @@ static void refile(heap_t *heap, extent_t *extent)
         LIST_INSERT_HEAD(&heap->holes[extent->end][bin_of(gap_above(extent))], extent, hole);
 }
 
+static void count_in_zones(heap_t *heap, const extent_t *extent, bool add)
+{
+    uint64_t end = extent->offset + extent->bytes;
+    for (uint64_t from = extent->offset, to; from < end; from = to) {
+        uint64_t zone = from >> heap->zone_shift;
+        to = (zone + 1) << heap->zone_shift;
+        uint32_t bytes = (uint32_t)((to < end ? to : end) - from);
+        heap->zones[zone][extent->end] += add ? bytes : -bytes;
+    }
+}
+
 void heap_init(heap_t *heap, uint64_t bytes)
 {
     *heap = (heap_t){.last_low = &heap->bottom, .free_bytes = bytes};
     heap->bottom = (extent_t){.above = &heap->top, .end = HEAP_LOW};
     heap->top = (extent_t){.below = &heap->bottom, .offset = bytes, .end = HEAP_HIGH};
+    while (bytes > (uint64_t)HEAP_ZONES << heap->zone_shift)
+        heap->zone_shift++;
 }
 
 static extent_t *find_hole(heap_t *heap, uint64_t bytes, heap_end_t end)
@@ -89,6 +102,7 @@ bool heap_place(heap_t *heap, extent_t *extent, uint64_t bytes, heap_end_t end)
     if (in_middle && end == HEAP_LOW)
         heap->last_low = extent;
     heap->free_bytes -= bytes;
+    count_in_zones(heap, extent, true);
     refile(heap, below);
     refile(heap, extent);
     return true;
@@ -103,6 +117,7 @@ void heap_remove(heap_t *heap, extent_t *extent)
     if (heap->last_low == extent)
         heap->last_low = extent->below;
     heap->free_bytes += extent->bytes;
+    count_in_zones(heap, extent, false);
     refile(heap, extent->below);
 }
 
@@ -111,8 +126,10 @@ void heap_reshape(heap_t *heap, extent_t *extent, uint64_t offset, uint64_t byte
     assert(offset >= extent->below->offset + extent->below->bytes);
     assert(offset + bytes <= extent->above->offset);
     heap->free_bytes += extent->bytes - bytes;
+    count_in_zones(heap, extent, false);
     extent->offset = offset;
     extent->bytes = bytes;
+    count_in_zones(heap, extent, true);
     refile(heap, extent->below);
     refile(heap, extent);
 }

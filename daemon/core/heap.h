@@ -28,6 +28,7 @@ typedef struct extent {
 } extent_t;
 
 #define HEAP_BINS 160
+#define HEAP_ZONES 1024
 
 typedef struct heap {
     extent_t bottom;
@@ -35,6 +36,9 @@ typedef struct heap {
     extent_t *last_low;
     uint64_t free_bytes;
     LIST_HEAD(hole_list, extent) holes[2][HEAP_BINS];
+    /* The bytes that each end has in each equal stretch, so that a map needs no walk. */
+    unsigned zone_shift;
+    uint32_t zones[HEAP_ZONES][2];
 } heap_t;
 
 /* A stretch of extents, from above `after` through `last`, whose gaps add up to what was asked. */

@@ -122,6 +122,8 @@ static bool try_admit(core_t *core, hold_t *hold)
     hold->state = HOLD_ADMITTED;
     *(hold->is_cursor ? &content->cursors : &content->references) += 1;
     content_account(core, content);
+    if (hold->is_cursor && !content->prepared)
+        queue_put(&core->unsaved, &content->unsaved, (double)content->format.bytes);
     content_offer_whole(core, content);
     residency_rank(core, content);
     demand_review(core, hold);

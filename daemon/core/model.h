@@ -62,6 +62,7 @@ struct content {
     uint32_t ready_count;
     uint32_t first_absent; /* no block before this one is absent */
     queue_node_t victim;
+    queue_node_t unsaved;
     bool set_aside; /* its place among the victims holds for this tick only */
     TAILQ_ENTRY(content) whole_link;
 };
@@ -163,6 +164,7 @@ struct core {
     size_t stalled_opens;
     int64_t last_open_stall_us;
     bool preparing;
+    queue_t unsaved;   /* contents that a cursor plays and the cache lacks, smallest first */
     int64_t queued_us; /* the expected time of the running jobs that have not stalled */
     const asset_t *last_read_asset;
     uint64_t last_read_end;

@@ -201,6 +201,8 @@ void core_finish_job(core_t *core, core_job_t *finished)
         } else {
             core->preparing = false;
             content->prepared = finished->prepared;
+            if (finished->status != STREAMD_OK)
+                queue_remove(&core->unsaved, &content->unsaved);
         }
         content->jobs--;
         if (finished->status == STREAMD_OK) {
@@ -240,6 +242,22 @@ static bool device_has_room(const core_t *core)
            (!core->queued_us || (double)core->queued_us + core->speed.seek_us <= QUEUE_US);
 }
 
+/* What is playing goes into the cache whenever the device is idle, since the file may be
+ * overwritten before the cursor has got to its end. */
+static void save_playing(core_t *core)
+{
+    while (core->unsaved.count && !core->preparing && !core->queued_us && !core->demands.count &&
+           device_has_room(core)) {
+        content_t *content = CONTAINER_OF(queue_first(&core->unsaved), content_t, unsaved);
+        if (content->prepared || !content->cursors)
+            queue_remove(&core->unsaved, &content->unsaved);
+        else if (content->jobs)
+            return;
+        else
+            scheduler_start_prepare(core, content);
+    }
+}
+
 void scheduler_tick(core_t *core)
 {
     note_stalls(core);
@@ -258,6 +276,7 @@ void scheduler_tick(core_t *core)
             break;
         demand_serve_first(core);
     }
+    save_playing(core);
     if (starts == STARTS_PER_TICK)
         core_wake_by(core, core->now_us);
     if (core->reviews.count)

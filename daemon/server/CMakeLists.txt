@@ -8,13 +8,17 @@ streamd_module(streamd_server
     game.c
     game_holds.c
     jobs.c
+    journal.c
     listener.c
     loader.c
     messages.c
+    monitor.c
+    recorder.c
     server.c
     shared_memory.c
     status.c
     telemetry.c
+    trace_writer.c
   LIBRARIES
     streamd_assets
     streamd_client

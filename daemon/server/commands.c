@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "daemon/server/chores.h"
+#include "daemon/server/monitor.h"
 #include "daemon/server/status.h"
 
 typedef struct command {
@@ -44,12 +45,64 @@ static void run_save(connection_t *connection, const json_t *request)
     stats_service_sync(connection->server->stats, on_stats_done, connection);
 }
 
+static void on_overrides(void *user, const rule_list_t *rules, const failure_t *failure)
+{
+    connection_t *connection = user;
+    if (!connection->server->stopping)
+        chores_apply_rules(connection->server, rules);
+    on_stats_done(connection, failure);
+}
+
 /* The tool has changed the database. */
 static void run_refresh(connection_t *connection, const json_t *request)
 {
     (void)request;
     core_refresh_profiles(connection->server->core);
-    reply_status(connection);
+    stats_service_load_overrides(connection->server->stats, on_overrides, connection);
+}
+
+/* With neither a latency nor a residency, clears the glob's override. */
+static void run_override(connection_t *connection, const json_t *request)
+{
+    stats_service_t *stats = connection->server->stats;
+    const char *latency = json_string_value(json_object_get(request, "latency"));
+    const char *resident = json_string_value(json_object_get(request, "resident"));
+    rule_t rule = {.glob = (char *)json_string_value(json_object_get(request, "glob"))};
+    if (!rule.glob || (latency && !latency_parse(latency, &rule.latency)) ||
+        (resident && !residency_parse(resident, &rule.residency)))
+        reply_error(connection,
+                    "the daemon does not know this override: it may be older than the tool");
+    else if (latency || resident)
+        stats_service_set_override(stats, &rule, on_overrides, connection);
+    else
+        stats_service_clear_override(stats, rule.glob, on_overrides, connection);
+}
+
+static void run_budget(connection_t *connection, const json_t *request)
+{
+    uint64_t heap_bytes = connection->server->settings->budget;
+    uint64_t bytes = (uint64_t)json_integer_value(json_object_get(request, "bytes"));
+    if (bytes >= SETTINGS_MIN_BUDGET && bytes <= heap_bytes) {
+        core_set_budget(connection->server->core, bytes);
+        reply_status(connection);
+        return;
+    }
+    failure_t failure;
+    failure_set(&failure,
+                "the budget must be from %s to the heap's size, which is %s; for more, start "
+                "streamd with a larger --budget",
+                text_of_size(SETTINGS_MIN_BUDGET).text, text_of_size(heap_bytes).text);
+    reply_error(connection, failure.text);
+}
+
+static void run_snapshot(connection_t *connection, const json_t *request)
+{
+    connection_reply(connection, monitor_snapshot(connection->server, request));
+}
+
+static void run_journal(connection_t *connection, const json_t *request)
+{
+    connection_reply(connection, monitor_journal(connection->server, request));
 }
 
 static void run_cache(connection_t *connection, const json_t *request)
@@ -62,10 +115,9 @@ static void run_cache(connection_t *connection, const json_t *request)
 void commands_run(connection_t *connection, const json_t *request)
 {
     static const command_t commands[] = {
-        {"status", run_status},
-        {"save", run_save},
-        {"refresh", run_refresh},
-        {"cache", run_cache},
+        {"status", run_status},     {"save", run_save},         {"refresh", run_refresh},
+        {"cache", run_cache},       {"override", run_override}, {"budget", run_budget},
+        {"snapshot", run_snapshot}, {"journal", run_journal},
     };
     const char *name = json_string_value(json_object_get(request, "command"));
     for (size_t i = 0; name && i < COUNT_OF(commands); i++)

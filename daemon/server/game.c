@@ -2,6 +2,7 @@
 
 #include "daemon/server/connection.h"
 #include "daemon/server/game_holds.h"
+#include "daemon/server/recorder.h"
 #include "schema/names.h"
 
 #include <fcntl.h>
@@ -60,6 +61,9 @@ game_t *game_open(connection_t *connection, const wire_hello_t *hello, failure_t
     LIST_INSERT_HEAD(&server->games, game, link);
     server->game_count++;
     server->tracked_game_count += game->tracked;
+    if (game->tracked && server->tracked_game_count == 1)
+        journal_begin_run(server->journal, server->core);
+    recorder_add_game(game);
     core_set_audience(server->core, server->tracked_game_count > 0);
     return game;
 }
@@ -72,6 +76,7 @@ static void on_closed(uv_handle_t *handle)
 void game_close(game_t *game)
 {
     server_t *server = game->server;
+    recorder_remove_game(game);
     game_holds_close_all(game);
     for (size_t i = 0; i < REGION_VISITS; i++)
         if (game->visits[i].context)
@@ -155,6 +160,11 @@ const game_name_t *game_name(game_t *game, uint32_t number, bool is_context)
     return NULL;
 }
 
+core_asset_t *game_held_asset(const game_t *game, size_t place)
+{
+    return game->holds[place] ? game->names[hold_name(game->states[place])].asset : NULL;
+}
+
 static void sync_visit(game_t *game, game_visit_t *mirror, region_visit_t *visit)
 {
     core_t *core = game->server->core;
@@ -167,10 +177,13 @@ static void sync_visit(game_t *game, game_visit_t *mirror, region_visit_t *visit
     const game_name_t *name = phase == VISIT_ENTERED || phase == VISIT_EXPECTED
                                   ? game_name(game, hold_name(state), true)
                                   : NULL;
-    if (name && phase == VISIT_ENTERED)
+    if (name && phase == VISIT_ENTERED) {
         mirror->context = core_enter(core, name->id);
-    else if (name)
-        core_hint(core, name->id, PEEK(visit->left_us) & INT64_MAX / 2);
+    } else if (name) {
+        int64_t due_us = PEEK(visit->left_us) & INT64_MAX / 2;
+        core_hint(core, name->id, due_us);
+        recorder_note_hint(game, name->text, due_us);
+    }
     if (left)
         core_leave(core, left);
 }

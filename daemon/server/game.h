@@ -38,6 +38,7 @@ struct game {
     int doorbell_fd;
     uv_poll_t doorbell;
     int64_t connected_us;
+    recording_t *recording;
     bool tracked;
     bool synced;
     bool damaged; /* its region makes no sense, and it is to be dropped */
@@ -67,6 +68,9 @@ void game_publish_progress(game_t *game);
 /* NULL, and the game is damaged, unless that is a valid name of that sort. The result lasts until
  * the next call. */
 const game_name_t *game_name(game_t *game, uint32_t number, bool is_context);
+
+/* The asset of the hold in this place, as last synced; NULL for none. */
+core_asset_t *game_held_asset(const game_t *game, size_t place);
 
 /* A time from the game, brought within the life of this connection. */
 int64_t game_time(const game_t *game, int64_t when_us);

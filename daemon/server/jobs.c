@@ -43,6 +43,13 @@ static void run_load(task_t *task)
         load->complaint = text_copy(failure.text);
 }
 
+static void finish_job(server_t *server, core_job_t *job)
+{
+    if (!job->guessed || job->status != STREAMD_ERROR_NOT_FOUND)
+        journal_note_job(server->journal, job);
+    core_finish_job(server->core, job);
+}
+
 static void finish_load(task_t *task)
 {
     load_t *load = CONTAINER_OF(task, load_t, task);
@@ -53,7 +60,7 @@ static void finish_load(task_t *task)
             server_complain(server, "%s", load->complaint);
         if (job->kind == JOB_OPEN && job->status == STREAMD_OK && server->tracked_game_count)
             tally_loaded(server->tally, name_id(job->name), job->name, &job->format);
-        core_finish_job(server->core, job);
+        finish_job(server, job);
     }
     free(load->complaint);
     free(load);
@@ -94,7 +101,7 @@ bool jobs_finish_in_place(server_t *server)
 {
     size_t count = server->read_in_place_count;
     for (size_t i = 0; i < count; i++)
-        core_finish_job(server->core, server->read_in_place[i]);
+        finish_job(server, server->read_in_place[i]);
     server->read_in_place_count = 0;
     server->read_in_place_bytes = 0;
     return count > 0;

@@ -7,6 +7,7 @@
 #include "daemon/server/connection.h"
 #include "daemon/server/game_holds.h"
 #include "daemon/server/jobs.h"
+#include "daemon/server/recorder.h"
 #include "schema/names.h"
 
 #include <stdarg.h>
@@ -94,6 +95,7 @@ static void tick(uv_prepare_t *prepare)
     sync_games(server);
     bool more = chores_tick(server);
     int64_t due = core_tick(server->core, start);
+    due = earlier(due, recorder_tick(server, start));
     due = earlier(due, jobs_trim(server, start));
     due = earlier(due, loader_dispatch(server->loader, start));
     due = earlier(due, resume_accepting(server, start));
@@ -125,6 +127,11 @@ static void request_profile(void *user, uint64_t context)
     server_t *server = user;
     if (!server->stopping)
         stats_service_profile(server->stats, context, on_profile, server);
+}
+
+static void report_move(void *user, uint64_t from, uint64_t to, uint32_t bytes)
+{
+    journal_note_move(((server_t *)user)->journal, from, to, bytes);
 }
 
 static void on_overrides(void *user, const rule_list_t *rules, const failure_t *failure)
@@ -173,7 +180,8 @@ static bool create_core(server_t *server, failure_t *failure)
     core_options_t options = {.host = {.user = server,
                                        .start_job = jobs_start,
                                        .close_source = jobs_close_source,
-                                       .request_profile = request_profile},
+                                       .request_profile = request_profile,
+                                       .report_move = report_move},
                               .heap = server->heap.bytes,
                               .heap_bytes = budget,
                               .table = server->table.bytes,
@@ -193,6 +201,7 @@ static void free_server(server_t *server)
         assets_destroy(server->assets);
     listener_close(&server->listener);
     chores_free(server);
+    journal_destroy(server->journal);
     shared_memory_destroy(&server->table);
     shared_memory_destroy(&server->heap);
     free(server->db_path);
@@ -232,7 +241,7 @@ static bool start_threads(server_t *server, failure_t *failure)
     if (!(server->stats = stats_service_start(server->loop, &options, failure)))
         return false;
     server->tally = stats_service_tally(server->stats);
-    return true;
+    return recorder_start(server, failure);
 }
 
 static void start_handles(server_t *server)
@@ -271,6 +280,7 @@ server_t *server_start(uv_loop_t *loop, const server_options_t *options, failure
                          .logger = options->logger,
                          .started_us = clock_now_us(),
                          .users = 1,
+                         .journal = journal_create(),
                          .listener.fd = -1};
     TAILQ_INIT(&server->connections);
     if (!settings->read_only)
@@ -319,6 +329,7 @@ void server_stop(server_t *server)
     while (!TAILQ_EMPTY(&server->connections))
         connection_close(TAILQ_FIRST(&server->connections), NULL);
     server->stopping = true;
+    recorder_stop(server);
     watch_stop(server->watch);
     close_handle(server, &server->before_wait);
     close_handle(server, &server->alarm);

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "daemon/assets/watch.h"
 #include "daemon/core/inspect.h"
+#include "daemon/server/journal.h"
 #include "daemon/server/listener.h"
 #include "daemon/server/loader.h"
 #include "daemon/server/server.h"
@@ -18,6 +19,8 @@
 
 typedef struct connection connection_t;
 typedef struct game game_t;
+typedef struct recorder recorder_t;
+typedef struct recording recording_t;
 
 typedef struct cache_fill {
     bool running;
@@ -44,6 +47,8 @@ struct server {
     watch_t *watch;
     stats_service_t *stats;
     tally_t *tally;
+    journal_t *journal;
+    recorder_t *recorder; /* NULL unless runs are recorded */
 
     listener_t listener;
     uv_poll_t accepting;

@@ -55,6 +55,9 @@ static void put_settings(json_t *status, const server_t *server)
     put_text(status, "profile", settings->profile);
     put_text(status, "cache", server->cache_path);
     put_text(status, "shipped_cache", settings->shipped_cache);
+    put_text(status, "record", settings->record);
+    json_object_set_new(status, "watching",
+                        json_boolean(server->watch && watch_is_ready(server->watch)));
     put_text(status, "device", settings->device ? settings->device->name : NULL);
     put_text(status, "cache_device", settings->cache_device ? settings->cache_device->name : NULL);
     put_number(status, "low_ms", settings->latencies.low_ms);

@@ -1,5 +1,7 @@
 #include "daemon/server/telemetry.h"
 
+#include "daemon/server/recorder.h"
+
 #include <stdlib.h>
 
 /* An entry or a leave that the frame is the first to tell of. */
@@ -18,8 +20,10 @@ latency_t telemetry_latency(const server_t *server, uint32_t latency)
 
 static void leave(game_t *game, told_visit_t *told, int64_t time_us)
 {
-    if (told->open)
-        tally_leave(game->server->tally, game->names[told->name].id, time_us);
+    if (!told->open)
+        return;
+    tally_leave(game->server->tally, game->names[told->name].id, time_us);
+    recorder_note_crossing(game, game->names[told->name].text, false, time_us);
     told->open = false;
 }
 
@@ -68,6 +72,7 @@ static void count_use(game_t *game, const wire_use_t *wire, uint32_t context, in
     use.asset_name = name->text;
     use.kind = name->kind;
     tally_use(server->tally, &use);
+    recorder_note_use(game, wire, &use);
     core_note_use(server->core, name->asset, use.latency, use.count);
 }
 
@@ -81,6 +86,7 @@ void telemetry_late(game_t *game, uint32_t name, uint32_t context, uint32_t late
                        .kind = asset->kind,
                        .latency = telemetry_latency(server, latency),
                        .time_us = clock_now_us()};
+    journal_note_late(server->journal, &(journal_late_t){asset->text, use.latency, cause});
     /* The hold's context was resolved when it was opened. */
     if (!game->damaged && name_context(game, context ? context : default_context(game), &use))
         tally_late(server->tally, &use, cause);
@@ -135,6 +141,7 @@ static void cross(game_t *game, const crossing_t *crossing, int64_t time_us)
     if (!name)
         return;
     tally_enter(game->server->tally, name->id, name->text, time_us);
+    recorder_note_crossing(game, name->text, true, time_us);
     game->told[place] = (told_visit_t){crossing->visit->serial, crossing->visit->name, true};
     game->told_end = place < game->told_end ? game->told_end : place + 1;
 }
@@ -142,6 +149,7 @@ static void cross(game_t *game, const crossing_t *crossing, int64_t time_us)
 bool telemetry_take(game_t *game, const frame_t *frame, failure_t *failure)
 {
     int64_t frame_us = game_time(game, frame->header->time_us);
+    recorder_begin_frame(game, frame_us);
     crossing_t crossings[2 * REGION_VISITS];
     size_t crossing_count = find_crossings(game, frame, crossings, frame_us);
     wire_use_t *use = frame->uses;

@@ -146,6 +146,8 @@ const setting_t setting_table[] = {
     {"cache-device", "NAME", "Puts the cache on a modelled device of its own", AT(cache_device),
      parse_device},
     {"watch", "on|off", "Reloads files that change (default: on)", AT(watch), parse_switch},
+    {"record", "DIR", "Writes each run there as a trace, for streamctl simulate, advise and replay",
+     AT(record), parse_path},
     {"low-ms", "MS", "How long a low-latency use can wait (default: 10)", AT(latencies.low_ms),
      parse_ms},
     {"med-ms", "MS", "How long a medium-latency use can wait (default: 100)", AT(latencies.med_ms),
@@ -169,8 +171,8 @@ void settings_free(settings_t *settings)
     for (size_t i = 0; i < settings->root_count; i++)
         free(settings->roots[i]);
     rules_free(settings->rules, settings->rule_count);
-    void *owned[] = {settings->roots,   settings->game,  settings->socket,       settings->db,
-                     settings->profile, settings->cache, settings->shipped_cache};
+    void *owned[] = {settings->roots,   settings->game,  settings->socket,        settings->db,
+                     settings->profile, settings->cache, settings->shipped_cache, settings->record};
     for (size_t i = 0; i < COUNT_OF(owned); i++)
         free(owned[i]);
     *settings = (settings_t){0};

@@ -21,6 +21,7 @@ typedef struct settings {
     char *profile;
     char *cache;
     char *shipped_cache;
+    char *record;
     uint64_t budget;
     uint64_t cache_size;
     uint64_t max_asset_size;

@@ -139,6 +139,16 @@ static void add_late(store_t *store, sqlite3_stmt *query, late_cause_t cause, la
                        .bytes = asset.bytes};
 }
 
+bool query_each_asset_name(store_t *store, void (*visit)(const char *name, void *user), void *user,
+                           failure_t *failure)
+{
+    store_begin(store);
+    sqlite3_stmt *query = sql_query(store, "SELECT name FROM assets", NO_VALUES);
+    while (sql_row(store, query))
+        visit(sql_text(query, 0), user);
+    return store_end(store, failure);
+}
+
 bool query_latest_run(store_t *store, uint64_t *run, failure_t *failure)
 {
     store_begin(store);

@@ -47,6 +47,9 @@ typedef struct context_detail {
 bool query_context(store_t *store, uint64_t context, context_detail_t *detail, failure_t *failure);
 void context_detail_clear(context_detail_t *detail);
 
+bool query_each_asset_name(store_t *store, void (*visit)(const char *name, void *user), void *user,
+                           failure_t *failure);
+
 typedef struct late_total {
     char *asset;
     late_cause_t cause;

@@ -348,6 +348,11 @@ void tally_loaded(tally_t *tally, uint64_t asset, const char *name, const asset_
     row->loaded_ms = batch_clock_ms();
 }
 
+uint64_t tally_run(const tally_t *tally)
+{
+    return tally->run;
+}
+
 bool tally_busy(const tally_t *tally)
 {
     return tally->busy;

@@ -1,4 +1,5 @@
 streamd_require(jansson jansson)
+streamd_require(ncursesw ncursesw)
 
 streamd_module(streamd_control
   SOURCES control.c
@@ -6,6 +7,7 @@ streamd_module(streamd_control
 
 streamd_program(streamctl INSTALL
   SOURCES
+    chrome_trace.c
     command.c
     commands/advise.c
     commands/cache.c
@@ -19,10 +21,12 @@ streamd_program(streamctl INSTALL
     commands/merge.c
     commands/replay.c
     commands/runs.c
+    commands/set.c
     commands/ship.c
     commands/simulate.c
     commands/stats.c
     commands/status.c
+    commands/top.c
     database.c
     late_advice.c
     main.c
@@ -35,13 +39,18 @@ streamd_program(streamctl INSTALL
     stats_csv.c
     stats_csv_read.c
     table.c
+    top/heap_map.c
+    top/page.c
+    top/terminal.c
+    top/view.c
   LIBRARIES
     streamd_control
     streamd_settings
     streamd_simulator
     streamd_stats
     streamd_trace
-    PkgConfig::jansson)
+    PkgConfig::jansson
+    PkgConfig::ncursesw)
 
 if(STREAMD_OPENAL)
   streamd_require(sndfile sndfile)

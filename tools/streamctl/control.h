@@ -8,12 +8,16 @@
 
 #include <jansson.h>
 
+#define CONTROL_PATIENCE_MS 15000
+
 /* Whether something listens at the invocation's socket. */
 bool control_is_running(const invocation_t *call);
 
 /* Sends a request, whose reference it takes over. Returns the reply, which the caller owns, or NULL
  * if there is none or it is an error. */
 json_t *control_request(const invocation_t *call, json_t *request, failure_t *failure);
+json_t *control_request_within(const invocation_t *call, json_t *request, int patience_ms,
+                               failure_t *failure);
 
 /* A request that is only a command, such as "status". */
 json_t *control_command(const invocation_t *call, const char *command, failure_t *failure);

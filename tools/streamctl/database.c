@@ -57,6 +57,17 @@ store_t *database_change(const invocation_t *call, failure_t *failure)
     return open_located(call, true, true, failure);
 }
 
+void database_tell_daemon(const invocation_t *call)
+{
+    failure_t failure;
+    if (!control_is_running(call))
+        return;
+    json_t *status = control_command(call, "refresh", &failure);
+    if (!status)
+        log_line(NULL, "the change is saved, but the daemon has not taken it up: %s", failure.text);
+    json_decref(status);
+}
+
 void database_lacks_context(store_t *store, const char *name, failure_t *failure)
 {
     context_list_t list = {0};

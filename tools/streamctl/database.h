@@ -16,6 +16,9 @@ store_t *database_write(const invocation_t *call, failure_t *failure);
 /* For writing, but never created. */
 store_t *database_change(const invocation_t *call, failure_t *failure);
 
+/* After a change: has the invocation's daemon, if one runs, take it up. */
+void database_tell_daemon(const invocation_t *call);
+
 /* Says that the store has no such context, and names the nearest that it has. */
 void database_lacks_context(store_t *store, const char *name, failure_t *failure);
 

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "schema/names.h"
+#include "schema/trace.h"
 
 #include <csv.h>
 #include <ctype.h>
@@ -127,11 +128,7 @@ size_t sheet_word(sheet_t *sheet, size_t column, const char *const *words, size_
     return 0;
 }
 
-static const char *const kind_names[] = {
-    [STREAMD_KIND_AUTO] = "auto",           [STREAMD_KIND_SOUND] = "sound",
-    [STREAMD_KIND_ANIMATION] = "animation", [STREAMD_KIND_TERRAIN] = "terrain",
-    [STREAMD_KIND_BLOB] = "blob",
-};
+static const char *const kind_names[] = {TRACE_KIND_WORDS};
 
 streamd_kind sheet_kind(sheet_t *sheet, size_t column)
 {
@@ -156,12 +153,6 @@ latency_t sheet_latency(sheet_t *sheet, size_t column)
     /* Zero would mean the default, which is the opposite of what it says. */
     latency.ms = (uint32_t)fmax(1, round(sheet_number(sheet, column, 0, MAX_LATENCY_MS)));
     return latency;
-}
-
-static bool looks_like_formula(const char *name)
-{
-    name += strspn(name, "'");
-    return *name && strchr("=+-@\t\r", *name);
 }
 
 static bool is_utf8(const char *name)

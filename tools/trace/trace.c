@@ -21,14 +21,15 @@ enum {
     DX = X + 3,
     DURATION = DX + 3,
     KIND,
+    RUN,
     COLUMN_COUNT
 };
 
 static const sheet_column_t columns[COLUMN_COUNT] = {
-    {"time_ms", true},  {"event", true}, {"context", false}, {"asset", true},
-    {"latency", false}, {"x", false},    {"y", false},       {"z", false},
-    {"dx", false},      {"dy", false},   {"dz", false},      {"duration_ms", false},
-    {"kind", false},
+    {"time_ms", true},  {"event", true},   {"context", false}, {"asset", true},
+    {"latency", false}, {"x", false},      {"y", false},       {"z", false},
+    {"dx", false},      {"dy", false},     {"dz", false},      {"duration_ms", false},
+    {"kind", false},    {"run_id", false},
 };
 
 typedef struct name_list {
@@ -104,11 +105,7 @@ static void read_use(reader_t *reader, trace_event_t *event)
 
 static trace_event_t read_event(reader_t *reader)
 {
-    static const char *const types[] = {[TRACE_ENTER] = "enter",
-                                        [TRACE_LEAVE] = "leave",
-                                        [TRACE_VIEWER] = "viewer",
-                                        [TRACE_USE] = "use",
-                                        [TRACE_EXPECT] = "expect"};
+    static const char *const types[] = {TRACE_EVENT_WORDS};
     sheet_t *sheet = reader->sheet;
     trace_event_t event = {.time_us = read_microseconds(sheet, TIME)};
     event.type = (trace_event_type_t)sheet_word(sheet, EVENT, types, COUNT_OF(types));
@@ -122,6 +119,14 @@ static trace_event_t read_event(reader_t *reader)
     if (!is_visit)
         read_box(sheet, &event);
     return event;
+}
+
+/* Anything else in that column is the file's own business. */
+static uint64_t read_run(const sheet_t *sheet)
+{
+    const char *text = sheet_text(sheet, RUN);
+    bool is_label = (*text | 0x20) == 'r' && strspn(text + 1, "0123456789abcdefABCDEF") == 16;
+    return is_label && !text[17] ? strtoull(text + 1, NULL, 16) : 0;
 }
 
 static int by_time(const void *left, const void *right)
@@ -146,6 +151,7 @@ trace_t *trace_read_sheet(sheet_t *sheet, failure_t *failure)
             sheet_fail(sheet, "the trace has over %d events; split it", TRACE_MAX_EVENTS);
         trace_event_t event = read_event(&reader);
         event.row = (uint32_t)count;
+        trace->run = trace->run ? trace->run : read_run(sheet);
         ordered &= !count || trace->events[count - 1].time_us <= event.time_us;
         RESERVE(trace->events, capacity, count + 1);
         trace->events[trace->event_count++] = event;

@@ -4,9 +4,9 @@
 #define STREAMD_TRACE_TRACE_H
 
 #include "daemon/core/vocabulary.h"
+#include "schema/trace.h"
 #include "tools/trace/sheet.h"
 
-#define TRACE_MAX_EVENTS 10000000
 #define TRACE_MAX_NAMES 1000000 /* of assets, and of contexts */
 #define TRACE_MAX_MS 1e10       /* 115 days */
 
@@ -16,14 +16,6 @@ typedef struct trace_name {
     streamd_kind kind; /* of an asset; AUTO unless the file says */
     char text[];       /* as first spelled */
 } trace_name_t;
-
-typedef enum trace_event_type {
-    TRACE_ENTER,
-    TRACE_LEAVE,
-    TRACE_VIEWER,
-    TRACE_USE,
-    TRACE_EXPECT /* a hint that a context will be entered after `duration_us` */
-} trace_event_type_t;
 
 typedef struct trace_event {
     int64_t time_us;
@@ -45,6 +37,7 @@ typedef struct trace {
     size_t asset_count;
     trace_name_t **contexts;
     size_t context_count;
+    uint64_t run; /* if a daemon recorded it, the ID under which that daemon learned it */
 } trace_t;
 
 /* Each returns NULL on failure. `label` stands for the file in messages, and `text` is not gzipped.

@@ -1,11 +1,41 @@
 /* streamctl export */
+#include "tools/streamctl/chrome_trace.h"
 #include "tools/streamctl/database.h"
 #include "tools/streamctl/stats_csv.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
+typedef struct options {
+    bool chrome;
+    double seconds;
+} options_t;
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+    options_t *options = state->input;
+    if (key == 'c')
+        options->chrome = true;
+    else if (key == 's')
+        options->seconds = command_number_argument(state, "--seconds", value, 0.001, 1e6);
+    else if (key == ARGP_KEY_END && options->seconds > 0 && !options->chrome)
+        argp_error(state, "--seconds goes with --chrome");
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
 static const struct argp argp = {
+    .options =
+        (const struct argp_option[]){
+            {"chrome", 'c', NULL, 0,
+             "Instead, write the running daemon's latest loads, moves and late uses as Chrome "
+             "trace JSON, for Perfetto",
+             0},
+            {"seconds", 's', "N", 0,
+             "With --chrome, go on for N seconds, or until Ctrl-C or the daemon's end", 0},
+            {0}},
+    .parser = parse_option,
     .doc =
         "Writes the statistics to standard output as CSV, with a row for each run, context and "
         "asset.\v"
@@ -15,8 +45,12 @@ static const struct argp argp = {
 
 int command_export(invocation_t *call)
 {
-    command_parse(call, &argp, NULL, 0, 0);
+    options_t options = {0};
+    command_parse(call, &argp, &options, 0, 0);
     failure_t failure;
+    if (options.chrome)
+        return chrome_trace_write(call, options.seconds, &failure) ? EXIT_SUCCESS
+                                                                   : command_fail(&failure);
     store_t *store = database_read(call, &failure);
     bool ok = store && stats_csv_write(store, stdout, isatty(STDOUT_FILENO), &failure);
     store_close(store);

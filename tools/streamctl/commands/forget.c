@@ -59,6 +59,7 @@ int command_forget(invocation_t *call)
     store_close(store);
     if (!ok || !found)
         return command_fail(&failure);
+    database_tell_daemon(call);
 
     if (call->json)
         output_json(json_pack("{so}", noun, output_json_text(options.name)));

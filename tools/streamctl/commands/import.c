@@ -19,12 +19,13 @@ static const struct argp argp = {
         "Adds traces to the statistics, one run each, with later files as newer runs.\v"
         "A file may also hold statistics as 'streamctl export' writes them, or as summed up from "
         "that elsewhere; it needs the columns context, asset and uses. Files are CSV, plain or "
-        "gzipped. What has been imported before is skipped, whatever the file is called now. If "
-        "any file is wrong, nothing changes."};
+        "gzipped. What has been imported before is skipped, whatever the file is called now, and "
+        "so is the recording of a run that the database has learned. If any file is wrong, nothing "
+        "changes."};
 
 typedef struct import {
     const char *path;
-    bool from_trace;
+    bool original; /* and not a copy of a run that some database has */
     batch_t run;
     uint64_t uses;
     import_outcome_t outcome;
@@ -78,9 +79,9 @@ static bool read_trace(sheet_t *sheet, imports_t *imports, failure_t *failure)
     for (size_t i = 0; i < trace->event_count && !tally_dropped(tally); i++)
         count_event(tally, &trace->events[i]);
     batch_t run = tally_take(tally, trace->events[trace->event_count - 1].time_us);
-    run.run = trace_digest(trace);
+    run.run = trace->run ? trace->run : trace_digest(trace);
     add_run(imports, run);
-    imports->items[imports->count - 1].from_trace = true;
+    imports->items[imports->count - 1].original = !trace->run;
     bool whole = !tally_dropped(tally);
     tally_destroy(tally);
     trace_free(trace);
@@ -110,7 +111,7 @@ static bool store_all(const invocation_t *call, imports_t *imports, failure_t *f
     for (size_t i = 0; i < imports->count; i++) {
         import_t *import = &imports->items[i];
         progress_show(&progress, (double)i, (double)imports->count);
-        runs_import(store, &import->run, basename(import->path), !import->from_trace,
+        runs_import(store, &import->run, basename(import->path), !import->original,
                     &import->outcome, failure);
         added += import->outcome == IMPORT_ADDED;
     }
@@ -118,6 +119,8 @@ static bool store_all(const invocation_t *call, imports_t *imports, failure_t *f
         rollup_old_runs(store, SIZE_MAX, failure);
     bool ok = store_end(store, failure);
     store_close(store);
+    if (ok && added)
+        database_tell_daemon(call);
     return ok;
 }
 
@@ -150,7 +153,7 @@ static void print_file(const import_t *runs, size_t count)
                     plural(added), uses, plural(uses),
                     added < count ? "; its other runs were there already" : "");
     else
-        output_line("%s: already imported%s, so nothing changed", runs->path,
+        output_line("%s: already imported or learned%s, so nothing changed", runs->path,
                     outcomes[IMPORT_KNOWN] ? "" : " and then forgotten");
 }
 

@@ -46,6 +46,7 @@ int command_merge(invocation_t *call)
     store_close(store);
     if (!ok)
         return command_fail(&failure);
+    database_tell_daemon(call);
 
     if (call->json)
         output_json(json_pack("{sI sI sI sI}", "databases", (json_int_t)call->argument_count,

@@ -40,26 +40,16 @@ static const struct argp_option options[] = {
     {"wav", KEY_WAV, "FILE", 0, "Also mix the sounds into a WAV file", 0},
     {0}};
 
-static double parse_number(struct argp_state *state, const char *option, const char *text,
-                           double least, double most)
-{
-    char *end;
-    double number = strtod(text, &end);
-    if (*end || !(number >= least && number <= most))
-        argp_error(state, "%s needs a number from %g to %.0f, not '%s'", option, least, most,
-                   text_for_terminal(text));
-    return number;
-}
-
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
     request_t *request = state->input;
     switch (key) {
     case KEY_SECONDS:
-        request->seconds = parse_number(state, "--seconds", value, 0.001, TRACE_MAX_MS / 1000);
+        request->seconds =
+            command_number_argument(state, "--seconds", value, 0.001, TRACE_MAX_MS / 1000);
         return 0;
     case KEY_SPEED:
-        request->speed = parse_number(state, "--speed", value, MIN_SPEED, MAX_SPEED);
+        request->speed = command_number_argument(state, "--speed", value, MIN_SPEED, MAX_SPEED);
         return 0;
     case KEY_WAV:
         request->wav = value;

@@ -1,0 +1,124 @@
+#include "daemon/server/journal.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#define LOAD_EVENTS 2048
+#define OTHER_EVENTS 512
+#define MOVE_FOLD_US 2000
+
+static_assert(sizeof(journal_event_t) <= 32, "the rings take 96 KiB");
+
+static const struct {
+    size_t start;
+    size_t size;
+} places[JOURNAL_RING_COUNT] = {
+    [JOURNAL_LOADS] = {0, LOAD_EVENTS},
+    [JOURNAL_MOVES] = {LOAD_EVENTS, OTHER_EVENTS},
+    [JOURNAL_LATE] = {LOAD_EVENTS + OTHER_EVENTS, OTHER_EVENTS},
+};
+
+struct journal {
+    uint64_t ends[JOURNAL_RING_COUNT];
+    journal_run_t run;
+    journal_event_t events[LOAD_EVENTS + 2 * OTHER_EVENTS];
+};
+
+journal_t *journal_create(void)
+{
+    return NEW(journal_t);
+}
+
+void journal_destroy(journal_t *journal)
+{
+    free(journal);
+}
+
+void journal_begin_run(journal_t *journal, const core_t *core)
+{
+    core_status_t status;
+    core_get_status(core, &status);
+    journal->run.before = status.counters;
+    journal->run.culprit_count = 0;
+}
+
+const journal_run_t *journal_run(const journal_t *journal)
+{
+    return &journal->run;
+}
+
+static size_t place_of(journal_ring_t ring, uint64_t number)
+{
+    return places[ring].start + number % places[ring].size;
+}
+
+static journal_event_t *append(journal_t *journal, journal_ring_t ring)
+{
+    journal_event_t *event = &journal->events[place_of(ring, journal->ends[ring]++)];
+    event->time_us = clock_now_us();
+    return event;
+}
+
+void journal_note_job(journal_t *journal, const core_job_t *job)
+{
+    append(journal, JOURNAL_LOADS)->load =
+        (journal_load_t){job->name, (uint32_t)MIN(job->elapsed_us, UINT32_MAX),
+                         (uint32_t)job->bytes, (uint8_t)job->kind, (int8_t)job->status};
+}
+
+void journal_note_move(journal_t *journal, uint64_t from, uint64_t to, uint32_t bytes)
+{
+    uint64_t end = journal->ends[JOURNAL_MOVES];
+    journal_event_t *last = &journal->events[place_of(JOURNAL_MOVES, end - 1)];
+    journal_moves_t *moves = &last->moves;
+    if (!end || clock_now_us() - last->time_us > MOVE_FOLD_US || moves->upward != (to > from) ||
+        moves->blocks == UINT16_MAX || bytes > UINT32_MAX - moves->bytes) {
+        moves = &append(journal, JOURNAL_MOVES)->moves;
+        *moves = (journal_moves_t){.lowest = to, .upward = to > from};
+    }
+    moves->lowest = MIN(moves->lowest, to);
+    moves->highest = MAX(moves->highest, to + bytes - 1);
+    moves->bytes += bytes;
+    moves->blocks++;
+}
+
+static void blame(journal_run_t *run, const journal_late_t *use)
+{
+    culprit_t *culprits = run->culprits;
+    size_t at = 0;
+    while (at < run->culprit_count &&
+           (culprits[at].use.name != use->name || culprits[at].use.cause != use->cause))
+        at++;
+    culprit_t culprit = {*use, at < run->culprit_count ? culprits[at].count + 1 : 1};
+    at = MIN(at, JOURNAL_CULPRITS - 1);
+    run->culprit_count = MAX(run->culprit_count, at + 1);
+    for (; at && culprits[at - 1].count < culprit.count; at--)
+        culprits[at] = culprits[at - 1];
+    culprits[at] = culprit;
+}
+
+void journal_note_late(journal_t *journal, const journal_late_t *use)
+{
+    append(journal, JOURNAL_LATE)->late = *use;
+    blame(&journal->run, use);
+}
+
+uint64_t journal_first(const journal_t *journal, journal_ring_t ring)
+{
+    return journal->ends[ring] - MIN(journal->ends[ring], places[ring].size);
+}
+
+uint64_t journal_end(const journal_t *journal, journal_ring_t ring)
+{
+    return journal->ends[ring];
+}
+
+const journal_event_t *journal_event(const journal_t *journal, journal_ring_t ring, uint64_t number)
+{
+    assert(number >= journal_first(journal, ring) && number < journal->ends[ring]);
+    return &journal->events[place_of(ring, number)];
+}

@@ -1,0 +1,285 @@
+#include "daemon/server/trace_writer.h"
+
+#include "base/memory.h"
+#include "base/paths.h"
+#include "daemon/server/status.h"
+#include "daemon/stats/runs.h"
+#include "daemon/stats/worker.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <locale.h>
+#include <math.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#define HEADER "time_ms,event,context,asset,latency,x,y,z,duration_ms,dx,dy,dz,kind,run_id\n"
+#define MAX_WAITING_BYTES (16U << 20)
+#define ROWS_PER_PARCEL 1024
+#define WRITE_BYTES (64U << 10)
+#define MAX_COORDINATE 1e29
+
+/* The thread's. */
+typedef struct trace_file {
+    char *path; /* NULL until the first row */
+    int fd;
+    uint64_t rows;
+    uint64_t bytes;
+    bool ended_early;
+} trace_file_t;
+
+typedef struct parcel {
+    job_t job;
+    trace_writer_t *writer;
+    uint64_t run;
+    trace_row_t *rows; /* it owns their names */
+    size_t count, capacity;
+    size_t bytes;
+    bool ends_run;
+} parcel_t;
+
+struct trace_writer {
+    char *folder;
+    logger_t logger;
+    worker_t *worker;
+    locale_t plain_numbers;
+    trace_file_t file;
+
+    uint64_t run;
+    parcel_t *filling;
+    size_t waiting_bytes;
+    bool has_rows;
+    bool gave_up; /* on this run */
+    bool stopping;
+};
+
+static void end_early(trace_writer_t *writer, const char *why)
+{
+    if (!writer->file.ended_early)
+        log_line(&writer->logger, "cannot record to %s: %s", writer->file.path, why);
+    writer->file.ended_early = true;
+}
+
+static void create_file(trace_writer_t *writer, uint64_t run)
+{
+    char date[32];
+    time_t now = time(NULL);
+    strftime(date, sizeof date, "%Y-%m-%d-%H%M%S", localtime_r(&now, &(struct tm){0}));
+    trace_file_t *file = &writer->file;
+    file->path = text_format("%s/%s-%s.csv", writer->folder, date, run_label(run).text);
+    paths_make_parents(file->path);
+    file->fd = open(file->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (file->fd < 0)
+        end_early(writer, strerror(errno));
+}
+
+/* Readers take only UTF-8, and so does JSON. */
+static void print_name(FILE *out, const char *name)
+{
+    json_t *valid = name ? status_text(name) : NULL;
+    if (valid) {
+        const char *text = json_string_value(valid);
+        fputs(looks_like_formula(text) ? "\"'" : "\"", out);
+        for (; *text; text++)
+            fprintf(out, *text == '"' ? "\"%c" : "%c", *text);
+        fputc('"', out);
+    }
+    json_decref(valid);
+    fputc(',', out);
+}
+
+/* Half the sum of the corners is the centre, and half their difference the half extent. */
+static void print_halves(FILE *out, const streamd_box *box, double sign)
+{
+    for (int i = 0; i < 3; i++) {
+        if (box)
+            fprintf(out, "%.9g",
+                    fmax(fmin((box->max[i] + sign * box->min[i]) / 2, MAX_COORDINATE),
+                         -MAX_COORDINATE));
+        fputc(',', out);
+    }
+}
+
+static void print_row(FILE *out, const trace_row_t *row, const char *run)
+{
+    static const char *const events[] = {TRACE_EVENT_WORDS};
+    static const char *const kinds[] = {TRACE_KIND_WORDS};
+    const streamd_box *box = row->has_box ? &row->box : NULL;
+    bool is_point = true;
+    for (int i = 0; box && i < 3; i++)
+        is_point &= box->min[i] == box->max[i];
+
+    fprintf(out, "%.3f,%s,", (double)row->time_us / 1000, events[row->type]);
+    print_name(out, row->context);
+    print_name(out, row->asset);
+    if (row->latency.ms)
+        fprintf(out, "%u,", row->latency.ms);
+    else
+        fprintf(out, "%s,", row->latency.level ? latency_name(row->latency.level) : "");
+    print_halves(out, box, 1);
+    if (row->duration_us)
+        fprintf(out, "%.0f", ceil((double)row->duration_us / 1000));
+    fputc(',', out);
+    print_halves(out, is_point ? NULL : box, -1);
+    fprintf(out, "%s,%s\n", row->kind ? kinds[row->kind] : "", run);
+}
+
+static void append_text(trace_writer_t *writer, const char *text, size_t bytes)
+{
+    trace_file_t *file = &writer->file;
+    if (file->rows > TRACE_MAX_EVENTS || file->bytes + bytes > TRACE_MAX_BYTES)
+        end_early(writer, "a trace holds 10 million events or 2 GiB; play shorter runs");
+    for (size_t done = 0; done < bytes && !file->ended_early;) {
+        ssize_t wrote = write(file->fd, text + done, bytes - done);
+        done += wrote > 0 ? (size_t)wrote : 0;
+        if (wrote < 0 && errno != EINTR) {
+            end_early(writer, strerror(errno));
+            (void)!ftruncate(file->fd, (off_t)file->bytes);
+        }
+    }
+    file->bytes += bytes;
+}
+
+static void write_rows(trace_writer_t *writer, const parcel_t *parcel)
+{
+    trace_file_t *file = &writer->file;
+    char *text = NULL;
+    size_t bytes = 0;
+    FILE *out = open_memstream(&text, &bytes);
+    if (!out) {
+        end_early(writer, strerror(errno));
+        return;
+    }
+    fputs(file->rows ? "" : HEADER, out);
+    for (const trace_row_t *row = parcel->rows; row < parcel->rows + parcel->count; row++)
+        for (uint32_t i = 0; i < MAX(row->count, 1) && !file->ended_early; i++) {
+            print_row(out, row, file->rows++ ? "" : run_label(parcel->run).text);
+            if (!fflush(out) && bytes >= WRITE_BYTES) {
+                append_text(writer, text, bytes);
+                rewind(out);
+            }
+        }
+    fclose(out);
+    append_text(writer, text, bytes);
+    free(text);
+}
+
+static void run_parcel(job_t *job)
+{
+    parcel_t *parcel = CONTAINER_OF(job, parcel_t, job);
+    trace_writer_t *writer = parcel->writer;
+    trace_file_t *file = &writer->file;
+    locale_t before = uselocale(writer->plain_numbers);
+    if (!file->path)
+        create_file(writer, parcel->run);
+    write_rows(writer, parcel);
+    uselocale(before);
+    for (size_t i = 0; i < parcel->count; i++) {
+        free((char *)parcel->rows[i].context);
+        free((char *)parcel->rows[i].asset);
+    }
+    if (!parcel->ends_run)
+        return;
+    if (file->fd >= 0 && close(file->fd))
+        end_early(writer, strerror(errno));
+    if (!file->ended_early)
+        log_line(&writer->logger, "recorded %s", file->path);
+    free(file->path);
+    *file = (trace_file_t){0};
+}
+
+static void free_if_done(trace_writer_t *writer)
+{
+    if (!writer->stopping || worker_busy(writer->worker))
+        return;
+    worker_stop(writer->worker);
+    freelocale(writer->plain_numbers);
+    free(writer->folder);
+    free(writer);
+}
+
+static void prepare_parcel(job_t *job)
+{
+    (void)job;
+}
+
+static void finish_parcel(job_t *job)
+{
+    parcel_t *parcel = CONTAINER_OF(job, parcel_t, job);
+    parcel->writer->waiting_bytes -= parcel->bytes;
+    free_if_done(parcel->writer);
+    free(parcel->rows);
+    free(parcel);
+}
+
+static parcel_t *parcel_in_hand(trace_writer_t *writer)
+{
+    if (!writer->filling) {
+        writer->filling = NEW(parcel_t);
+        *writer->filling = (parcel_t){
+            {prepare_parcel, run_parcel, finish_parcel, NULL}, writer, .run = writer->run};
+    }
+    return writer->filling;
+}
+
+trace_writer_t *trace_writer_start(uv_loop_t *loop, const char *folder, const logger_t *logger)
+{
+    worker_t *worker = worker_start(loop, "streamd-record");
+    if (!worker)
+        return NULL;
+    trace_writer_t *writer = NEW(trace_writer_t);
+    *writer = (trace_writer_t){text_copy(folder), *logger, worker,
+                               .plain_numbers = newlocale(LC_ALL_MASK, "C", NULL)};
+    return writer;
+}
+
+void trace_writer_begin_run(trace_writer_t *writer, uint64_t run)
+{
+    writer->run = run;
+    writer->has_rows = writer->gave_up = false;
+}
+
+void trace_writer_end_run(trace_writer_t *writer)
+{
+    if (writer->has_rows)
+        parcel_in_hand(writer)->ends_run = true;
+    trace_writer_flush(writer);
+}
+
+void trace_writer_add(trace_writer_t *writer, const trace_row_t *row)
+{
+    if (!writer->gave_up && writer->waiting_bytes > MAX_WAITING_BYTES) {
+        log_line(&writer->logger, "the recording of this run ends here: %s is too slow for it",
+                 writer->folder);
+        writer->gave_up = true;
+    }
+    if (writer->gave_up)
+        return;
+    parcel_t *parcel = parcel_in_hand(writer);
+    RESERVE(parcel->rows, parcel->capacity, parcel->count + 1);
+    trace_row_t *copy = &parcel->rows[parcel->count++];
+    *copy = *row;
+    copy->context = row->context ? text_copy(row->context) : NULL;
+    copy->asset = row->asset ? text_copy(row->asset) : NULL;
+    size_t bytes = sizeof *row + (row->context ? strlen(row->context) : 0) +
+                   (row->asset ? strlen(row->asset) : 0);
+    parcel->bytes += bytes;
+    writer->waiting_bytes += bytes;
+    writer->has_rows = true;
+    if (parcel->count == ROWS_PER_PARCEL)
+        trace_writer_flush(writer);
+}
+
+void trace_writer_flush(trace_writer_t *writer)
+{
+    if (writer->filling)
+        worker_submit(writer->worker, &writer->filling->job);
+    writer->filling = NULL;
+}
+
+void trace_writer_stop(trace_writer_t *writer)
+{
+    writer->stopping = true;
+    free_if_done(writer);
+}
