@@ -17,7 +17,7 @@ graphics_packages=(
 )
 test_packages=(
     libcriterion-dev=module:criterion libzip-dev=module:libzip "g++=program:c++"
-    binutils=program:readelf
+    binutils=program:readelf glslang-tools=program:glslangValidator
 )
 lint_packages=(
     clang-format=program:clang-format clang-tidy=program:clang-tidy shellcheck=program:shellcheck

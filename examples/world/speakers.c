@@ -74,7 +74,8 @@ void speakers_play_footstep(speakers_t *speakers, int zone, const float position
     streamd_use use = {.asset = speakers->steps[zone][speakers->footsteps++ % STEP_VARIATIONS],
                        .latency = STREAMD_LATENCY_LOW};
     streamd_play(speakers->player, &use,
-                 &(streamd_playback){.position = position, .reference_distance = 3}, NULL);
+                 &(streamd_playback){.position = position, .gain = 0.4F, .reference_distance = 3},
+                 NULL);
 }
 
 static void mix(speakers_t *speakers)

@@ -19,7 +19,8 @@
 #define SLOW_ROUND_EVERY 7
 
 /* A sample of the map, and a heading: from each side and two corners across the whole map, and both
- * ways along it from its middle. */
+ * ways along it from its middle. The map spans the width of each view, so that the larger one adds
+ * distance and does not fill an empty part of the screen. */
 static const int viewpoints[][3] = {{600, 10, 90},     {600, 2390, -90}, {10, 1200, 0},
                                     {1190, 1200, 180}, {10, 10, 45},     {1190, 2390, -135},
                                     {600, 1200, 90},   {600, 1200, -90}};
@@ -112,9 +113,10 @@ static void measure_view(const rig_t *rig, const scene_t scenes[3], streamd_terr
         time_frame(scenes[2], &full, true, &costs[CULLING_ONLY]);
         time_frame(scenes[2], &full, false, &costs[NEITHER]);
     }
+    size_t views = COUNT_OF(viewpoints);
     for (int i = 0; i < CASES; i++) {
-        totals[i].triangles += costs[i].triangles / (double)COUNT_OF(viewpoints);
-        totals[i].ms += costs[i].ms / (double)COUNT_OF(viewpoints);
+        totals[i].triangles += costs[i].triangles / (double)views;
+        totals[i].ms += costs[i].ms / (double)views;
     }
 }
 

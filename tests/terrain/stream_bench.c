@@ -27,8 +27,9 @@ static double roughness(const char *folder)
         for (uint32_t z = 0; z * TILE_PATCHES < down; z++)
             for (uint32_t x = 0; x * TILE_PATCHES < across; x++) {
                 baked_tile(folder, &map, (place_t){level, x, z}, &tile);
-                for (uint32_t i = 0; i < TILE_PATCHES * TILE_PATCHES; i++)
-                    sum += tile.patches[i / TILE_PATCHES][i % TILE_PATCHES].error;
+                for (uint32_t row = 0; row < TILE_PATCHES; row++)
+                    for (uint32_t i = 0; i < TILE_PATCHES; i++)
+                        sum += tile.patches[row][i].error;
             }
         total += sum / across / down;
     }

@@ -23,10 +23,8 @@ static float height_at(const rig_t *rig, float x, float z)
 
 Test(stream, version_1_streams_to_its_place_in_the_world)
 {
-    cr_assert_eq(process_run(ARGS("cp", "-r", STREAMD_SOURCE_DIR "/tests/terrain/version1",
-                                  scratch_path("assets/old")))
-                     .status,
-                 0);
+    const char *fixture = STREAMD_SOURCE_DIR "/tests/terrain/version1";
+    cr_assert_eq(process_run(ARGS("cp", "-r", fixture, scratch_path("assets/old"))).status, 0);
     rig_t rig =
         rig_start(NULL, (streamd_terrain_options){.folder = "old/", .origin = {-10, 5, 20}});
     float y, normal[3];
@@ -135,8 +133,9 @@ Test(stream, only_tiles_that_were_wanted_are_learned_with_latency_and_box)
     cr_expect_gt(counters.held_tiles, held_at_rest, "motion brings tiles ahead into the heap");
     rig_stop(&rig);
 
+    const char *streamctl = STREAMCTL;
     json_t *rows =
-        process_run_json(ARGS(STREAMCTL, "stats", "valley", "--json", "--db", rig.daemon.db));
+        process_run_json(ARGS(streamctl, "stats", "valley", "--json", "--db", rig.daemon.db));
     cr_expect_eq(json_array_size(rows), counters.wanted_tiles + 1);
     const char *expected[][2] = {
         {"map/0/0/0.tile", "high"}, {"map/1/0/0.tile", "med"}, {"map/3/0/0.tile", "low"}};
