@@ -36,10 +36,10 @@ static void place_camera(stage_t *stage, const parade_t *parade, float time)
 {
     float size = parade->size;
     float field = parade->field;
-    vec3 eye = {0.2F * field * cosf(0.15F * time), size + 0.11F * field, 0.55F * field + 2 * size};
+    vec3 eye = {0.2F * field * cosf(0.15F * time), size + 0.07F * field, 0.55F * field + 2 * size};
     mat4 view;
     mat4 projection;
-    glm_lookat(eye, (vec3){0.5F * eye[0], 0.4F * size, 0.24F * field}, GLM_YUP, view);
+    glm_lookat(eye, (vec3){0.5F * eye[0], 0.4F * size, 0.3F * field}, GLM_YUP, view);
     glm_perspective(glm_rad(50), stage->aspect, 0.2F * size, 50 * (field + size), projection);
     glm_mat4_mul(projection, view, projection);
     memcpy(stage->view.view_projection, projection, sizeof projection);

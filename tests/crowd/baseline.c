@@ -8,10 +8,14 @@
 
 #define MAX_PLACES 65536
 
+/* Unlike cglm's arrays, these stay in registers, which halves the time. */
+typedef float lanes_t __attribute__((vector_size(16), may_alias));
+#define SWIZZLE(v, a, b, c, d) __builtin_shufflevector(v, v, a, b, c, d)
+
 typedef struct local {
-    versor turn;
-    vec4 position;
-    vec4 scale;
+    lanes_t turn;
+    lanes_t position;
+    lanes_t scale;
 } local_t;
 
 typedef struct joint {
@@ -60,7 +64,7 @@ static bool *mark_vertices(const character_file_t *file, uint32_t lod)
     return used;
 }
 
-static void find_joints(baseline_t *baseline, const fixture_t *fixture)
+static void find_joints(baseline_t *baseline, const fixture_t *fixture, bool pruned)
 {
     const character_file_t *file = &baseline->file;
     bool needed[CHARACTER_MAX_BONES] = {0};
@@ -73,7 +77,7 @@ static void find_joints(baseline_t *baseline, const fixture_t *fixture)
     free(used);
 
     for (uint32_t bone = 0; bone < character_rows(file, CHARACTER_BONES); bone++) {
-        if (!needed[bone])
+        if (pruned && !needed[bone])
             continue;
         uint32_t parent = file->bones[bone].parent;
         baseline->joint_of_bone[bone] = (int)baseline->joint_count;
@@ -127,19 +131,19 @@ static void take_keys(baseline_t *baseline, const fixture_t *fixture, streamd_me
         if (joint->parent >= 0)
             glm_mat4_inv(world[joint->parent], local);
         glm_mat4_mul(local, world[i], local);
-        glm_decompose(local, keys[i].position, turn, keys[i].scale);
-        glm_mat4_quat(turn, keys[i].turn);
+        glm_decompose(local, (float *)&keys[i].position, turn, (float *)&keys[i].scale);
+        glm_mat4_quat(turn, (float *)&keys[i].turn);
     }
 }
 
-baseline_t *baseline_create(fixture_t *fixture, const int *clips, size_t clip_count)
+baseline_t *baseline_create(fixture_t *fixture, const int *clips, size_t clip_count, bool pruned)
 {
     baseline_t *baseline = NEW(baseline_t);
     size_t size;
     char *bytes = file_read(scratch_path("assets/model.character"), &size);
     CHECK(!character_file_parse(bytes, size, &baseline->file));
     free(bytes);
-    find_joints(baseline, fixture);
+    find_joints(baseline, fixture, pruned);
     for (uint32_t lod = 0; lod < CHARACTER_MAX_LODS; lod++)
         gather_vertices(baseline, lod);
 
@@ -173,39 +177,38 @@ size_t baseline_bones(const baseline_t *baseline)
     return baseline->joint_count;
 }
 
+static inline lanes_t dot(lanes_t a, lanes_t b)
+{
+    lanes_t products = a * b;
+    products += SWIZZLE(products, 1, 0, 3, 2);
+    return products + SWIZZLE(products, 2, 3, 0, 1);
+}
+
 /* The quaternion is normalised only once, when it becomes a matrix. */
-static inline void blend(local_t *a, local_t *b, float share, local_t *result)
+static inline local_t blend(local_t a, local_t b, float share)
 {
-    versor turn;
-    glm_vec4_scale(a->turn, 1 - share, turn);
-    glm_vec4_muladds(b->turn, copysignf(share, glm_vec4_dot(a->turn, b->turn)), turn);
-    glm_vec4_copy(turn, result->turn);
-    glm_vec4_lerp(a->position, b->position, share, result->position);
-    glm_vec4_lerp(a->scale, b->scale, share, result->scale);
+    return (local_t){a.turn * (1 - share) + b.turn * copysignf(share, dot(a.turn, b.turn)[0]),
+                     a.position + (b.position - a.position) * share,
+                     a.scale + (b.scale - a.scale) * share};
 }
 
-static inline void sample(const baseline_t *baseline, const streamd_crowd_instance *instance,
-                          int track, size_t joint, local_t *result)
+/* The matrix's columns are combined with the parent's as they are made. */
+static inline void compose(const lanes_t *parent, local_t local, lanes_t *world)
 {
-    blend(&baseline->keys[key_index(instance->frames[track][0])][joint],
-          &baseline->keys[key_index(instance->frames[track][1])][joint], instance->between[track],
-          result);
-}
-
-static inline void compose(local_t *local, mat4 matrix)
-{
-    const float *q = local->turn;
-    float twice = 2 / glm_vec4_norm2(local->turn);
-    float x = q[0] * twice;
-    float y = q[1] * twice;
-    float z = q[2] * twice;
-    glm_vec4_scale((vec4){1 - y * q[1] - z * q[2], x * q[1] + z * q[3], x * q[2] - y * q[3], 0},
-                   local->scale[0], matrix[0]);
-    glm_vec4_scale((vec4){x * q[1] - z * q[3], 1 - x * q[0] - z * q[2], y * q[2] + x * q[3], 0},
-                   local->scale[1], matrix[1]);
-    glm_vec4_scale((vec4){x * q[2] + y * q[3], y * q[2] - x * q[3], 1 - x * q[0] - y * q[1], 0},
-                   local->scale[2], matrix[2]);
-    glm_vec4_copy(local->position, matrix[3]);
+    lanes_t q = local.turn;
+    lanes_t twice = q * 2 / dot(q, q);
+    lanes_t squares = q * twice;
+    lanes_t diagonal = 1 - SWIZZLE(squares, 1, 0, 0, 3) - SWIZZLE(squares, 2, 2, 1, 3);
+    lanes_t pairs = SWIZZLE(q, 1, 2, 0, 3) * SWIZZLE(twice, 2, 0, 1, 3);
+    lanes_t sums = pairs + twice * q[3];
+    lanes_t differences = pairs - twice * q[3];
+    lanes_t x = parent[0];
+    lanes_t y = parent[1];
+    lanes_t z = parent[2];
+    world[3] = parent[3] + x * local.position[0] + y * local.position[1] + z * local.position[2];
+    world[0] = (x * diagonal[0] + y * sums[2] + z * differences[1]) * local.scale[0];
+    world[1] = (x * differences[2] + y * diagonal[1] + z * sums[0]) * local.scale[1];
+    world[2] = (x * sums[1] + y * differences[0] + z * diagonal[2]) * local.scale[2];
 }
 
 static void evaluate(baseline_t *baseline, const streamd_crowd_instance *instance, mat4 *world)
@@ -213,23 +216,21 @@ static void evaluate(baseline_t *baseline, const streamd_crowd_instance *instanc
     mat4 placement = GLM_MAT4_IDENTITY_INIT;
     memcpy(placement, instance->transform, sizeof instance->transform);
     glm_mat4_transpose(placement);
+    const local_t *keys[3][2];
+    for (int i = 0; i < 6; i++)
+        keys[i / 2][i % 2] = baseline->keys[key_index(instance->frames[i / 2][i % 2])];
+
+    const float *between = instance->between;
     for (size_t i = 0; i < baseline->joint_count; i++) {
         const joint_t *joint = &baseline->joints[i];
-        local_t local;
-        local_t other;
-        sample(baseline, instance, 0, i, &local);
-        if (instance->fade > 0) {
-            sample(baseline, instance, 1, i, &other);
-            blend(&local, &other, instance->fade, &local);
-        }
+        local_t local = blend(keys[0][0][i], keys[0][1][i], between[0]);
+        if (instance->fade > 0)
+            local = blend(local, blend(keys[1][0][i], keys[1][1][i], between[1]), instance->fade);
         if (instance->layer > 0 && joint->bone >= (instance->layer_bones & 0xff) &&
-            joint->bone <= (instance->layer_bones >> 8 & 0xff)) {
-            sample(baseline, instance, 2, i, &other);
-            blend(&local, &other, instance->layer, &local);
-        }
-        mat4 matrix;
-        compose(&local, matrix);
-        glm_mul(joint->parent < 0 ? placement : world[joint->parent], matrix, world[i]);
+            joint->bone <= (instance->layer_bones >> 8 & 0xff))
+            local = blend(local, blend(keys[2][0][i], keys[2][1][i], between[2]), instance->layer);
+        compose((lanes_t *)(joint->parent < 0 ? placement : world[joint->parent]), local,
+                (lanes_t *)world[i]);
     }
 }
 
@@ -254,22 +255,23 @@ void baseline_pose(baseline_t *baseline, const streamd_crowd_batch *batch)
 static float *skin_vertices(vertex_t *vertices, size_t count, mat4 *skin, float *out)
 {
     for (vertex_t *vertex = vertices; vertex < vertices + count; vertex++, out += 6) {
-        mat4 blended;
-        vec4 *matrix = skin[vertex->joints[0]];
-        if (vertex->count > 1) {
-            glm_mat4_zero(blended);
-            for (int i = 0; i < vertex->count; i++)
-                for (int column = 0; column < 4; column++)
-                    glm_vec4_muladds(skin[vertex->joints[i]][column], vertex->weights[i],
-                                     blended[column]);
-            matrix = blended;
+        const lanes_t *matrix = (lanes_t *)skin[vertex->joints[0]];
+        lanes_t x = matrix[0] * vertex->weights[0];
+        lanes_t y = matrix[1] * vertex->weights[0];
+        lanes_t z = matrix[2] * vertex->weights[0];
+        lanes_t shift = matrix[3] * vertex->weights[0];
+        for (int i = 1; i < vertex->count; i++) {
+            matrix = (lanes_t *)skin[vertex->joints[i]];
+            x += matrix[0] * vertex->weights[i];
+            y += matrix[1] * vertex->weights[i];
+            z += matrix[2] * vertex->weights[i];
+            shift += matrix[3] * vertex->weights[i];
         }
-        vec4 position;
-        vec4 normal;
-        glm_mat4_mulv(matrix, vertex->position, position);
-        glm_mat4_mulv(matrix, vertex->normal, normal);
-        memcpy(out, position, sizeof position);
-        memcpy(out + 3, normal, sizeof normal);
+        const float *at = vertex->position;
+        lanes_t position = x * at[0] + y * at[1] + z * at[2] + shift;
+        lanes_t normal = x * vertex->normal[0] + y * vertex->normal[1] + z * vertex->normal[2];
+        memcpy(out, &position, sizeof position);
+        memcpy(out + 3, &normal, sizeof normal);
     }
     return out;
 }

@@ -3,7 +3,7 @@
  *
  * It starts from the crowd's finished batch, so it has the same clips, fades, layers, culling and
  * LODs, and pays nothing for playback, events, root motion or culling. Its keys are evenly spaced,
- * so it never searches for one. It skips bones that move no shown vertex. */
+ * so it never searches for one. */
 #ifndef STREAMD_TESTS_CROWD_BASELINE_H
 #define STREAMD_TESTS_CROWD_BASELINE_H
 
@@ -11,8 +11,9 @@
 
 typedef struct baseline baseline_t;
 
-/* Brings the clips into the pool of a crowd that has no members yet, and takes their keys. */
-baseline_t *baseline_create(fixture_t *fixture, const int *clips, size_t clip_count);
+/* Brings the clips into the pool of a crowd that has no members yet, and takes their keys. A
+ * pruned baseline skips the bones that move no shown vertex. */
+baseline_t *baseline_create(fixture_t *fixture, const int *clips, size_t clip_count, bool pruned);
 void baseline_destroy(baseline_t *baseline);
 
 size_t baseline_bones(const baseline_t *baseline);

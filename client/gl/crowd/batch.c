@@ -5,26 +5,13 @@
 
 #include <stdlib.h>
 
-/* Covers vertices that move when a pass uses fewer bones than were baked. */
-#define RADIUS_MARGIN 1.05F
+typedef int int4_t __attribute__((vector_size(16)));
 
 typedef struct lod_group {
     uint32_t count;
-    uint32_t dressed; /* how many of them differ from the crowd */
     part_set_t shown_by_all;
     part_set_t shown_by_any;
 } lod_group_t;
-
-static float member_radius(const member_t *member)
-{
-    float radius = member->base.clip->radius;
-    if (member->fade > 0 && member->fading.clip->radius > radius)
-        radius = member->fading.clip->radius;
-    /* A layer hangs from a joint inside that sphere, and reaches no further than its own width. */
-    if (member->layer_weight > 0)
-        radius += 2 * member->layer.clip->radius;
-    return radius * member->footing.scale * RADIUS_MARGIN;
-}
 
 static void note_parts(lod_group_t *group, const part_set_t *parts)
 {
@@ -34,38 +21,43 @@ static void note_parts(lod_group_t *group, const part_set_t *parts)
     }
 }
 
+/* A comparison of vectors gives -1 in each lane where it holds. Returns -1 for what is culled. */
+static inline int4_t choose_lods(const spheres_t *spheres, const frustum_t *frustum,
+                                 const float eye[3], const float *limits)
+{
+    int4_t outside = {0};
+    for (int i = 0; i < 6; i++) {
+        const float *plane = frustum->planes[i];
+        outside |=
+            plane[0] * spheres->x + plane[1] * spheres->y + plane[2] * spheres->z + plane[3] <
+            -spheres->radius;
+    }
+    float4_t x = spheres->x - eye[0];
+    float4_t y = spheres->y - eye[1];
+    float4_t z = spheres->z - eye[2];
+    float4_t far = x * x + y * y + z * z;
+    int4_t lods = {0};
+    for (int i = 0; i < STREAMD_CROWD_LODS - 1; i++) {
+        float4_t limit = limits[i] * spheres->scale;
+        lods -= far > limit * limit;
+    }
+    return lods | outside | (spheres->radius < 0);
+}
+
 static void select_members(streamd_crowd *crowd, const streamd_crowd_view *view,
                            lod_group_t *groups)
 {
     const frustum_t frustum = frustum_from_matrix(view->view_projection);
-    const float *center = crowd->character->file.header.center;
     float limits[STREAMD_CROWD_LODS - 1];
-    for (int i = 0; i < STREAMD_CROWD_LODS - 1; i++) {
+    for (int i = 0; i < STREAMD_CROWD_LODS - 1; i++)
         limits[i] = crowd->lod_distances[i] * (view->lod_scale > 0 ? view->lod_scale : 1);
-        limits[i] *= limits[i];
-    }
 
-    for (uint32_t slot = 0; slot < crowd->slots_used; slot++) {
-        const member_t *member = &crowd->members[slot];
-        if (!member->base.clip)
-            continue;
-        float at[3];
-        footing_center(&member->footing, center, at);
-        if (!frustum_sees_sphere(&frustum, at, member_radius(member)))
-            continue;
-
-        float x = at[0] - view->eye[0];
-        float y = at[1] - view->eye[1];
-        float z = at[2] - view->eye[2];
-        float far = (x * x + y * y + z * z) / (member->footing.scale * member->footing.scale);
-        int lod = 0;
-        for (int i = 0; i < STREAMD_CROWD_LODS - 1; i++)
-            lod += far > limits[i];
-        crowd->seen[lod][groups[lod].count++] = slot;
-        if (member->dressed) {
-            groups[lod].dressed++;
-            note_parts(&groups[lod], &crowd->extras[slot].parts);
-        }
+    uint32_t end = crowd->slots_used;
+    for (uint32_t first = 0; first < end; first += 4) {
+        int4_t lods = choose_lods(&crowd->spheres[first / 4], &frustum, view->eye, limits);
+        for (uint32_t lane = 0; lane < 4 && first + lane < end; lane++)
+            if (lods[lane] >= 0)
+                crowd->seen[lods[lane]][groups[lods[lane]].count++] = first + lane;
     }
 }
 
@@ -95,6 +87,29 @@ static bool copy_wearers(streamd_crowd *crowd, streamd_crowd_draw *draw, streamd
     return true;
 }
 
+static void pose_members(const streamd_crowd *crowd, const uint32_t *slots, lod_group_t *group,
+                         streamd_crowd_instance *restrict instances)
+{
+    bool any_plain = false;
+    for (uint32_t i = 0, count = group->count; i < count; i++) {
+        if (i + LOOK_AHEAD < count) {
+            prefetch(&crowd->members[slots[i + LOOK_AHEAD]], offsetof(member_t, fading));
+            prefetch(&instances[i + LOOK_AHEAD], sizeof *instances);
+        }
+        const member_t *member = &crowd->members[slots[i]];
+        const spheres_t *spheres = &crowd->spheres[slots[i] / 4];
+        uint32_t lane = slots[i] % 4;
+        pose_member(member, (float[]){spheres->x[lane], spheres->y[lane], spheres->z[lane]},
+                    &instances[i]);
+        if (member->dressed)
+            note_parts(group, &crowd->extras[slots[i]].parts);
+        else
+            any_plain = true;
+    }
+    if (any_plain)
+        note_parts(group, &crowd->parts);
+}
+
 static bool batch_lod(streamd_crowd *crowd, uint32_t lod, lod_group_t *group,
                       streamd_crowd_batch *batch)
 {
@@ -102,13 +117,9 @@ static bool batch_lod(streamd_crowd *crowd, uint32_t lod, lod_group_t *group,
     uint32_t first = batch->instance_count;
     if (!reserve_instances(crowd, (size_t)first + group->count))
         return false;
-    for (uint32_t i = 0; i < group->count; i++)
-        pose_member(&crowd->members[crowd->seen[lod][i]], file->header.center,
-                    &crowd->instances[first + i]);
+    pose_members(crowd, crowd->seen[lod], group, crowd->instances + first);
     batch->instance_count += group->count;
     batch->visible += group->count;
-    if (group->dressed < group->count)
-        note_parts(group, &crowd->parts);
 
     for (uint32_t part = 0; part < character_rows(file, CHARACTER_PARTS); part++) {
         character_range_t indices = file->parts[part].lods[lod];

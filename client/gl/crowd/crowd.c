@@ -19,10 +19,12 @@ static bool allocate(streamd_crowd *crowd)
     }
     crowd->members = calloc(crowd->max_members, sizeof *crowd->members);
     crowd->extras = calloc(crowd->max_members, sizeof *crowd->extras);
+    crowd->spheres = calloc(crowd->max_members / 4 + 1, sizeof *crowd->spheres);
     crowd->sounds = calloc(character_rows(file, CHARACTER_EVENTS) + 1, sizeof *crowd->sounds);
     crowd->draws =
         calloc(character_rows(file, CHARACTER_PARTS) * STREAMD_CROWD_LODS, sizeof *crowd->draws);
-    return allocated && crowd->members && crowd->extras && crowd->sounds && crowd->draws;
+    return allocated && crowd->members && crowd->extras && crowd->spheres && crowd->sounds &&
+           crowd->draws;
 }
 
 static void set_looks(streamd_crowd *crowd, const streamd_crowd_options *options)
@@ -93,6 +95,7 @@ void streamd_crowd_destroy(streamd_crowd *crowd)
         free(crowd->seen[lod]);
     free(crowd->members);
     free(crowd->extras);
+    free(crowd->spheres);
     free(crowd->sounds);
     free(crowd->events);
     free(crowd->instances);

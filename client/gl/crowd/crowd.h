@@ -6,6 +6,10 @@
 
 #include "client/gl/crowd/pool.h"
 
+/* Covers vertices that move when a pass uses fewer bones than were baked. */
+#define RADIUS_MARGIN 1.05F
+#define CACHE_LINE_BYTES 64
+#define LOOK_AHEAD 24 /* members */
 #define PART_WORDS (CHARACTER_MAX_PARTS / 64)
 
 typedef struct part_set {
@@ -66,6 +70,17 @@ typedef struct member_extras {
     uint32_t next_free;
 } member_extras_t;
 
+typedef float float4_t __attribute__((vector_size(16)));
+
+/* The bounding spheres of four members, which are culled together. */
+typedef struct spheres {
+    float4_t x;
+    float4_t y;
+    float4_t z;
+    float4_t radius; /* minus infinity for one that is not drawn */
+    float4_t scale;
+} spheres_t;
+
 typedef struct fired_event {
     streamd_member member;
     int clip;
@@ -82,6 +97,7 @@ struct streamd_crowd {
 
     member_t *members;
     member_extras_t *extras;
+    spheres_t *spheres;
     uint32_t max_members;
     uint32_t slots_used;
     uint32_t free_slot; /* plus one */
@@ -99,6 +115,14 @@ struct streamd_crowd {
     size_t instance_capacity;
     streamd_crowd_draw *draws;
 };
+
+/* The rest of a game's frame empties the caches, and the processor's own prefetching stops at the
+ * end of each page. */
+static inline void prefetch(const void *start, size_t bytes)
+{
+    for (size_t offset = 0; offset < bytes; offset += CACHE_LINE_BYTES)
+        __builtin_prefetch((const char *)start + offset);
+}
 
 static inline bool part_set_has(const part_set_t *set, uint32_t part)
 {
@@ -126,6 +150,33 @@ static inline void footing_center(const footing_t *footing, const float center[3
     world[0] = (float)footing->x + footing->cosine * right + footing->sine * ahead;
     world[1] = footing->y + center[1] * footing->scale;
     world[2] = (float)footing->z - footing->sine * right + footing->cosine * ahead;
+}
+
+static inline float member_radius(const member_t *member)
+{
+    float radius = member->base.clip ? member->base.clip->radius : -INFINITY;
+    if (member->fade > 0 && member->fading.clip->radius > radius)
+        radius = member->fading.clip->radius;
+    /* A layer hangs from a joint inside that sphere, and reaches no further than its own width. */
+    if (member->layer_weight > 0)
+        radius += 2 * member->layer.clip->radius;
+    return radius * RADIUS_MARGIN;
+}
+
+/* After anything that moves a member, enlarges it, or shows or hides it. */
+static inline void member_set_sphere(streamd_crowd *crowd, uint32_t slot)
+{
+    const member_t *member = &crowd->members[slot];
+    spheres_t *spheres = &crowd->spheres[slot / 4];
+    float scale = member->footing.scale;
+    float radius = member_radius(member) * scale;
+    float at[3];
+    footing_center(&member->footing, crowd->character->file.header.center, at);
+    spheres->x[slot % 4] = at[0];
+    spheres->y[slot % 4] = at[1];
+    spheres->z[slot % 4] = at[2];
+    spheres->radius[slot % 4] = radius;
+    spheres->scale[slot % 4] = scale;
 }
 
 static inline streamd_member member_handle(const streamd_crowd *crowd, const member_t *member)

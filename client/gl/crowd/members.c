@@ -9,8 +9,9 @@ static bool placement_is_valid(const streamd_placement *placement)
            isfinite(placement->scale) && placement->scale >= 0;
 }
 
-static void place(footing_t *footing, const streamd_placement *placement)
+static void place(streamd_crowd *crowd, member_t *member, const streamd_placement *placement)
 {
+    footing_t *footing = &member->footing;
     /* A game that reads a position and changes only its height keeps the finer one. */
     if ((float)footing->x != placement->position[0])
         footing->x = placement->position[0];
@@ -20,6 +21,7 @@ static void place(footing_t *footing, const streamd_placement *placement)
     footing->scale = placement->scale > 0 ? placement->scale : 1;
     if ((float)footing->heading != placement->heading)
         footing_turn_to(footing, placement->heading);
+    member_set_sphere(crowd, (uint32_t)(member - crowd->members));
 }
 
 streamd_status streamd_crowd_add(streamd_crowd *crowd, const streamd_placement *placement,
@@ -40,7 +42,7 @@ streamd_status streamd_crowd_add(streamd_crowd *crowd, const streamd_placement *
         .footing.cosine = 1, .generation = added->generation + 1, .tint = {255, 255, 255, 255}};
     crowd->extras[slot] = (member_extras_t){.parts = crowd->parts};
     crowd->member_count++;
-    place(&added->footing, placement);
+    place(crowd, added, placement);
     *member = member_handle(crowd, added);
     return STREAMD_OK;
 }
@@ -56,7 +58,8 @@ streamd_status streamd_crowd_remove(streamd_crowd *crowd, streamd_member member)
     track_clear(crowd, &found->layer);
     track_clear(crowd, &extras->base.track);
     track_clear(crowd, &extras->layer.track);
-    *found = (member_t){.generation = found->generation + 1};
+    *found = (member_t){.footing.scale = 1, .generation = found->generation + 1};
+    member_set_sphere(crowd, (uint32_t)(found - crowd->members));
     extras->next_free = crowd->free_slot;
     crowd->free_slot = (uint32_t)(found - crowd->members) + 1;
     crowd->member_count--;
@@ -71,7 +74,7 @@ streamd_status streamd_crowd_place(streamd_crowd *crowd, streamd_member member,
         return STREAMD_ERROR_STALE_HANDLE;
     if (!placement_is_valid(placement))
         return STREAMD_ERROR_ARGUMENT;
-    place(&found->footing, placement);
+    place(crowd, found, placement);
     return STREAMD_OK;
 }
 

@@ -44,8 +44,9 @@ static void fire_events(streamd_crowd *crowd, const member_t *member, const trac
     for (uint32_t i = 0; i < file->header.events; i++) {
         const clip_event_t *event = &file->events[to < from ? file->header.events - 1 - i : i];
         double at = event->time;
-        bool passed = to < from ? at < from && at >= to : at > from && at <= to;
-        if (passed || (track->fresh && at == from))
+        /* One test, which nearly always fails, instead of two that cannot be predicted. */
+        bool within = (at - from) * (at - to) <= 0;
+        if (within && (at != from || track->fresh))
             fire(crowd, member, track->clip->index, event->event);
     }
 }
@@ -56,7 +57,7 @@ typedef struct root {
     double yaw;
 } root_t;
 
-static root_t root_at(const pool_clip_t *clip, double time)
+static inline root_t root_at(const pool_clip_t *clip, double time)
 {
     double position = time * clip->frame_rate;
     uint32_t frame = position < clip->frames - 1 ? (uint32_t)position : clip->frames - 2;
@@ -224,8 +225,10 @@ streamd_status streamd_crowd_update(streamd_crowd *crowd, float seconds)
     crowd->events_taken = 0;
     crowd->waiting_count = 0;
 
-    member_t *end = crowd->members + crowd->slots_used;
-    for (member_t *member = crowd->members; member < end; member++) {
+    for (uint32_t slot = 0; slot < crowd->slots_used; slot++) {
+        member_t *member = &crowd->members[slot];
+        if (slot + LOOK_AHEAD < crowd->slots_used)
+            prefetch(member + LOOK_AHEAD, sizeof *member);
         if (member->waiting)
             begin_requests(crowd, member);
         if (!member->base.clip)
@@ -234,6 +237,7 @@ streamd_status streamd_crowd_update(streamd_crowd *crowd, float seconds)
         advance(crowd, member, &member->base, left, (effects_t){true, 1});
         if (member->layer.clip)
             advance_layer(crowd, member, seconds);
+        member_set_sphere(crowd, slot);
     }
     return STREAMD_OK;
 }

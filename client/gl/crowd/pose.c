@@ -59,7 +59,9 @@ streamd_status streamd_crowd_get_socket(const streamd_crowd *crowd, streamd_memb
 
     const character_file_t *file = &crowd->character->file;
     streamd_crowd_instance instance;
-    pose_member(found, file->header.center, &instance);
+    float at[3];
+    footing_center(&found->footing, file->header.center, at);
+    pose_member(found, at, &instance);
     affine_t local =
         affine_multiply(posed_bone(&crowd->pool, &instance, file->sockets[socket].bone),
                         affine_from_rows(file->sockets[socket].bind));

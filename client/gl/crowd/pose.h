@@ -25,17 +25,19 @@ static inline void pose_track(const track_t *track, int index, streamd_crowd_ins
     instance->between[index] = track->stepped ? 0 : position - (float)frame;
 }
 
-static inline void pose_member(const member_t *member, const float center[3],
-                               streamd_crowd_instance *instance)
+/* `at` is from footing_center. */
+static inline void pose_member(const member_t *member, const float at[3],
+                               streamd_crowd_instance *restrict instance)
 {
     const footing_t *footing = &member->footing;
     float sine = footing->sine * footing->scale;
     float cosine = footing->cosine * footing->scale;
-    float at[3];
-    footing_center(footing, center, at);
-    const float transform[3][4] = {
+    /* Put together in registers, the rows are stored without a stall. */
+    const float4_t rows[3] = {
         {cosine, 0, sine, at[0]}, {0, footing->scale, 0, at[1]}, {-sine, 0, cosine, at[2]}};
-    memcpy(instance->transform, transform, sizeof transform);
+    memcpy(instance->transform[0], &rows[0], sizeof *rows);
+    memcpy(instance->transform[1], &rows[1], sizeof *rows);
+    memcpy(instance->transform[2], &rows[2], sizeof *rows);
     memcpy(instance->tint, member->tint, sizeof instance->tint);
     instance->layer_bones = member->layer_bones;
     instance->fade = member->fade;
