@@ -15,6 +15,7 @@
 
 #define COMPLAINTS_PER_PERIOD 20
 #define COMPLAINT_PERIOD_US 10000000
+#define SHORTEST_TIMED_TURN_US 100
 #define ACCEPTS_PER_TURN 32
 #define ACCEPT_PAUSE_US 100000
 #define LOADER_PATIENCE_US 2000000
@@ -86,6 +87,22 @@ static void on_alarm(uv_timer_t *timer)
     (void)timer;
 }
 
+/* A turn is all that the loop does between two waits. It is timed in the thread's CPU time, which a
+ * busy machine does not inflate; reading that is a system call, so short turns are added to the
+ * next. */
+static void time_turn(server_t *server, int64_t now_us)
+{
+    if (now_us - server->timed_us < SHORTEST_TIMED_TURN_US)
+        return;
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    int64_t cpu_us = (int64_t)used.tv_sec * 1000000 + used.tv_nsec / 1000;
+    if (server->timed_us && cpu_us - server->timed_cpu_us > server->longest_turn_us)
+        server->longest_turn_us = cpu_us - server->timed_cpu_us;
+    server->timed_us = now_us;
+    server->timed_cpu_us = cpu_us;
+}
+
 static void tick(uv_prepare_t *prepare)
 {
     server_t *server = prepare->data;
@@ -105,8 +122,7 @@ static void tick(uv_prepare_t *prepare)
         game_publish_progress(game);
 
     int64_t now = clock_now_us();
-    if (now - start > server->longest_tick_us)
-        server->longest_tick_us = now - start;
+    time_turn(server, now);
     uv_update_time(server->loop);
     if (more || due != CORE_NEVER)
         uv_timer_start(&server->alarm, on_alarm,

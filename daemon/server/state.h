@@ -64,7 +64,9 @@ struct server {
     uv_prepare_t before_wait;
     uv_timer_t alarm;
     uv_async_t wake;
-    int64_t longest_tick_us;
+    int64_t timed_us;
+    int64_t timed_cpu_us;
+    int64_t longest_turn_us;
 
     loader_t *loader;
     core_job_t *read_in_place[CORE_MAX_JOBS]; /* done during this tick, on the loop itself */

@@ -129,7 +129,7 @@ json_t *status_describe(server_t *server)
     put_number(status, "seek_us", (uint64_t)core.seek_us);
     put_number(status, "bytes_per_second", (uint64_t)core.bytes_per_second);
     put_number(status, "uptime_ms", (uint64_t)(clock_now_us() - server->started_us) / 1000);
-    put_number(status, "longest_tick_us", (uint64_t)server->longest_tick_us);
+    put_number(status, "longest_turn_us", (uint64_t)server->longest_turn_us);
     const cache_fill_t *fill = &server->cache_fill;
     json_object_set_new(status, "cache_fill",
                         json_pack("{sb sI sI sI sI}", "running", fill->running, "sounds",

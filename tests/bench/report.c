@@ -48,6 +48,13 @@ void report_figure(const figure_t *figure)
     append_json(figure, score, bounded, met);
 }
 
+double bench_now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
+}
+
 static int compare_samples(const void *a, const void *b)
 {
     double left = *(const double *)a, right = *(const double *)b;

@@ -18,6 +18,9 @@ typedef struct figure {
 
 void report_figure(const figure_t *figure);
 
+/* Monotonic, and finer than clock_now_us. */
+double bench_now_ns(void);
+
 /* Sorts the samples. `share` is 0.5 for the median. */
 double quantile(double *samples, size_t count, double share);
 

@@ -2,3 +2,4 @@ streamd_test(client SOURCES api_test.c churn.c host_process.c moves_test.c threa
 streamd_test(client_embedded
   SOURCES api_test.c churn.c host_embedded.c threads_test.c
   LIBRARIES streamd_embed)
+streamd_bench(client SOURCES churn.c client_bench.c)

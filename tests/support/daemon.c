@@ -35,9 +35,13 @@ static bool answers(const daemon_t *daemon)
 
 daemon_t daemon_start(const char *const *arguments)
 {
-    daemon_t daemon = {.socket = scratch_path("daemon.sock"),
-                       .db = scratch_path("stats.db"),
-                       .log_path = scratch_path("daemon.log")};
+    return daemon_start_at(scratch_path("daemon.sock"), arguments);
+}
+
+daemon_t daemon_start_at(const char *socket, const char *const *arguments)
+{
+    daemon_t daemon = {
+        .socket = socket, .db = scratch_path("stats.db"), .log_path = scratch_path("daemon.log")};
     const char *const *defaults = ARGS(
         (STREAMD), "--config", "/dev/null", "--socket", daemon.socket, "--db", daemon.db, "--cache",
         scratch_path("cache"), "--assets", scratch_path("assets/"), "--budget", "8M");

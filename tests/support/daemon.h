@@ -20,6 +20,9 @@ typedef struct daemon {
  * may be NULL. A daemon that is started again has the same paths. */
 daemon_t daemon_start(const char *const *arguments);
 
+/* The same at another socket, for a second daemon. */
+daemon_t daemon_start_at(const char *socket, const char *const *arguments);
+
 /* Sends SIGTERM, and insists on a clean exit. */
 void daemon_stop(daemon_t *daemon);
 void daemon_kill(daemon_t *daemon);

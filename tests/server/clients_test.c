@@ -1,0 +1,194 @@
+/* Several clients on one daemon, and what their telemetry becomes. */
+#include "base/memory.h"
+#include "schema/socket.h"
+#include "tests/client/reading.h"
+
+#include <criterion/criterion.h>
+#include <signal.h>
+
+static daemon_t running;
+
+static void tear_down(void)
+{
+    daemon_stop(&running);
+}
+
+TestSuite(clients, .fini = tear_down);
+
+Test(clients, share_one_heap)
+{
+    scratch_write_blob("assets/a", 1, 700 << 10);
+    running = daemon_start(ARGS("--budget", "1M"));
+    streamd_client *clients[] = {daemon_client(&running, NULL), daemon_client(&running, NULL)};
+    for (int i = 0; i < 2; i++) {
+        streamd_handle handle;
+        cr_assert_eq(load_named(clients[i], "a", STREAMD_KIND_BLOB, &handle), STREAMD_OK);
+        cr_expect(holds_pattern(clients[i], handle, 1, 700 << 10));
+    }
+    cr_expect_eq(daemon_number(&running, "clients"), 2);
+    cr_expect_eq(daemon_number(&running, "bytes_read"), 700 << 10);
+    streamd_close(clients[0]);
+    streamd_close(clients[1]);
+}
+
+Test(clients, one_that_dies_with_loads_and_references_leaves_nothing_held)
+{
+    for (int i = 0; i < 30; i++)
+        scratch_write_blob(scratch_keep(text_format("assets/%d", i)), i, 200 << 10);
+    running = daemon_start(ARGS("--device", "disc"));
+    pid_t child = fork();
+    if (!child) {
+        streamd_client *client = daemon_client(&running, NULL);
+        streamd_handle handle;
+        load_named(client, "0", STREAMD_KIND_BLOB, &handle);
+        for (int i = 1; i < 30; i++) {
+            streamd_use use = {.asset = client_asset(client, text_format("%d", i), 0)};
+            streamd_acquire(client, &use, &handle);
+        }
+        WAIT_UNTIL(daemon_number(&running, "holds") == 30);
+        raise(SIGKILL);
+    }
+    cr_assert_eq(process_wait(child), 128 + SIGKILL);
+    WAIT_UNTIL(!daemon_number(&running, "clients") && !daemon_number(&running, "running_loads"));
+    cr_expect_eq(daemon_number(&running, "holds") + daemon_number(&running, "held_bytes"), 0);
+    cr_expect_gt(daemon_number(&running, "cancelled_loads"), 0);
+}
+
+static bool has_hung_up(int fd)
+{
+    char byte;
+    ssize_t got = recv(fd, &byte, 1, MSG_DONTWAIT);
+    return !got || (got < 0 && errno != EAGAIN);
+}
+
+Test(clients, a_malformed_message_drops_its_sender_alone)
+{
+    scratch_write_blob("assets/a", 1, 100);
+    running = daemon_start(NULL);
+    streamd_client *bystander = daemon_client(&running, NULL);
+    const uint32_t version = WIRE_VERSION << 16 | WIRE_VERSION;
+    const uint32_t messages[][12] = {
+        {0x20544547, 0x5448202f},
+        {UINT32_MAX, WIRE_HELLO},
+        {4, WIRE_HELLO, WIRE_MAGIC},
+        {24, WIRE_HELLO, WIRE_MAGIC, 9 << 16 | 9, ROLE_TOOL},
+        {24, WIRE_HELLO, WIRE_MAGIC, version, ROLE_GAME, 16, 16}, /* with no descriptors */
+        {24, WIRE_HELLO, WIRE_MAGIC, version, ROLE_TOOL, 0, 0, 0, 4, WIRE_REQUEST, 0x7b7b7b7b},
+        {24, WIRE_HELLO, WIRE_MAGIC, version, ROLE_TOOL, 0, 0, 0, 0, WIRE_FRAME},
+    };
+    struct sockaddr_un address;
+    cr_assert(socket_address(running.socket, NULL, &address));
+    for (size_t i = 0; i < COUNT_OF(messages); i++) {
+        int fd = socket_connect(&address);
+        cr_assert_gt(send(fd, messages[i], sizeof messages[i], MSG_NOSIGNAL), 0);
+        WAIT_UNTIL(has_hung_up(fd));
+        close(fd);
+    }
+    cr_expect(strstr(daemon_log(&running), "update the daemon"));
+    cr_expect_eq(load_named(bystander, "a", STREAMD_KIND_BLOB, NULL), STREAMD_OK);
+    streamd_counters counters = {0};
+    cr_expect(!streamd_get_counters(bystander, &counters) && counters.connections == 1);
+    streamd_close(bystander);
+}
+
+static void use(streamd_client *client, const char *name, streamd_use details)
+{
+    streamd_handle handle;
+    details.asset = client_asset(client, name, STREAMD_KIND_BLOB);
+    cr_assert_geq(streamd_acquire(client, &details, &handle), STREAMD_OK);
+    streamd_release(client, handle);
+}
+
+/* Such as "a:2:low b:1:high", by name. */
+static const char *summary_of(const char *context)
+{
+    json_t *rows = daemon_ctl_json(&running, ARGS("stats", context));
+    const char *summary = "";
+    for (char name[] = "a"; *name <= 'z'; ++*name)
+        for (size_t i = 0; i < json_array_size(rows); i++) {
+            json_t *row = json_array_get(rows, i);
+            if (!strcmp(json_string_value(json_object_get(row, "asset")), name))
+                summary = scratch_keep(text_format(
+                    "%s%s%s:%g:%s", summary, *summary ? " " : "", name, json_number_at(row, "uses"),
+                    json_string_value(json_object_get(row, "latency"))));
+        }
+    json_decref(rows);
+    return summary;
+}
+
+Test(clients, uses_count_for_the_contexts_of_their_moment_even_within_one_frame)
+{
+    running = daemon_start(NULL);
+    streamd_client *client = daemon_client(&running, NULL);
+    streamd_context level, grenade, elsewhere;
+    streamd_register_context(client, "level", &level);
+    streamd_register_context(client, "grenade", &grenade);
+    streamd_register_context(client, "elsewhere", &elsewhere);
+    streamd_enter(client, level);
+    use(client, "a", (streamd_use){0});
+    streamd_enter(client, grenade);
+    use(client, "a", (streamd_use){.latency = STREAMD_LATENCY_MED});
+    use(client, "b", (streamd_use){.latency_ms = 20});
+    streamd_leave(client, grenade);
+    use(client, "b", (streamd_use){0});
+    use(client, "c", (streamd_use){.context = elsewhere});
+    use(client, "d", (streamd_use){.untracked = true});
+    streamd_flush(client);
+
+    cr_expect_str_eq(summary_of("level"), "a:2:med b:2:low");
+    cr_expect_str_eq(summary_of("grenade"), "a:1:med b:1:low");
+    cr_expect_str_eq(summary_of("elsewhere"), "c:1:high");
+    streamd_close(client);
+}
+
+Test(clients, two_games_keep_their_uses_in_their_own_contexts)
+{
+    running = daemon_start(NULL);
+    streamd_client *game = daemon_client(&running, NULL), *editor = daemon_client(&running, NULL);
+    client_enter_loaded(game, "level");
+    client_enter_loaded(editor, "preview");
+    use(game, "a", (streamd_use){0});
+    use(editor, "b", (streamd_use){0});
+    streamd_flush(game);
+    streamd_flush(editor);
+    cr_expect_str_eq(summary_of("level"), "a:1:high");
+    cr_expect_str_eq(summary_of("preview"), "b:1:high");
+    streamd_close(game);
+    streamd_close(editor);
+}
+
+Test(clients, entering_makes_medium_latency_sounds_ready_in_the_cache)
+{
+    scratch_write_wav("assets/step.wav", 1, 400000, 1, 44100);
+    const char *trace = scratch_write_text("trace.csv", "time_ms,event,context,asset,latency\n"
+                                                        "0,enter,level,,\n"
+                                                        "1000,use,,step.wav,med\n"
+                                                        "9000,leave,level,,\n");
+    running = daemon_start(ARGS("--device", "disc", "--cache-device", "hdd", "--budget", "256K"));
+    cr_assert_eq(daemon_ctl(&running, ARGS("import", trace)).status, 0);
+    streamd_client *client = daemon_client(&running, NULL);
+    client_enter_loaded(client, "level");
+    cr_expect_leq(daemon_number(&running, "used_bytes"), 64 << 10);
+    outcome_t cached = process_run(ARGS("find", scratch_path("cache"), "-size", "+780k"));
+    cr_expect_gt(cached.out_size, 0);
+    streamd_close(client);
+}
+
+Test(clients, get_writes_the_payload_and_teaches_nothing)
+{
+    scratch_write_wav("assets/long.wav", 1, 900000, 2, 44100);
+    scratch_write_text("assets/fake.ogg", "not a sound");
+    running = daemon_start(ARGS("--budget", "256K"));
+    outcome_t got = daemon_ctl(&running, ARGS("get", "LONG.wav"));
+    cr_expect(got.out_size == 3600000 && matches_pattern(got.out, 1, 0, got.out_size));
+    got = daemon_ctl(&running, ARGS("get", "fake.ogg"));
+    cr_expect(got.status == 1 && strstr(got.err, "fake.ogg") && !got.out_size);
+    cr_expect_str_eq(daemon_ctl(&running, ARGS("get", "--raw", "fake.ogg")).out, "not a sound");
+
+    json_t *contexts = daemon_ctl_json(&running, ARGS("contexts"));
+    json_t *filled = daemon_ctl_json(&running, ARGS("cache"));
+    cr_expect_eq(json_array_size(contexts), 0);
+    cr_expect(json_number_at(filled, "sounds") == 2 && json_number_at(filled, "failed") == 1);
+    json_decref(contexts);
+    json_decref(filled);
+}

@@ -1,0 +1,126 @@
+/* The daemon as a process: its socket, its signals, and the game that it runs. */
+#include "schema/socket.h"
+#include "tests/client/reading.h"
+
+#include <criterion/criterion.h>
+#include <signal.h>
+#include <sys/stat.h>
+
+/* With no settings at all, in a home of its own. */
+static outcome_t run_at_home(const char *script)
+{
+    setenv("HOME", scratch_path("home/"), 1);
+    setenv("XDG_RUNTIME_DIR", scratch_path("run/"), 1);
+    setenv("PATH", STREAMD_BIN_DIR ":/usr/bin:/bin", 1);
+    const char *others[] = {"XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "STREAMD_SOCKET"};
+    for (size_t i = 0; i < sizeof others / sizeof *others; i++)
+        unsetenv(others[i]);
+    cr_assert(!chdir(scratch_path("assets/")));
+    return process_run(ARGS("sh", "-c", script));
+}
+
+Test(process, starts_with_no_set_up_and_exits_with_the_status_of_its_game)
+{
+    scratch_write_text("assets/hello.txt", "hello");
+    outcome_t outcome = run_at_home("streamd -- sh -c 'streamctl get hello.txt; exit 7'");
+    cr_expect_eq(outcome.status, 7, "%s", outcome.err);
+    cr_expect_str_eq(outcome.out, "hello");
+    cr_expect_neq(access(scratch_path("run/streamd/default.sock"), F_OK), 0);
+    cr_expect_eq(run_at_home("streamd -- sh -c 'kill -KILL $$'").status, 128 + SIGKILL);
+
+    outcome = run_at_home("streamd -- ./no-such-game");
+    cr_expect(outcome.status == 1 && strstr(outcome.err, "no-such-game"));
+}
+
+Test(process, games_are_kept_apart)
+{
+    outcome_t outcome = run_at_home("streamd --game a --budget 1M -- env -u STREAMD_SOCKET "
+                                    "streamd --game b -- env -u STREAMD_SOCKET "
+                                    "streamctl status --game a --json");
+    cr_expect(strstr(outcome.out, "\"budget_bytes\": 1048576"), "%s", outcome.err);
+    cr_expect(strstr(outcome.out, "/.local/share/streamd/a/stats.db"));
+}
+
+Test(process, flags_override_the_settings_file)
+{
+    scratch_write_text("home/.config/streamd/default.ini", "budget = 2M\ndevice = ssd\n");
+    outcome_t outcome = run_at_home("streamd --budget 3M -- streamctl status --json");
+    cr_expect(strstr(outcome.out, "\"budget_bytes\": 3145728"), "%s", outcome.err);
+    cr_expect(strstr(outcome.out, "\"device\": \"ssd\""));
+    cr_expect_eq(
+        run_at_home("streamd --config " STREAMD_SOURCE_DIR "/config/streamd.ini -- true").status,
+        0);
+}
+
+Test(process, bad_usage_is_status_2_and_other_failures_1)
+{
+    outcome_t outcome = run_at_home("streamd --budget lots");
+    cr_expect(outcome.status == 2 && strstr(outcome.err, "'lots' is not a size"));
+    cr_expect_eq(run_at_home("streamd game").status, 2);
+    outcome = run_at_home("streamd --assets nowhere");
+    cr_expect(outcome.status == 1 && strstr(outcome.err, "nowhere"));
+    outcome = run_at_home("streamd --socket $(printf %0200d 0)");
+    cr_expect(outcome.status == 1 && strstr(outcome.err, "shorter --socket"));
+}
+
+Test(process, a_stale_socket_is_cleared_but_never_a_live_one_or_a_file)
+{
+    daemon_t daemon = daemon_start(NULL);
+    setenv("OTHER", daemon.socket, 1);
+    outcome_t second = run_at_home("streamd --socket $OTHER");
+    cr_expect(second.status == 1 && strstr(second.err, "already running"));
+    cr_expect_eq(daemon_number(&daemon, "pid"), daemon.process);
+
+    daemon_kill(&daemon);
+    cr_assert(!access(daemon.socket, F_OK));
+    daemon = daemon_start(NULL);
+    daemon_stop(&daemon);
+
+    scratch_write_text("daemon.sock", "precious");
+    cr_expect_eq(run_at_home("streamd --socket $OTHER").status, 1);
+    cr_expect_str_eq(scratch_keep(file_read(daemon.socket, NULL)), "precious");
+}
+
+Test(process, signals_save_what_was_sent)
+{
+    scratch_write_blob("assets/a", 1, 10);
+    int signals[] = {SIGINT, SIGTERM};
+    for (int i = 0; i < 2; i++) {
+        daemon_t daemon = daemon_start(NULL);
+        streamd_client *client = daemon_client(&daemon, NULL);
+        client_enter_loaded(client, "level");
+        cr_assert_eq(load_named(client, "a", STREAMD_KIND_BLOB, NULL), STREAMD_OK);
+        streamd_flush(client);
+        kill(daemon.process, signals[i]);
+        cr_expect_eq(process_wait(daemon.process), 0);
+        streamd_close(client);
+
+        json_t *contexts =
+            process_run_json(ARGS((STREAMCTL), "contexts", "--json", "--db", daemon.db));
+        cr_expect_eq(json_number_at(json_array_get(contexts, 0), "uses"), i + 1);
+        cr_expect_eq(json_number_at(json_array_get(contexts, 0), "runs"), i + 1);
+        json_decref(contexts);
+    }
+}
+
+Test(process, another_user_is_turned_away)
+{
+    daemon_t daemon = daemon_start(NULL);
+    struct stat info;
+    cr_assert(!stat(daemon.socket, &info));
+    cr_expect_eq(info.st_mode & 0777, 0600);
+    if (geteuid() != 0)
+        cr_skip("only root can be another user");
+
+    /* Even if the permissions are opened up, both ends check who is at the other. */
+    cr_assert(!chmod(daemon.socket, 0777) && !chmod(scratch_path("."), 0755));
+    pid_t child = fork();
+    if (!child) {
+        streamd_client *client;
+        streamd_options options = {.socket = daemon.socket};
+        _exit(setuid(65534) || streamd_open(&options, &client) != STREAMD_ERROR_REFUSED);
+    }
+    cr_expect_eq(process_wait(child), 0);
+    WAIT_UNTIL(strstr(daemon_log(&daemon), "another user"));
+    daemon_stop(&daemon);
+}
