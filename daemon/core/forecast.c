@@ -1,11 +1,12 @@
 #include "daemon/core/forecast.h"
 
-/* The shares of the rate. The run so far is counted over three spans: bursts matter for what is
- * worth keeping whole, and a single use long ago is reason enough to keep a head. */
+/* What each source counts for in the rate. The run so far is counted over three spans: bursts
+ * matter for what is worth keeping whole, and a single use long ago is reason enough to keep a
+ * head. */
 #define LEARNED_SHARE 0.5
 #define WHOLE_RUN_SHARE 0.15
 #define LATELY_SHARE 0.25
-#define JUST_NOW_SHARE 0.1
+#define JUST_NOW_SHARE 0.25
 #define LATELY_S 60.0
 #define JUST_NOW_S 6.0
 #define WARM_UP_S 20.0
@@ -149,7 +150,11 @@ static double learned_rate(const core_t *core, const asset_t *asset, const inter
     double rate = row->rate;
     if (!context->id)
         return rate;
-    outlook->context_rate += context->entries ? rate : 0;
+    if (context->entries) {
+        outlook->context_rate += rate;
+        outlook->entered_us =
+            (int64_t)max_u64((uint64_t)outlook->entered_us, (uint64_t)context->entered_us);
+    }
     const forecast_t *forecast = &asset->forecast;
     bool used = context->entries && forecast->uses && forecast->last_use_us >= context->entered_us;
     double due_s = row->first_use_s + context->lead_s;

@@ -9,6 +9,7 @@ typedef struct outlook {
     double rate;         /* uses a second */
     double need_s;       /* until it is usually first needed; infinite if that is unknown or past */
     double context_rate; /* as learned in the entered contexts, before any weighting */
+    int64_t entered_us;  /* the latest entry into one of its contexts; zero for none */
     plan_reason_t reason;
     bool nearby; /* it belongs to a place, which the viewer is in or heading for */
 } outlook_t;

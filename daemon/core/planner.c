@@ -13,7 +13,6 @@
 /* What a late use and a seek cost, in the bytes that one would read to avoid them. */
 #define LATE_USE_BYTES 6e7
 #define LARGEST_SEEK_BYTES 65536.0
-#define LOW_LATENCY_FACTOR 2.0
 #define WORTH_ALWAYS 1e12
 /* Below this chance of a late miss, an asset is left to load on demand. */
 #define NOTABLE_CHANCE 1e-4
@@ -21,10 +20,11 @@
 #define LIST_SHARE 0.9
 #define HEADS_SHARE 0.5
 #define RULES_SHARE 0.85
-/* How much more a load must be worth than what it evicts. A body would also load in time on use, so
- * refilling it has to be a clear gain. */
+/* A worth over this many times the rate comes from preventing lateness, not from saving reads. */
+#define URGENT_WORTH 40.0
+/* How much more a load must be worth than what it evicts. */
 #define HEAD_MARGIN 2.0
-#define BODY_MARGIN 16.0
+#define BODY_MARGIN 4.0
 #define NO_ROOM_PAUSE_US 2000000
 
 #define ROWS_PER_TICK 256
@@ -105,7 +105,6 @@ static appraisal_t appraise(const core_t *core, const asset_t *asset)
 
     double seek_bytes = fmin(core->speed.seek_us / core->speed.us_per_byte, LARGEST_SEEK_BYTES);
     it.body_worth = it.outlook.rate * (1 + seek_bytes / (double)it.bytes);
-    it.body_worth *= low ? LOW_LATENCY_FACTOR : 1;
     it.head_worth = it.body_worth + it.outlook.rate * chance * LATE_USE_BYTES / (double)head;
     if (head < it.bytes && it.head_worth > 4 * it.body_worth)
         it.head_bytes = head;
@@ -286,6 +285,7 @@ void planner_rank(core_t *core, asset_t *asset)
     forecast->head_worth = it.head_worth;
     forecast->body_worth = it.body_worth;
     forecast->ranked_us = core->now_us;
+    forecast->displaced = forecast->evicted_us > it.outlook.entered_us;
     hold_by_rule(core, asset);
     if (content)
         residency_rank(core, content);
@@ -390,6 +390,8 @@ void planner_note_eviction(core_t *core, asset_t *asset)
 {
     /* The rest waits for the sweep, but a head should be back as soon as there is room. */
     const content_t *content = asset->current;
+    asset->forecast.evicted_us = core->now_us;
+    asset->forecast.displaced = true;
     if (asset->forecast.head.bytes && content && content->block_count && !content->blocks[0])
         planner_rank(core, asset);
 }
@@ -450,8 +452,10 @@ static double worth_to_list(const core_t *core, const void *user, uint32_t block
     if (block && forecast->form != FORM_WHOLE)
         return RUN_ENDS;
     double worth = block ? forecast->body_worth : forecast->head_worth;
-    bool prevents_lateness = worth > BODY_MARGIN * forecast->rate;
-    worth /= prevents_lateness ? HEAD_MARGIN : BODY_MARGIN;
+    bool prevents_lateness = worth > URGENT_WORTH * forecast->rate;
+    /* Anything else would load in time on use. Once it has lost its room it waits for free room, or
+     * for its context to be entered again, since taking the room back would only trade loads. */
+    worth = prevents_lateness ? worth / HEAD_MARGIN : forecast->displaced ? 0 : worth / BODY_MARGIN;
     /* The last of the free room is compaction's, and would only be taken back. */
     bool is_full = core->used + content_block_bytes(asset->current, block) >
                    core->budget - residency_slack(core);

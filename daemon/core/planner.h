@@ -96,6 +96,8 @@ typedef struct forecast {
     queue_node_t wanted;
     queue_node_t unprepared;
     int64_t ranked_us;
+    int64_t evicted_us;
+    bool displaced;          /* evicted since its context was entered */
     plan_form_t paused_form; /* it found no room in this form, and is not tried again for a while */
     int64_t paused_until_us;
     bool lacking;   /* its form is not met yet */

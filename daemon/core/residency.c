@@ -9,8 +9,10 @@
 #include <stdlib.h>
 
 /* No block worth more than this is evicted only to spare compaction some work. */
-#define SLACK_WORTH 1.0
-#define AHEAD_WORTH 2.0
+#define SLACK_WORTH 4.0
+/* A block that a cursor needs in a second is worth as much as one that is used this often a second.
+ */
+#define AHEAD_WORTH 2.5
 #define WORTH_OF_RETIRED (-1.0)
 #define OVER_BUDGET_POLL_US 50000
 /* Keeps a tick short when the budget has been lowered by a lot. */
