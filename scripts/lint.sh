@@ -19,6 +19,9 @@ step clang-format
 files_named -name '*.[ch]' -o -name '*.cpp' | xargs -0 clang-format --dry-run --Werror ||
     failed+=(clang-format)
 
+step tsc
+files_named -name tsconfig.json | xargs -0 -n 1 tsc --checkJs --project || failed+=(tsc)
+
 configure lint -DSTREAMD_GRAPHICS=ON -DSTREAMD_WERROR=ON
 compile lint || failed+=(-Werror)
 

@@ -17,10 +17,11 @@ graphics_packages=(
 )
 test_packages=(
     libcriterion-dev=module:criterion libzip-dev=module:libzip "g++=program:c++"
-    binutils=program:readelf glslang-tools=program:glslangValidator
+    binutils=program:readelf glslang-tools=program:glslangValidator chromium=program:chromium
 )
 lint_packages=(
     clang-format=program:clang-format clang-tidy=program:clang-tidy shellcheck=program:shellcheck
+    node-typescript=program:tsc
 )
 
 has_apt() {

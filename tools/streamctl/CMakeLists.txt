@@ -20,6 +20,7 @@ streamd_program(streamctl INSTALL
     commands/list.c
     commands/merge.c
     commands/replay.c
+    commands/report.c
     commands/runs.c
     commands/set.c
     commands/ship.c
@@ -51,6 +52,8 @@ streamd_program(streamctl INSTALL
     streamd_trace
     PkgConfig::jansson
     PkgConfig::ncursesw)
+
+add_subdirectory(report)
 
 if(STREAMD_OPENAL)
   streamd_require(sndfile sndfile)

@@ -1,0 +1,102 @@
+/* streamctl report */
+#include "base/memory.h"
+#include "base/text.h"
+#include "tools/streamctl/control.h"
+#include "tools/streamctl/output.h"
+#include "tools/streamctl/report/data.h"
+#include "tools/streamctl/report/html.h"
+
+#include <stdlib.h>
+
+enum {
+    KEY_BUDGET = 0x100,
+    KEY_CONTEXT,
+    KEY_TITLE
+};
+
+typedef struct options {
+    scenario_t scenario;
+    const char *path;
+    const char *title;
+    bool has_budget;
+    const char **contexts;
+    size_t context_count, context_capacity;
+} options_t;
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+    options_t *options = state->input;
+    if (key == ARGP_KEY_INIT) {
+        state->child_inputs[0] = &options->scenario;
+    } else if (key == ARGP_KEY_END && !options->path) {
+        argp_error(state, "name the page to write with -o FILE");
+    } else if (key == 'o') {
+        options->path = value;
+    } else if (key == KEY_BUDGET) {
+        scenario_take_budget(&options->scenario, value, state);
+        options->has_budget = true;
+    } else if (key == KEY_TITLE) {
+        options->title = value;
+    } else if (key == KEY_CONTEXT) {
+        RESERVE(options->contexts, options->context_capacity, options->context_count + 1);
+        options->contexts[options->context_count++] = value;
+    } else {
+        return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
+static const struct argp argp = {
+    (const struct argp_option[]){
+        {"output", 'o', "FILE", 0, "The page to write", 0},
+        {"title", KEY_TITLE, "TEXT", 0, "The page's heading (default: the game's name)", 0},
+        {"budget", KEY_BUDGET, "SIZE", 0, "The size of the heap (default: the daemon's, or 64M)",
+         0},
+        {"context", KEY_CONTEXT, "NAME", 0,
+         "Includes this context's pre-cache list even if not all fit; may be repeated", 0},
+        {0}},
+    parse_option, "-o FILE",
+    "Writes one HTML page, which needs no network, on what was late, why, and what to change.\v"
+    "It also shows the memory that each context needs, the pre-cache lists, assets that were never "
+    "used, transitions, and a 3D view of where assets were used. Without --db, the budget, device "
+    "and files are the running daemon's.",
+    .children = (const struct argp_child[]){{&scenario_options, 0, NULL, 0}, {0}}};
+
+static int write_report(const invocation_t *call, const options_t *options)
+{
+    const char *game = call->game ? call->game : options->scenario.settings.game;
+    bool has_daemon = call->socket || (!call->db && control_is_running(call));
+    report_request_t request = {.scenario = &options->scenario,
+                                .title = options->title ? options->title : game,
+                                .assumes_budget = !options->has_budget &&
+                                                  !options->scenario.config && !has_daemon,
+                                .contexts = options->contexts,
+                                .context_count = options->context_count};
+    failure_t failure;
+    size_t bytes = 0;
+    char *data = html_may_replace(options->path, &failure) ? report_data(&request, &failure) : NULL;
+    bool written = data && html_write(options->path, data, &bytes, &failure);
+    free(data);
+    if (!written)
+        return command_fail(&failure);
+
+    if (call->json)
+        output_json(json_pack("{so sI}", "file", output_json_text(options->path), "bytes",
+                              (json_int_t)bytes));
+    else
+        output_line("Wrote %s, %s. Open it in a web browser.", options->path,
+                    text_of_size(bytes).text);
+    return EXIT_SUCCESS;
+}
+
+int command_report(invocation_t *call)
+{
+    options_t options = {0};
+    command_parse(call, &argp, &options, 0, 0);
+    int status = scenario_open(&options.scenario, call, false);
+    if (status == EXIT_SUCCESS)
+        status = write_report(call, &options);
+    scenario_close(&options.scenario);
+    free(options.contexts);
+    return status;
+}

@@ -1,0 +1,164 @@
+// One asset, as every section shows it: its columns in a table, and its details.
+
+const DETAIL_CONTEXTS = 8;
+
+/** How a section leads to another. Each fills in its own. */
+const links = {
+  /** @type {(asset: Asset) => void} */ openAsset: () => {},
+  /** @type {(asset: Asset | null) => void} */ markInAssets: () => {},
+  /** @type {(asset: Asset) => void} */ showInSpace: () => {},
+  /** @type {(context: Context) => void} */ showContextAssets: () => {},
+};
+
+/**
+ * A path with its folders dimmed.
+ * @param {string} name
+ */
+function pathParts(name) {
+  const cut = name.lastIndexOf('/') + 1;
+  return [element('span', 'quiet', name.slice(0, cut)), element('wbr'), name.slice(cut)];
+}
+
+/** @param {Asset} asset @param {(asset: Asset) => void} [action] */
+function assetButton(asset, action) {
+  return button('name', () => (action ?? links.openAsset)(asset), ...pathParts(asset.name));
+}
+
+/** @param {Asset} asset */
+function assetSizeText(asset) {
+  return asset.doubt === 'missing' ? 'no file' : sizeText(asset.bytes, asset.doubt === 'guessed');
+}
+
+/** @param {number} late */
+function lateCount(late) {
+  return element('span', late ? 'bad' : 'quiet', countText(late));
+}
+
+/** Columns that fit any row that has their field. */
+const COLUMNS = {
+  /** @type {Column<{asset: Asset}>} */
+  asset: {title: 'Asset', value: row => row.asset.name, cell: row => assetButton(row.asset)},
+  /** @type {Column<{asset: Asset}>} */
+  size: {title: 'Size', number: true, width: 7, value: row => row.asset.bytes, cell: row => assetSizeText(row.asset)},
+  /** @type {Column<{latency: number}>} */
+  latency: {title: 'Latency', width: 6, value: row => row.latency, cell: row => colourKey(CLASSES[row.latency])},
+  /** @type {Column<{uses: number}>} */
+  uses: {title: 'Uses', number: true, width: 6.5, value: row => row.uses},
+  /** @type {Column<{late: number}>} */
+  late: {title: 'Late', number: true, width: 5.5, value: row => row.late, cell: row => lateCount(row.late)},
+};
+
+/**
+ * Where the browser keeps the clipboard to itself, the text is left selected.
+ * @param {HTMLElement} source
+ */
+function copyButton(source) {
+  const node = button('button', async () => {
+    getSelection()?.selectAllChildren(source);
+    try {
+      await navigator.clipboard.writeText(source.textContent ?? '');
+      node.textContent = 'Copied';
+    } catch {
+      node.textContent = 'Selected';
+    }
+    setTimeout(() => node.textContent = 'Copy', 2000);
+  }, 'Copy');
+  return node;
+}
+
+/** @param {string} text */
+function capitalised(text) {
+  return text[0].toUpperCase() + text.slice(1);
+}
+
+/**
+ * The change that would fix a late use.
+ * @param {Late} late
+ */
+function fixLine(late) {
+  if (!late.fix.startsWith('streamctl ')) return element('div', 'fix', `${capitalised(late.fix)}.`);
+  if (late.resident)
+    return element('div', 'fix', 'A rule now keeps it resident. If it is late again, raise the budget.');
+  // In a table the name is cut short, since its row already has it.
+  const [, start, name, option] = late.fix.match(/^(\S+ \S+ )(.*)( --\w+ \w+)$/) ?? ['', late.fix, '', ''];
+  const command = element('code', '', start, element('span', 'subject', name), element('span', 'option', option));
+  command.title = late.fix;
+  return element('div', 'fix', command, copyButton(command));
+}
+
+/** @param {Report} report @param {Asset} asset */
+function lateDetails(report, asset) {
+  const lates = report.lateInAll.filter(late => late.asset === asset);
+  return !lates.length ? [] : [
+    element('h3', '', 'Late, over all runs'),
+    element('div', '', ...lates.map(late => pair(
+      element('span', '', capitalised(report.about.causes[late.cause].name)), lateCount(late.late)))),
+    fixLine(lates[0]),
+  ];
+}
+
+/** @param {Report} report @param {Asset} asset */
+function contextDetails(report, asset) {
+  const usages = [...asset.usages].sort((a, b) => b.late - a.late || b.uses - a.uses);
+  const more = usages.length - DETAIL_CONTEXTS;
+  return [
+    element('h3', '', 'Used in'),
+    element('div', '', ...usages.slice(0, DETAIL_CONTEXTS).map(usage => pair(
+      element('span', 'name', usage.context?.name ?? ''),
+      usage.late > 0 && element('span', 'bad', `${countText(usage.late)} late of `),
+      counted(usage.uses, 'use')))),
+    more > 0 && element('p', 'quiet', `And ${countText(more)} more.`),
+    report.contexts.some(context => context.usages.length < context.assetCount) && element('p', 'quiet',
+      `Contexts are left out where it is not among the ${countText(report.usagesEach)} most used.`),
+  ];
+}
+
+/** @param {Report} report @param {Asset} asset @param {Child[]} actions */
+function assetDetails(report, asset, ...actions) {
+  const {latency, uses} = asset.total;
+  const wasUsed = uses > 0 || asset.usages.length > 0;
+  return element('div', 'details stack',
+    element('p', 'name', ...pathParts(asset.name)),
+    element('p', 'tools', wasUsed && colourKey(CLASSES[latency], `${CLASSES[latency]} latency`),
+      element('span', '', assetSizeText(asset)),
+      element('span', '', wasUsed ? counted(uses, 'use') : 'never used')),
+    ...lateDetails(report, asset),
+    ...wasUsed ? contextDetails(report, asset) : [],
+    element('div', 'tools', ...actions));
+}
+
+/** @param {Report} report */
+function setUpAssetDialog(report) {
+  const dialog = /** @type {HTMLDialogElement} */ (byId('dialog'));
+  links.openAsset = asset => {
+    const show = () => {
+      dialog.close();
+      links.showInSpace(asset);
+    };
+    dialog.replaceChildren(assetDetails(report, asset,
+      asset.total.box !== null && button('button', show, 'Show in 3D'),
+      button('button push', () => dialog.close(), 'Close')));
+    dialog.showModal();
+  };
+}
+
+/**
+ * Says so if the page lacks some of a context's assets.
+ * @param {Report} report
+ * @param {Context | null} context
+ */
+function cutNote(report, context) {
+  return context && context.usages.length < context.assetCount
+    ? `The page has the ${countText(report.usagesEach)} most used of this context's ` +
+      `${countText(context.assetCount)} assets, and any that were late. 'streamctl stats' lists all.`
+    : '';
+}
+
+/**
+ * A choice of one context or all.
+ * @param {Context[]} contexts
+ * @param {() => void} changed
+ */
+function contextFilter(contexts, changed) {
+  return new Choice('Context', [null, ...contexts], context => context?.name ?? 'All contexts', changed);
+}

@@ -1,0 +1,140 @@
+// The lead section: what was late, why, and what to change.
+
+const TREND_RUNS = 8;
+
+/** @typedef {{name: string, where: string, uses: number, rows: Late[]}} Scope */
+
+/** @param {Report} report @returns {Scope[]} */
+function lateScopes(report) {
+  const latest = report.runs.find(run => run.latest);
+  const uses = sum(report.used, asset => asset.total.uses);
+  const all = {name: 'All runs', where: 'over all runs', uses, rows: report.lateInAll};
+  if (!latest) return [all];
+  const name = `Latest run, ${dateText(latest.startedMs)}`;
+  return [{name, where: 'in the latest run', uses: latest.uses, rows: report.lateInLatest}, all];
+}
+
+/** @param {Scope} scope */
+function verdict(scope) {
+  const late = sum(scope.rows, row => row.late);
+  const uses = counted(scope.uses, 'use');
+  if (!late) return element('p', 'verdict', element('span', 'good', 'Nothing was late'), ` ${scope.where}, of ${uses}`);
+  return element('p', 'verdict', element('span', 'bad', countText(late)),
+    ` of ${uses} ${late === 1 ? 'was' : 'were'} late ${scope.where} `,
+    element('span', 'quiet', `(${percentText(late, scope.uses)})`));
+}
+
+/**
+ * Making one asset resident takes room from the others, which is no cure when too many are late.
+ * @param {Report} report
+ * @param {Late[]} rows
+ */
+function budgetNotice({about}, rows) {
+  const wanting = rows.filter(row => !['never seen', 'missing file'].includes(about.causes[row.cause].name));
+  const assets = [...new Set(wanting.map(row => row.asset))];
+  return assets.length > 1 && bytesOf(assets) > about.budget && !about.assumesBudget && notice(
+    element('b', '', 'The budget is too small to fix these one by one. '),
+    `Keeping ${countText(assets.length)} of these assets in memory would take ${sizeText(bytesOf(assets))}, ` +
+    `and the budget is ${sizeText(about.budget)}. Fix those that matter most, or find a budget that is enough with `,
+    code('streamctl advise'), '.');
+}
+
+/** @param {Report} report @param {Late} worst */
+function firstFixCard(report, worst) {
+  const cause = report.about.causes[worst.cause];
+  const node = card('Fix this first',
+    element('p', '', assetButton(worst.asset)),
+    element('p', '',
+      `Late in ${countText(worst.late)} of its ${counted(worst.uses, 'use')}, at ` +
+      `${CLASSES[worst.latency]} latency. `,
+      element('b', '', `${capitalised(cause.name)}: `), cause.explanation),
+    fixLine(worst),
+    worst.fix.startsWith('streamctl ') && !worst.resident && element('p', 'quiet small',
+      'Paste it into a terminal. A running game follows it at once, and it is kept.'));
+  node.classList.add('first');
+  return node;
+}
+
+/** @param {Report} report @param {Late[]} rows */
+function causesCard(report, rows) {
+  const total = sum(rows, row => row.late);
+  const causes = report.about.causes
+    .map((cause, index) => ({...cause, late: sum(rows, row => row.cause === index ? row.late : 0)}))
+    .filter(cause => cause.late)
+    .sort((a, b) => b.late - a.late);
+  return card('Why', ...causes.map(cause => element('div', 'cause',
+    element('b', '', capitalised(cause.name)),
+    bar([cause.late], total, ['late']),
+    element('span', 'number', countText(cause.late)),
+    element('p', 'quiet small', capitalised(cause.explanation)))));
+}
+
+/**
+ * Shows whether a change helped.
+ * @param {Run[]} runs
+ */
+function trend(runs) {
+  const shown = runs.filter(run => run.live && run.uses).slice(-TREND_RUNS);
+  if (shown.length < 2) return false;
+  const worst = Math.max(...shown.map(run => run.late / run.uses));
+  const columns = shown.map(run => {
+    const column = element('span');
+    column.style.height = `${worst && 2.75 * run.late / run.uses / worst}rem`;
+    const item = element('li', '', percentText(run.late, run.uses), column);
+    item.title = `${dateText(run.startedMs)}, run ${run.label}: ${countText(run.late)} of ${countText(run.uses)}`;
+    return item;
+  });
+  return element('div', 'stack',
+    element('h3', '', `Late in the last ${shown.length} runs, oldest first`), element('ol', 'trend', ...columns));
+}
+
+/** @param {Report} report @param {Late[]} rows */
+function lateTable(report, rows) {
+  /** @type {Column<Late>[]} */
+  const columns = [
+    COLUMNS.asset,
+    {...COLUMNS.late, width: 4.75},
+    {...COLUMNS.uses, width: 5.5},
+    COLUMNS.latency,
+    {title: 'Cause', width: 7.5, value: row => report.about.causes[row.cause].name},
+    {title: 'What to change', width: 29, value: row => row.fix, cell: fixLine},
+  ];
+  return new Table('late uses', columns, 'Late').setRows(rows).element;
+}
+
+/** @param {Report} report @param {Scope} scope @param {boolean} hasImports */
+function lateBody(report, scope, hasImports) {
+  const anyLate = scope.rows.length > 0;
+  const history = trend(report.runs);
+  return element('div', 'stack',
+    element('p', 'quiet', 'A use is late if its first bytes were not there within its latency, ' +
+      'if it found no room, or if it ran dry while playing.',
+      hasImports && ' The total includes the uses of imported traces, which are never late.'),
+    budgetNotice(report, scope.rows),
+    anyLate && element('div', 'cards wide',
+      firstFixCard(report, scope.rows[0]), add(causesCard(report, scope.rows), history)),
+    anyLate ? lateTable(report, scope.rows) : history && element('div', 'card', history));
+}
+
+/** @param {Report} report */
+function showLate(report) {
+  if (!report.runs.some(run => run.live) && !report.lateInAll.length) {
+    add(byId('late'),
+      element('p', 'verdict', report.used.length ? 'Lateness has not been measured yet' : 'Nothing has been recorded yet'),
+      notice(report.used.length > 0 && 'Imported traces say what was used, but not what was late. ',
+        'Play the game with the daemon running, or use ', code('streamctl replay TRACE'),
+        ', and make the report again.'));
+    return;
+  }
+  const scopes = lateScopes(report);
+  const content = element('div');
+  const headline = element('div');
+  const choice = new Choice('Show', scopes, scope => scope.name, () => {
+    const isAll = choice.value === scopes.at(-1);
+    headline.replaceChildren(verdict(choice.value));
+    content.replaceChildren(lateBody(report, choice.value, isAll && report.runs.some(run => !run.live)));
+  });
+  choice.element.className = 'push';
+  add(byId('late'), element('div', 'tools', headline, scopes.length > 1 && choice.element), content);
+  choice.choose(scopes[0]);
+}

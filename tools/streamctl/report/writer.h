@@ -1,0 +1,31 @@
+/* Writes the page's data: one JSON object that is safe inside a <script> element. A table goes out
+ * a row at a time, as {"columns": "a b", "rows": [[1, 2], ...]}, so a large one is never a tree. */
+#ifndef STREAMD_REPORT_WRITER_H
+#define STREAMD_REPORT_WRITER_H
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+typedef struct writer {
+    FILE *stream;
+    char *text;
+    size_t size;
+    bool has_member;
+    bool has_row;
+} writer_t;
+
+/* The writer must not move until it is closed. That returns the text, which the caller frees. */
+void writer_open(writer_t *writer);
+char *writer_close(writer_t *writer);
+
+/* Values and rows are taken over. `columns` are names with spaces between them. */
+void writer_value(writer_t *writer, const char *key, json_t *value);
+void writer_begin_table(writer_t *writer, const char *key, const char *columns);
+void writer_row(writer_t *writer, json_t *row);
+void writer_end_table(writer_t *writer);
+
+/* A user's text, spelled as the terminal shows it. */
+json_t *writer_text(const char *text);
+
+#endif
