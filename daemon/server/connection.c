@@ -5,9 +5,12 @@
 #include "daemon/server/messages.h"
 #include "daemon/server/telemetry.h"
 
+#include <sys/param.h>
+
 /* So that a client that floods its socket holds the loop only for a moment at a time. */
 #define BYTES_PER_TURN (256U << 10)
 #define READS_PER_TURN 64
+#define PAYLOAD_STEP_BYTES (64U << 10)
 /* Enough turns to empty a full socket buffer. */
 #define DRAINING_TURNS 32
 
@@ -133,12 +136,13 @@ static bool advance(connection_t *connection, failure_t *failure)
     const wire_header_t *header = &connection->header;
     if (connection->received < sizeof *header)
         return true;
-    if (connection->received == sizeof *header) {
-        if (!message_check_header(header, connection->role, failure))
-            return false;
-        RESERVE(connection->payload, connection->payload_capacity, header->payload_bytes + 1);
-    }
-    if (connection->received < sizeof *header + header->payload_bytes)
+    size_t got = connection->received - sizeof *header;
+    if (!got && !message_check_header(header, connection->role, failure))
+        return false;
+    /* Room follows the bytes that have come, not those that were announced. */
+    RESERVE(connection->payload, connection->payload_capacity,
+            MIN(got + PAYLOAD_STEP_BYTES, header->payload_bytes + 1));
+    if (got < header->payload_bytes)
         return true;
     connection->received = 0;
     return take_message(connection, failure);
@@ -156,8 +160,8 @@ static bool receive(connection_t *connection)
         size_t header_bytes = sizeof connection->header;
         uint8_t *into = at < header_bytes ? (uint8_t *)&connection->header + at
                                           : connection->payload + (at - header_bytes);
-        size_t wanted =
-            header_bytes + (at < header_bytes ? 0 : connection->header.payload_bytes) - at;
+        size_t room = MIN(connection->header.payload_bytes, connection->payload_capacity);
+        size_t wanted = header_bytes + (at < header_bytes ? 0 : room) - at;
         ssize_t got = socket_receive(connection->fd, into, wanted, connection->passed);
         if (got < 0 && (errno == EAGAIN || errno == EINTR))
             return false;
