@@ -10,9 +10,11 @@
 /* So that a client that floods its socket holds the loop only for a moment at a time. */
 #define BYTES_PER_TURN (256U << 10)
 #define READS_PER_TURN 64
+#define TURN_US 1000
 #define PAYLOAD_STEP_BYTES (64U << 10)
 /* Enough turns to empty a full socket buffer. */
 #define DRAINING_TURNS 32
+#define DRAINING_US 1000000
 
 static void release(connection_t *connection)
 {
@@ -125,9 +127,27 @@ static bool take_message(connection_t *connection, failure_t *failure)
     if (connection->role == ROLE_TOOL)
         return take_request(connection, failure);
     frame_t frame;
-    return message_parse_frame(connection->payload, connection->header.payload_bytes, &frame,
-                               failure) &&
-           telemetry_take(connection->game, &frame, failure);
+    if (!message_parse_frame(connection->payload, connection->header.payload_bytes, &frame,
+                             failure))
+        return false;
+    telemetry_begin(connection->game, &frame);
+    connection->counting = true;
+    return true;
+}
+
+/* False if some of the frame is left. A game's socket always has room to write, so waiting for that
+ * brings the next turn at once. */
+static bool count_frame(connection_t *connection, int64_t until_us)
+{
+    bool was_interrupted = connection->interrupted;
+    connection->counting = !telemetry_continue(connection->game, until_us);
+    connection->interrupted = connection->counting;
+    if (connection->interrupted != was_interrupted)
+        uv_poll_start(&connection->poll, connection->counting ? UV_WRITABLE : UV_READABLE,
+                      on_ready);
+    if (connection->game->damaged)
+        connection_close(connection, "its frame refers to a name that it never registered");
+    return !connection->counting;
 }
 
 /* Acts on the bytes that have just come. */
@@ -148,14 +168,18 @@ static bool advance(connection_t *connection, failure_t *failure)
     return take_message(connection, failure);
 }
 
-/* Reads for one turn. True if more may be waiting. */
-static bool receive(connection_t *connection)
+/* Reads for one turn. True if more may be waiting, and there is time for it. */
+static bool receive(connection_t *connection, int64_t until_us)
 {
     core_set_time(connection->server->core, clock_now_us());
     size_t bytes = 0;
-    for (unsigned reads = 0; reads < READS_PER_TURN && bytes < BYTES_PER_TURN; reads++) {
+    for (unsigned reads = 0;; reads++) {
+        if (connection->counting && !connection->closed && !count_frame(connection, until_us))
+            return false;
         if (connection->closed || connection->awaits_reply)
             return false;
+        if (reads == READS_PER_TURN || bytes >= BYTES_PER_TURN)
+            return true;
         size_t at = connection->received;
         size_t header_bytes = sizeof connection->header;
         uint8_t *into = at < header_bytes ? (uint8_t *)&connection->header + at
@@ -175,7 +199,6 @@ static bool receive(connection_t *connection)
         if (!advance(connection, &failure))
             connection_close(connection, failure.text);
     }
-    return true;
 }
 
 void connection_drain_games(server_t *server)
@@ -183,7 +206,8 @@ void connection_drain_games(server_t *server)
     for (game_t *game = LIST_FIRST(&server->games), *next; game; game = next) {
         next = LIST_NEXT(game, link);
         connection_t *connection = game->connection;
-        for (int turn = 0; turn < DRAINING_TURNS && receive(connection); turn++)
+        int64_t until_us = clock_now_us() + DRAINING_US;
+        for (int turn = 0; turn < DRAINING_TURNS && receive(connection, until_us); turn++)
             continue;
     }
 }
@@ -195,7 +219,7 @@ static void on_ready(uv_poll_t *poll, int status, int events)
     if (connection->reply)
         send_reply(connection);
     else
-        receive(connection);
+        receive(connection, clock_now_us() + TURN_US);
     if (status < 0)
         connection_close(connection, NULL);
 }
@@ -231,5 +255,5 @@ void server_adopt(server_t *server, int fd)
     else if (server->connection_count > SERVER_MAX_CONNECTIONS)
         connection_close(connection, "the limit of 128 clients is reached");
     else
-        receive(connection);
+        receive(connection, clock_now_us() + TURN_US);
 }

@@ -19,6 +19,8 @@ struct connection {
     bool closed;
     unsigned users; /* its handle, and a command that has yet to reply */
     bool awaits_reply;
+    bool counting; /* the frame in `payload`, so nothing more is read yet */
+    bool interrupted;
 
     /* The message being received. */
     wire_header_t header;

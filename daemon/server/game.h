@@ -51,6 +51,7 @@ struct game {
     game_visit_t visits[REGION_VISITS];
     told_visit_t told[REGION_VISITS];
     uint32_t told_end; /* no visit from here on was ever told of */
+    struct intake *intake;
 };
 
 /* Takes over the descriptors that the connection was passed. */

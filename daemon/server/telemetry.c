@@ -4,12 +4,24 @@
 
 #include <stdlib.h>
 
+#define USES_PER_LOOK_AT_THE_CLOCK 32
+
 /* An entry or a leave that the frame is the first to tell of. */
 typedef struct crossing {
     const wire_visit_t *visit;
     uint32_t epoch;
     bool enters;
 } crossing_t;
+
+/* How far a frame has been counted. */
+typedef struct intake {
+    int64_t frame_us;
+    const wire_use_t *use;
+    const wire_use_t *end;
+    size_t crossed;
+    size_t crossing_count;
+    crossing_t crossings[2 * REGION_VISITS];
+} intake_t;
 
 latency_t telemetry_latency(const server_t *server, uint32_t latency)
 {
@@ -31,6 +43,7 @@ void telemetry_end(game_t *game)
 {
     for (uint32_t i = 0; i < game->told_end; i++)
         leave(game, &game->told[i], clock_now_us());
+    free(game->intake);
 }
 
 /* The statistics know the contexts of all games together. With several games, a use that names no
@@ -146,28 +159,37 @@ static void cross(game_t *game, const crossing_t *crossing, int64_t time_us)
     game->told_end = place < game->told_end ? game->told_end : place + 1;
 }
 
-bool telemetry_take(game_t *game, const frame_t *frame, failure_t *failure)
+void telemetry_begin(game_t *game, const frame_t *frame)
 {
-    int64_t frame_us = game_time(game, frame->header->time_us);
-    recorder_begin_frame(game, frame_us);
-    crossing_t crossings[2 * REGION_VISITS];
-    size_t crossing_count = find_crossings(game, frame, crossings, frame_us);
-    wire_use_t *use = frame->uses;
-    const wire_use_t *end = use + frame->header->use_count;
-    if (crossing_count)
-        qsort(use, frame->header->use_count, sizeof *use, compare_uses);
+    intake_t *intake = game->intake = game->intake ? game->intake : NEW(intake_t);
+    intake->frame_us = game_time(game, frame->header->time_us);
+    recorder_begin_frame(game, intake->frame_us);
+    intake->crossed = 0;
+    intake->crossing_count = find_crossings(game, frame, intake->crossings, intake->frame_us);
+    intake->use = frame->uses;
+    intake->end = frame->uses + frame->header->use_count;
+    if (intake->crossing_count)
+        qsort(frame->uses, frame->header->use_count, sizeof *frame->uses, compare_uses);
     game->server->dropped_uses += frame->header->dropped_uses & UINT32_MAX;
+}
 
-    for (size_t i = 0; i <= crossing_count; i++) {
-        const crossing_t *next = i < crossing_count ? &crossings[i] : NULL;
-        int64_t until_us =
+bool telemetry_continue(game_t *game, int64_t until_us)
+{
+    intake_t *intake = game->intake;
+    for (unsigned counted = 0;; intake->crossed++) {
+        const crossing_t *next =
+            intake->crossed < intake->crossing_count ? &intake->crossings[intake->crossed] : NULL;
+        int64_t time_us =
             next ? game_time(game, next->enters ? next->visit->entered_us : next->visit->left_us)
-                 : frame_us;
+                 : intake->frame_us;
         uint32_t context = default_context(game);
-        for (; use < end && (!next || use->epoch < next->epoch); use++)
-            count_use(game, use, context, until_us);
-        if (next)
-            cross(game, next, until_us);
+        while (intake->use < intake->end && (!next || intake->use->epoch < next->epoch)) {
+            count_use(game, intake->use++, context, time_us);
+            if (++counted % USES_PER_LOOK_AT_THE_CLOCK == 0 && clock_now_us() > until_us)
+                return false;
+        }
+        if (!next)
+            return true;
+        cross(game, next, time_us);
     }
-    return !game->damaged || FAIL(failure, "its frame refers to a name that it never registered");
 }

@@ -5,8 +5,12 @@
 #include "daemon/server/game.h"
 #include "daemon/server/messages.h"
 
-/* May reorder the frame's uses. */
-bool telemetry_take(game_t *game, const frame_t *frame, failure_t *failure);
+/* Starts on a frame, whose bytes must stay until it is finished. May reorder its uses. */
+void telemetry_begin(game_t *game, const frame_t *frame);
+
+/* True once the frame is finished, which may leave the game damaged. Otherwise it has made some
+ * progress, and `until_us` has passed. */
+bool telemetry_continue(game_t *game, int64_t until_us);
 
 /* Leaves every context that the game is in. */
 void telemetry_end(game_t *game);
