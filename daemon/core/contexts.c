@@ -12,6 +12,7 @@
  */
 #define LESSON_LIFE_US 30000000
 #define HINT_GRACE_US 10000000
+#define MAX_HINTS 256 /* past this, the oldest lapse */
 #define MAX_SUCCESSORS 4
 #define LEAST_SUCCESSOR_SHARE 0.1F
 #define EARLY_SUCCESSOR_WEIGHT 0.1F
@@ -184,10 +185,13 @@ static void weigh_successors(core_t *core, const context_t *context)
 static bool weigh_declared(core_t *core)
 {
     bool informed = false;
+    unsigned hints = 0;
     context_t *context;
     TAILQ_FOREACH (context, &core->planner.by_age, link) {
-        if (context->hint_due_us + HINT_GRACE_US < core->now_us || !core->planner.audience)
+        if (context->hint_due_us + HINT_GRACE_US < core->now_us || !core->planner.audience ||
+            hints == MAX_HINTS)
             context->hint_due_us = 0;
+        hints += context->hint_due_us != 0;
         context->next_weight = context->entries || context->hint_due_us ? 1 : 0;
         context->lead_s = context->entries ? seconds_until(core, context->entered_us)
                                            : fmaxf(seconds_until(core, context->hint_due_us), 0);

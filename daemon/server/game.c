@@ -10,6 +10,8 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#define MAX_WAITING_PROFILES 64
+
 static void on_doorbell(uv_poll_t *poll, int status, int events)
 {
     (void)events;
@@ -194,6 +196,20 @@ static uint32_t visits_in_use(const game_t *game)
     return in_use < REGION_VISITS ? in_use : REGION_VISITS;
 }
 
+/* A game that enters contexts faster than their profiles can be read waits for the reader. Visits
+ * are state, so it misses only those that are over by then. */
+static void sync_visits(game_t *game)
+{
+    server_t *server = game->server;
+    uint64_t asked_before = server->profiles_asked;
+    if (game->last_profile > server->profiles_given + MAX_WAITING_PROFILES)
+        return;
+    for (uint32_t i = 0, end = visits_in_use(game); i < end; i++)
+        sync_visit(game, &game->visits[i], &game->region.header->visits[i]);
+    if (server->profiles_asked != asked_before)
+        game->last_profile = server->profiles_asked;
+}
+
 void game_sync(game_t *game, bool *has_viewer)
 {
     region_header_t *header = game->region.header;
@@ -205,8 +221,7 @@ void game_sync(game_t *game, bool *has_viewer)
             core_set_viewer(game->server->core, at);
         *has_viewer = true;
     }
-    for (uint32_t i = 0, end = visits_in_use(game); i < end; i++)
-        sync_visit(game, &game->visits[i], &header->visits[i]);
+    sync_visits(game);
     game_holds_sync(game);
     game->synced = true;
 }

@@ -49,6 +49,7 @@ struct game {
     struct game_hold **holds;
     size_t hold_count;
     game_visit_t visits[REGION_VISITS];
+    uint64_t last_profile; /* the number of the last one that its visits asked for */
     told_visit_t told[REGION_VISITS];
     uint32_t told_end; /* no visit from here on was ever told of */
     struct intake *intake;

@@ -135,12 +135,14 @@ static void on_profile(void *user, profile_t *profile)
 {
     server_t *server = user;
     core_set_time(server->core, clock_now_us());
+    server->profiles_given++;
     core_give_profile(server->core, profile);
 }
 
 static void request_profile(void *user, uint64_t context)
 {
     server_t *server = user;
+    server->profiles_asked++;
     if (!server->stopping)
         stats_service_profile(server->stats, context, on_profile, server);
 }

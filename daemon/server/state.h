@@ -47,6 +47,8 @@ struct server {
     watch_t *watch;
     stats_service_t *stats;
     tally_t *tally;
+    uint64_t profiles_asked;
+    uint64_t profiles_given;
     journal_t *journal;
     recorder_t *recorder; /* NULL unless runs are recorded */
 
