@@ -10,6 +10,7 @@ streamd_module(streamd_core
     demand.c
     expectations.c
     forecast.c
+    forgetting.c
     heap.c
     holds.c
     inspect.c

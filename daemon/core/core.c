@@ -105,11 +105,13 @@ core_asset_t *core_asset(core_t *core, const char *name, streamd_status *status)
     *status = STREAMD_OK;
     if (asset && names_equal(asset->name, name))
         return asset;
-    if (asset || core->assets.count >= CORE_MAX_ASSETS) {
+    size_t bytes = strlen(name) + 1;
+    if (asset || core->assets.count >= CORE_MAX_ASSETS ||
+        core->name_bytes + bytes > CORE_MAX_NAME_BYTES) {
         *status = asset ? STREAMD_ERROR_ID_CLASH : STREAMD_ERROR_TOO_MANY_NAMES;
         return NULL;
     }
-    size_t bytes = strlen(name) + 1;
+    core->name_bytes += bytes;
     asset = memory_zeroed(1, sizeof *asset + bytes);
     asset->id = id;
     memcpy(asset->name, name, bytes);

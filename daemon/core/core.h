@@ -12,6 +12,7 @@
 #define CORE_NEVER INT64_MAX
 #define CORE_MAX_JOBS 128
 #define CORE_MAX_ASSETS (1U << 20)
+#define CORE_MAX_NAME_BYTES (64U << 20) /* of all assets together */
 /* Sounds over this size stream under every policy, and their reads are counted apart. */
 #define LONG_SOUND_BYTES (1U << 20)
 /* Until a file has been opened, it is taken for a short mono sound. */
@@ -118,12 +119,20 @@ void core_finish_job(core_t *core, core_job_t *job);
 
 /* ---- Assets ---- */
 
-/* Finds or adds an asset, which then lives as long as the core. NULL, with a status, if its ID is
- * another name's or there are too many. The name must be valid. */
+/* Finds or adds an asset, which lives at least until core_forget_names. NULL, with a status, if its
+ * ID is another name's or there are too many. The name must be valid. */
 core_asset_t *core_asset(core_t *core, const char *name, streamd_status *status);
 core_asset_t *core_find_asset(const core_t *core, uint64_t id);
 uint64_t core_asset_id(const core_asset_t *asset);
 const char *core_asset_name(const core_asset_t *asset);
+
+/* A host that calls core_forget_names keeps the assets that it points to. */
+void core_keep_asset(core_asset_t *asset);
+void core_drop_asset(core_t *core, core_asset_t *asset);
+
+/* Frees some assets that are not kept and have no file, once there are many. While the result is
+ * true, names may have gone, and it wants to be called again. */
+bool core_forget_names(core_t *core);
 
 /* The file has changed, appeared or gone. What is bound to the old bytes keeps them. */
 void core_asset_changed(core_t *core, core_asset_t *asset);

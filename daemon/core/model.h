@@ -72,6 +72,7 @@ struct asset {
     content_t *current;
     content_t *retired;
     hold_list_t unopened; /* holds that wait for a content */
+    uint32_t keepers;
     streamd_kind kind;
     streamd_status failure; /* of the last open; the planner does not try again */
     int64_t opened_us;
@@ -120,6 +121,12 @@ typedef struct job {
     struct iovec parts[];
 } job_t;
 
+typedef struct forgetting {
+    size_t dropped; /* assets with no content, since the last pass began */
+    size_t swept_left;
+    size_t all_left;
+} forgetting_t;
+
 struct core {
     core_host_t host;
     core_policy_t policy;
@@ -128,6 +135,8 @@ struct core {
     int64_t wake_us; /* the earliest time asked for during this tick */
     core_counters_t counters;
     id_map_t assets;
+    size_t name_bytes;
+    forgetting_t forgetting;
     size_t hold_count;
 
     /* Room */

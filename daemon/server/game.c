@@ -84,7 +84,9 @@ void game_close(game_t *game)
         if (game->visits[i].context)
             core_leave(server->core, game->visits[i].context);
     for (size_t i = 0; i < game->name_capacity; i++)
-        if (!game->names[i].asset)
+        if (game->names[i].asset)
+            core_drop_asset(server->core, game->names[i].asset);
+        else if (game->names[i].kind == NAME_KIND_CONTEXT)
             free((char *)game->names[i].text);
     free(game->names);
 
@@ -142,8 +144,13 @@ static bool resolve_name(game_t *game, uint32_t number)
     name.id = name_id(text);
     if (name.kind != NAME_KIND_CONTEXT &&
         !(name.asset = core_asset(game->server->core, text, &name.refusal)))
-        server_complain(game->server, "%s: %s", text, streamd_status_text(name.refusal));
-    name.text = name.asset ? core_asset_name(name.asset) : text_copy(text);
+        server_complain(game->server, "%s: %s", text,
+                        name.refusal == STREAMD_ERROR_TOO_MANY_NAMES
+                            ? "the daemon knows too many names: close the game that makes them up"
+                            : streamd_status_text(name.refusal));
+    if (name.asset)
+        core_keep_asset(name.asset);
+    name.text = name.asset ? core_asset_name(name.asset) : name.refusal ? "" : text_copy(text);
 
     size_t before = game->name_capacity;
     RESERVE(game->names, game->name_capacity, (size_t)number + 1);

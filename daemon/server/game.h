@@ -10,7 +10,7 @@
 /* A name of the region, copied and checked. */
 typedef struct game_name {
     uint64_t id;
-    const char *text;    /* NULL until it is resolved */
+    const char *text;    /* NULL until it is resolved, and empty with `refusal` */
     core_asset_t *asset; /* NULL for a context, or with `refusal` */
     streamd_status refusal;
     uint8_t kind;

@@ -23,6 +23,7 @@ static const struct {
 };
 
 struct journal {
+    uint64_t starts[JOURNAL_RING_COUNT];
     uint64_t ends[JOURNAL_RING_COUNT];
     journal_run_t run;
     journal_event_t events[LOAD_EVENTS + 2 * OTHER_EVENTS];
@@ -43,6 +44,13 @@ void journal_begin_run(journal_t *journal, const core_t *core)
     core_status_t status;
     core_get_status(core, &status);
     journal->run.before = status.counters;
+    journal->run.culprit_count = 0;
+}
+
+void journal_forget(journal_t *journal)
+{
+    journal->starts[JOURNAL_LOADS] = journal->ends[JOURNAL_LOADS];
+    journal->starts[JOURNAL_LATE] = journal->ends[JOURNAL_LATE];
     journal->run.culprit_count = 0;
 }
 
@@ -109,7 +117,8 @@ void journal_note_late(journal_t *journal, const journal_late_t *use)
 
 uint64_t journal_first(const journal_t *journal, journal_ring_t ring)
 {
-    return journal->ends[ring] - MIN(journal->ends[ring], places[ring].size);
+    return journal->ends[ring] -
+           MIN(journal->ends[ring] - journal->starts[ring], places[ring].size);
 }
 
 uint64_t journal_end(const journal_t *journal, journal_ring_t ring)

@@ -64,6 +64,9 @@ typedef struct journal_run {
 journal_t *journal_create(void);
 void journal_destroy(journal_t *journal);
 
+/* Drops everything that has a name, for when the core frees some. */
+void journal_forget(journal_t *journal);
+
 void journal_begin_run(journal_t *journal, const core_t *core);
 const journal_run_t *journal_run(const journal_t *journal);
 

@@ -110,7 +110,10 @@ static void tick(uv_prepare_t *prepare)
     core_set_time(server->core, start);
     loader_collect(server->loader);
     sync_games(server);
-    bool more = chores_tick(server);
+    bool more = core_forget_names(server->core);
+    if (more)
+        journal_forget(server->journal);
+    more |= chores_tick(server);
     int64_t due = core_tick(server->core, start);
     due = earlier(due, recorder_tick(server, start));
     due = earlier(due, jobs_trim(server, start));
