@@ -22,6 +22,8 @@ typedef struct link {
     size_t table_bytes;
     size_t heap_bytes;
     size_t populated_bytes;
+    size_t blanked_bytes;
+    int fds[2];  /* the table's and the heap's, while it is mapped */
     bool mapped; /* false once the zero pages are there */
 } link_t;
 

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#define BLANK_BYTES_PER_FLUSH (4U << 20)
 #define RETRY_US 100000
 #define RETRY_AFTER_REFUSAL_US 5000000
 
@@ -19,6 +20,8 @@ static void unmap_link(link_t *link)
         munmap(link->table.header, link->table_bytes);
     if (link->heap)
         munmap((void *)link->heap, link->heap_bytes);
+    if (link->mapped)
+        socket_close_passed(link->fds);
     *link = (link_t){0};
 }
 
@@ -43,11 +46,13 @@ static uint32_t find_free_link(streamd_client *client)
     return 0;
 }
 
-static bool add_link(streamd_client *client, int table_fd, int heap_fd)
+/* Takes over the descriptors. */
+static bool add_link(streamd_client *client, int fds[SOCKET_PASSED_FDS])
 {
-    link_t link = {.mapped = true};
-    link.table.header = map_shared(table_fd, &link.table_bytes);
-    link.heap = map_shared(heap_fd, &link.heap_bytes);
+    link_t link = {.mapped = true, .fds = {fds[0], fds[1]}};
+    fds[0] = fds[1] = -1;
+    link.table.header = map_shared(link.fds[0], &link.table_bytes);
+    link.heap = map_shared(link.fds[1], &link.heap_bytes);
     uint32_t number = find_free_link(client);
     if (!number || !link.table.header || !link.heap) {
         unmap_link(&link);
@@ -65,6 +70,25 @@ static void blank(const void *memory, size_t bytes)
     (void)mmap((void *)memory, bytes, PROT_READ, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 }
 
+/* Whoever lets go of a heap last waits while the kernel frees every page of it. So a flush unmaps
+ * only a slice, and the last reference goes to the new daemon. */
+static void retire_link(streamd_client *client, link_t *link)
+{
+    /* The table first: a reader that then copies zeros also fails its version check. */
+    if (!link->blanked_bytes)
+        blank(link->table.header, link->table_bytes);
+    size_t left = link->heap_bytes - link->blanked_bytes;
+    size_t slice = left < BLANK_BYTES_PER_FLUSH ? left : BLANK_BYTES_PER_FLUSH;
+    if (slice)
+        blank(link->heap + link->blanked_bytes, slice);
+    link->blanked_bytes += slice;
+    if (slice < left || !PEEK(client->connected) || client->outbox_bytes ||
+        !socket_send_greeting(client->socket, WIRE_REMAINS, NULL, 0, link->fds))
+        return;
+    socket_close_passed(link->fds);
+    link->mapped = false;
+}
+
 static void retire_unused_links(streamd_client *client)
 {
     uint32_t old = 0;
@@ -72,15 +96,9 @@ static void retire_unused_links(streamd_client *client)
         if (client->links[number].mapped && number != PEEK(client->link))
             old |= 1U << number;
     uint32_t unused = old ? old & ~holds_migrate(client) : 0;
-    for (uint32_t number = 1; number < LINKS; number++) {
-        link_t *link = &client->links[number];
-        if (unused & 1U << number) {
-            /* The table first: a reader that then copies zeros also fails its version check. */
-            blank(link->table.header, link->table_bytes);
-            blank(link->heap, link->heap_bytes);
-            link->mapped = false;
-        }
-    }
+    for (uint32_t number = 1; number < LINKS; number++)
+        if (unused & 1U << number)
+            retire_link(client, &client->links[number]);
 }
 
 void connection_drop(streamd_client *client)
@@ -139,7 +157,7 @@ static void receive(streamd_client *client, int64_t now_us)
         bool welcome = (size_t)got >= sizeof message.header + sizeof message.welcome &&
                        message.header.type == WIRE_WELCOME && message.welcome.magic == WIRE_MAGIC &&
                        message.welcome.version == WIRE_VERSION;
-        if (welcome && add_link(client, fds[0], fds[1])) {
+        if (welcome && add_link(client, fds)) {
             atomic_fetch_add(&client->connections, 1);
             atomic_store(&client->connected, true);
         } else {

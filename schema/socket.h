@@ -59,7 +59,8 @@ typedef union socket_control {
     char bytes[CMSG_SPACE(SOCKET_PASSED_FDS * sizeof(int))];
 } socket_control_t;
 
-/* Sends a greeting, which always fits into a new connection. `fds` may be NULL. */
+/* Sends a short message whole or not at all; one always fits into a new connection. `fds` may be
+ * NULL. */
 static inline bool socket_send_greeting(int fd, uint32_t type, const void *payload, uint32_t bytes,
                                         const int fds[SOCKET_PASSED_FDS])
 {

@@ -14,6 +14,7 @@ streamd_module(streamd_server
     messages.c
     monitor.c
     recorder.c
+    remains.c
     server.c
     shared_memory.c
     status.c

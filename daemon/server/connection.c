@@ -3,6 +3,7 @@
 #include "daemon/server/commands.h"
 #include "daemon/server/game.h"
 #include "daemon/server/messages.h"
+#include "daemon/server/remains.h"
 #include "daemon/server/telemetry.h"
 
 #include <sys/param.h>
@@ -126,6 +127,10 @@ static bool take_message(connection_t *connection, failure_t *failure)
         return take_hello(connection, failure);
     if (connection->role == ROLE_TOOL)
         return take_request(connection, failure);
+    if (connection->header.type == WIRE_REMAINS) {
+        remains_take(connection->server, connection->passed);
+        return true;
+    }
     frame_t frame;
     if (!message_parse_frame(connection->payload, connection->header.payload_bytes, &frame,
                              failure))

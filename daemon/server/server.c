@@ -8,6 +8,7 @@
 #include "daemon/server/game_holds.h"
 #include "daemon/server/jobs.h"
 #include "daemon/server/recorder.h"
+#include "daemon/server/remains.h"
 #include "schema/names.h"
 
 #include <stdarg.h>
@@ -117,6 +118,7 @@ static void tick(uv_prepare_t *prepare)
     int64_t due = core_tick(server->core, start);
     due = earlier(due, recorder_tick(server, start));
     due = earlier(due, jobs_trim(server, start));
+    due = earlier(due, remains_tick(server, start));
     due = earlier(due, loader_dispatch(server->loader, start));
     due = earlier(due, resume_accepting(server, start));
     more |= jobs_finish_in_place(server);
@@ -222,6 +224,7 @@ static void free_server(server_t *server)
         assets_destroy(server->assets);
     listener_close(&server->listener);
     chores_free(server);
+    remains_free(server);
     journal_destroy(server->journal);
     shared_memory_destroy(&server->table);
     shared_memory_destroy(&server->heap);

@@ -83,6 +83,7 @@ struct server {
     bool rules_changed; /* since the files were last listed for them */
     struct listing *rule_listing;
     cache_fill_t cache_fill;
+    struct remains *remains;
 };
 
 /* Logs what a client or a file can cause again and again, unless that has been done a lot lately.
