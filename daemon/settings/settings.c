@@ -254,6 +254,8 @@ bool settings_check(const settings_t *settings, failure_t *failure)
     if (settings->read_only && (settings->db || settings->cache))
         return FAIL(failure, "read-only is on, so db and cache cannot be used: give them as "
                              "profile and shipped-cache");
+    if (settings->read_only && settings->record)
+        return FAIL(failure, "read-only is on, so nothing can be recorded: leave one of them out");
     const latency_classes_t *ms = &settings->latencies;
     if (ms->low_ms <= ms->med_ms && ms->med_ms <= ms->high_ms)
         return true;
