@@ -17,6 +17,8 @@ run_suites() {
         "build/$1/Testing/Temporary/LastTest.log"
 }
 
+# Otherwise Criterion says nothing of a skipped test.
+export CRITERION_VERBOSITY_LEVEL=1
 failed=()
 find_newer_openal
 run_suites test "" error
