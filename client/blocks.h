@@ -47,8 +47,8 @@ static inline bool slot_is_owned_by(const table_slot_t *slot, uint64_t owner)
 }
 
 /* The block's slot, or NULL if it is not resident. `hint` remembers where it was. */
-static inline const table_slot_t *slot_find(const table_t *table, uint64_t owner,
-                                            _Atomic uint32_t *hint)
+static ALWAYS_INLINE const table_slot_t *slot_find(const table_t *table, uint64_t owner,
+                                                   _Atomic uint32_t *hint)
 {
     uint32_t hinted = PEEK(*hint);
     if (hinted < table->slot_count && slot_is_owned_by(&table->slots[hinted], owner))
@@ -69,8 +69,8 @@ static inline const table_slot_t *slot_find(const table_t *table, uint64_t owner
 }
 
 /* False if the slot is no longer the owner's. */
-static inline bool place_read(const link_t *link, const table_slot_t *slot, uint64_t owner,
-                              place_t *place)
+static ALWAYS_INLINE bool place_read(const link_t *link, const table_slot_t *slot, uint64_t owner,
+                                     place_t *place)
 {
     for (;;) {
         place->version = atomic_load_explicit(&slot->version, memory_order_acquire);
@@ -102,24 +102,29 @@ static inline void copy_stretch(const place_t *place, const uint8_t *source, uin
         memcpy(out + (low - start), source + low, high - low);
 }
 
+static NEVER_INLINE __attribute__((unused)) void
+copy_moving(const table_slot_t *slot, place_t place, uint32_t start, uint32_t end, uint8_t *out)
+{
+    copy_stretch(&place, place.from, place.done, place.bytes, start, end, out);
+    atomic_thread_fence(memory_order_acquire);
+    /* Whatever the move has passed by now may have been overwritten at the source. */
+    uint32_t done =
+        atomic_load_explicit(&slot->places[place.version & 1].done, memory_order_acquire);
+    copy_stretch(&place, place.to, 0, done, start, end, out);
+}
+
 /* Copies bytes [start, end) of a block. False if it was evicted first. */
-static inline bool block_copy(const link_t *link, const table_slot_t *slot, uint64_t owner,
-                              uint32_t start, uint32_t end, uint8_t *out)
+static ALWAYS_INLINE bool block_copy(const link_t *link, const table_slot_t *slot, uint64_t owner,
+                                     uint32_t start, uint32_t end, uint8_t *out)
 {
     place_t place;
     do {
         if (!place_read(link, slot, owner, &place))
             return false;
-        if (place.done == place.bytes) {
+        if (LIKELY(place.done == place.bytes))
             memcpy(out, place.to + start, end - start);
-        } else {
-            copy_stretch(&place, place.from, place.done, place.bytes, start, end, out);
-            atomic_thread_fence(memory_order_acquire);
-            /* Whatever the move has passed by now may have been overwritten at the source. */
-            uint32_t done =
-                atomic_load_explicit(&slot->places[place.version & 1].done, memory_order_acquire);
-            copy_stretch(&place, place.to, 0, done, start, end, out);
-        }
+        else
+            copy_moving(slot, place, start, end, out);
         atomic_thread_fence(memory_order_acquire);
     } while (PEEK(slot->version) != place.version);
     return true;

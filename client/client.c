@@ -39,6 +39,7 @@ static size_t lay_out(streamd_client *client, char *base, const streamd_options 
     for (client->recent_mask = 1; client->recent_mask < 2 * client->lane_capacity - 1;)
         client->recent_mask = client->recent_mask * 2 + 1;
     client->names = carve(base, &used, options->max_names * sizeof *client->names);
+    client->name_checks = carve(base, &used, options->max_names * sizeof *client->name_checks);
     client->notes = carve(base, &used, options->max_handles * sizeof *client->notes);
     client->outbox = carve(base, &used, telemetry_outbox_capacity(client->lane_capacity));
     for (unsigned level = 0; level < NAME_LEVELS; level++) {

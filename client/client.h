@@ -9,6 +9,11 @@
 
 #include <sys/un.h>
 
+/* A hit takes a few tens of nanoseconds, so the shape of its code matters. */
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#define NEVER_INLINE __attribute__((noinline))
+
 #define LINKS 16
 #define LANES 8
 #define NAME_LEVELS 4
@@ -29,13 +34,12 @@ typedef struct link {
 
 typedef struct known_name {
     uint64_t id;
-    uint32_t check;
-    _Atomic uint32_t entry_hint; /* where the asset last was in the table */
+    _Atomic uint64_t binding; /* the last one found for it, with name and kind already checked */
 } known_name_t;
 
 /* What the daemon need not see of a hold. */
 typedef struct hold_notes {
-    _Atomic uint64_t stamp;     /* of the content that a cursor is bound to */
+    _Atomic uint64_t stamp;     /* of the content that a cursor has started on */
     _Atomic uint32_t slot_hint; /* the slot that it last read */
     _Atomic uint32_t playback;  /* a PLAYBACK_ value */
 } hold_notes_t;
@@ -74,6 +78,7 @@ typedef struct transport {
 struct streamd_client {
     region_t region;
     known_name_t *names;
+    uint32_t *name_checks;
     _Atomic uint32_t *name_index[NAME_LEVELS];
     hold_notes_t *notes;
     uint32_t lane_capacity;

@@ -20,7 +20,7 @@ static inline bool try_take(region_t *region, uint32_t index, uint64_t bits, uin
            atomic_compare_exchange_strong(&region->states[index], &old, *state);
 }
 
-static uint32_t search_and_take(region_t *region, uint32_t index, uint64_t bits, uint64_t *state)
+static NEVER_INLINE uint32_t search_and_take(region_t *region, uint32_t index, uint64_t bits)
 {
     for (;;) {
         uint32_t in_use = atomic_load(&region->header->holds_in_use);
@@ -28,7 +28,7 @@ static uint32_t search_and_take(region_t *region, uint32_t index, uint64_t bits,
         uint32_t probes = spare && in_use > PROBES_BEFORE_GROWING ? PROBES_BEFORE_GROWING : in_use;
         while (probes--) {
             index = index + 1 < in_use ? index + 1 : 0;
-            if (try_take(region, index, bits, state))
+            if (try_take(region, index, bits, &(uint64_t){0}))
                 return index;
         }
         if (!spare)
@@ -40,27 +40,34 @@ static uint32_t search_and_take(region_t *region, uint32_t index, uint64_t bits,
 }
 
 /* Fills in the view from the asset's current entry, if the hold may bind to that. */
-static inline __attribute__((always_inline)) bool find_current(streamd_client *client, view_t *view)
+static bool find_current(streamd_client *client, view_t *view)
 {
     uint32_t name = hold_name(view->state);
     known_name_t *known = &client->names[name];
     uint32_t link = atomic_load(&client->link);
-    const table_t *table = &client->links[link].table;
-    uint32_t entry = PEEK(known->entry_hint);
-    if (entry >= table->entry_count || table->entries[entry].facts.id != known->id ||
-        !(PEEK(table->entries[entry].state) & ENTRY_CURRENT)) {
-        entry = link ? entry_find(table, known->id) : TABLE_NONE;
-        if (entry == TABLE_NONE)
-            return false;
-        POKE(known->entry_hint, entry);
-    }
     view->link = &client->links[link];
-    view->entry_state = entry_read(&table->entries[entry], &view->facts);
+    uint32_t entry = link ? entry_find(&view->link->table, known->id) : TABLE_NONE;
+    if (entry == TABLE_NONE)
+        return false;
+    view->entry_state = entry_read(&view->link->table.entries[entry], &view->facts);
     view->binding = view->entry_state >> 32 << 32 | link << 24 | entry;
-    uint64_t needed = view->state & HOLD_CURSOR ? ENTRY_CURRENT : ENTRY_CURRENT | ENTRY_WHOLE;
-    return (view->entry_state & needed) == needed && view->facts.id == known->id &&
-           view->facts.name_check == known->check &&
-           kind_serves(view->facts.kind, client->region.names[name].kind);
+    if (!(view->entry_state & ENTRY_CURRENT) || view->facts.id != known->id ||
+        view->facts.name_check != client->name_checks[name] ||
+        !kind_serves(view->facts.kind, client->region.names[name].kind))
+        return false;
+    POKE(known->binding, view->binding);
+    return (view->state & HOLD_CURSOR) || (view->entry_state & ENTRY_WHOLE);
+}
+
+/* Whether a binding that was found earlier still leads to the current content, and all of it. */
+static ALWAYS_INLINE bool is_still_whole(streamd_client *client, uint64_t binding)
+{
+    uint32_t link = atomic_load(&client->link);
+    const table_t *table = &client->links[link].table;
+    /* With the link in the upper bits, any other link's entry is out of range. */
+    uint32_t entry = (uint32_t)binding ^ link << 24;
+    return entry < table->entry_count && atomic_load(&table->entries[entry].state) ==
+                                             (binding >> 32 << 32 | ENTRY_CURRENT | ENTRY_WHOLE);
 }
 
 bool view_has_frame(const view_t *view, uint64_t frame)
@@ -87,71 +94,87 @@ bool hold_set_motion(region_hold_t *hold, const streamd_motion *motion)
     return true;
 }
 
-/* Inlined into both callers, so that a reference pays for nothing that only a cursor needs. */
-static inline __attribute__((always_inline)) streamd_status
-open_hold(streamd_client *client, const streamd_use *use, bool is_cursor,
-          const streamd_motion *motion, uint64_t frame, streamd_handle *handle)
+static streamd_status fail_open(streamd_handle *handle, streamd_status status)
 {
     if (handle)
         handle->id = 0;
-    if (!client || !use || !handle || (unsigned)use->latency > STREAMD_LATENCY_HIGH)
-        return STREAMD_ERROR_ARGUMENT;
+    return status;
+}
+
+static ALWAYS_INLINE void publish_hold(streamd_client *client, uint32_t index, uint64_t state,
+                                       uint64_t binding, int64_t waiting_since_us)
+{
+    region_hold_t *hold = &client->region.holds[index];
+    POKE(hold->binding, binding);
+    POKE(hold->waiting_since_us, waiting_since_us);
+    atomic_store_explicit(&client->region.states[index], state | HOLD_OPEN, memory_order_release);
+}
+
+/* The rest of opening, for a hold whose asset is not known to be whole. */
+static NEVER_INLINE streamd_status look_up_and_publish(streamd_client *client, uint32_t index,
+                                                       uint64_t state, uint64_t frame)
+{
+    view_t view = {index, state, &client->region.holds[index], .notes = &client->notes[index]};
+    bool bound = find_current(client, &view);
+    bool ready = bound && view_has_frame(&view, frame);
+    /* An unbound hold's value is its own, so that a late swap through a stale handle fails. */
+    publish_hold(client, index, state, bound ? view.binding : (state & ~HANDLE_INDEX_MASK) << 4,
+                 ready ? 0 : clock_now_us());
+    if (!bound || !(view.entry_state & ENTRY_WHOLE))
+        client_ring(client);
+    return ready ? STREAMD_OK : client_waiting_status(client);
+}
+
+/* Inlined into both callers, so that a reference pays for nothing that only a cursor needs. */
+static ALWAYS_INLINE streamd_status open_hold(streamd_client *client, const streamd_use *use,
+                                              bool is_cursor, const streamd_motion *motion,
+                                              uint64_t frame, streamd_handle *handle)
+{
+    if (!LIKELY(client && use && handle && (unsigned)use->latency <= STREAMD_LATENCY_HIGH))
+        return fail_open(handle, STREAMD_ERROR_ARGUMENT);
     uint32_t name = names_find(client, use->asset.id, false);
     uint32_t context = use->context.id ? names_find(client, use->context.id, true) + 1 : 0;
-    if (name == TABLE_NONE || (use->context.id && !context))
-        return STREAMD_ERROR_UNREGISTERED;
+    if (!LIKELY(name != TABLE_NONE && (context || !use->context.id)))
+        return fail_open(handle, STREAMD_ERROR_UNREGISTERED);
     uint32_t ms = use->latency_ms < LATENCY_MAX_MS ? use->latency_ms : LATENCY_MAX_MS;
     uint32_t latency = ms << 2 | (uint32_t)use->latency;
-    bool untracked = use->untracked || client->untracked;
+    bool untracked = use->untracked | client->untracked;
 
     region_t *region = &client->region;
-    _Atomic uint8_t *choice = telemetry_lane_choice(client);
-    lane_t *lane = &client->lanes[PEEK(*choice)];
-    uint64_t bits =
-        name << 8 | HOLD_TAKEN | (is_cursor ? HOLD_CURSOR : 0U) | (untracked ? HOLD_UNTRACKED : 0U);
-    view_t view;
-    view.index = PEEK(lane->next_hold);
-    if (!try_take(region, view.index, bits, &view.state)) {
-        uint64_t state;
-        view.index = search_and_take(region, view.index, bits, &state);
-        if (view.index == TABLE_NONE)
-            return STREAMD_ERROR_TOO_MANY_HANDLES;
-        view.state = state;
-        POKE(lane->next_hold, view.index);
+    lane_t *lane = &client->lanes[PEEK(*telemetry_lane_choice(client))];
+    uint64_t bits = name << 8 | HOLD_TAKEN | is_cursor * HOLD_CURSOR | untracked * HOLD_UNTRACKED;
+    uint32_t index = PEEK(lane->next_hold);
+    uint64_t state;
+    if (!LIKELY(try_take(region, index, bits, &state))) {
+        if ((index = search_and_take(region, index, bits)) == TABLE_NONE)
+            return fail_open(handle, STREAMD_ERROR_TOO_MANY_HANDLES);
+        state = PEEK(region->states[index]);
+        POKE(lane->next_hold, index);
     }
-    uint64_t generation = view.state & ~HANDLE_INDEX_MASK;
-    region_hold_t *hold = view.hold = &region->holds[view.index];
-    view.notes = &client->notes[view.index];
-
-    bool bound = find_current(client, &view);
-    bool ready = bound;
-    if (is_cursor) {
-        if (!hold_set_motion(hold, motion)) {
-            atomic_store(&region->states[view.index], generation);
-            return STREAMD_ERROR_ARGUMENT;
-        }
-        POKE(hold->position, position_word(view.state, frame));
-        POKE(hold->dry_runs, 0);
-        POKE(view.notes->playback, PLAYBACK_UNSTARTED);
-        ready = bound && view_has_frame(&view, frame);
-    }
-    if (bound)
-        POKE(view.notes->stamp, view.facts.stamp);
-    /* An unbound hold's value is its own, so that a late swap through a stale handle fails. */
-    POKE(hold->binding, bound ? view.binding : generation << 4);
-    POKE(hold->waiting_since_us, ready ? 0 : clock_now_us());
+    region_hold_t *hold = &region->holds[index];
     POKE(hold->latency, latency);
     POKE(hold->context, context);
     POKE(hold->verdict, 0);
-    atomic_store_explicit(&region->states[view.index], view.state | HOLD_OPEN,
-                          memory_order_release);
-    handle->id = generation | view.index;
+    if (is_cursor) {
+        if (!hold_set_motion(hold, motion)) {
+            atomic_store(&region->states[index], state & ~HANDLE_INDEX_MASK);
+            return fail_open(handle, STREAMD_ERROR_ARGUMENT);
+        }
+        POKE(hold->position, position_word(state, frame));
+        POKE(hold->dry_runs, 0);
+        POKE(client->notes[index].playback, PLAYBACK_UNSTARTED);
+    }
+    handle->id = (state & ~HANDLE_INDEX_MASK) | index;
 
-    if (!bound || !(view.entry_state & ENTRY_WHOLE))
-        client_ring(client);
-    if (!untracked)
-        telemetry_record(client, choice, name, context, latency, use->box);
-    return ready ? STREAMD_OK : client_waiting_status(client);
+    streamd_status status = STREAMD_OK;
+    uint64_t binding = PEEK(client->names[name].binding);
+    if (LIKELY(is_still_whole(client, binding)))
+        publish_hold(client, index, state, binding, 0);
+    else
+        status = look_up_and_publish(client, index, state, frame);
+    if (LIKELY(!untracked))
+        telemetry_record(client, lane, name, context, latency, use->box);
+    return status;
 }
 
 streamd_status streamd_acquire(streamd_client *client, const streamd_use *use,
@@ -210,10 +233,10 @@ streamd_status view_rebind(streamd_client *client, view_t *view)
         if (waiting < 0 || PEEK(client->region.pins[view->index]) || !find_current(client, &next))
             return bound ? STREAMD_OK : waiting;
 
-        bool committed = view->state & HOLD_CURSOR
-                             ? PEEK(view->notes->playback) != PLAYBACK_UNSTARTED
-                             : binding_link(view->binding) != 0;
-        bool changed = committed && next.facts.stamp != PEEK(view->notes->stamp);
+        bool changed = view->state & HOLD_CURSOR
+                           ? PEEK(view->notes->playback) != PLAYBACK_UNSTARTED &&
+                                 next.facts.stamp != PEEK(view->notes->stamp)
+                           : bound && next.facts.stamp != view->facts.stamp;
         if (bound && is_served(view) && (changed || !is_served(&next)))
             return STREAMD_OK;
         if (changed)
@@ -221,7 +244,6 @@ streamd_status view_rebind(streamd_client *client, view_t *view)
         uint64_t expected = view->binding;
         if (!atomic_compare_exchange_strong(&view->hold->binding, &expected, next.binding))
             continue;
-        POKE(view->notes->stamp, next.facts.stamp);
 
         /* If the entry was retired meanwhile, the daemon may have taken this hold for unbound. */
         const table_entry_t *entry = &next.link->table.entries[next.binding & 0xffffff];
@@ -282,8 +304,6 @@ streamd_status streamd_get_info(streamd_client *client, streamd_handle handle, s
                            .sample_rate = facts->sample_rate,
                            .channels = facts->channels};
     sized_give(info, &result, sizeof result, SIZE_THROUGH(streamd_info, channels));
-    /* The caller now counts on this format, so the hold may no longer move to other content. */
-    uint32_t unstarted = PLAYBACK_UNSTARTED;
-    atomic_compare_exchange_strong(&view.notes->playback, &unstarted, PLAYBACK_SOUGHT);
+    view_commit(&view);
     return STREAMD_OK;
 }

@@ -72,6 +72,16 @@ static inline uint64_t position_word(uint64_t state, uint64_t frame)
     return state >> HOLD_GENERATION_SHIFT << 48 | (frame < POSITION_MASK ? frame : POSITION_MASK);
 }
 
+/* The caller now counts on this content, so the cursor may no longer move on to any other. */
+static inline void view_commit(const view_t *view)
+{
+    uint32_t unstarted = PLAYBACK_UNSTARTED;
+    if (PEEK(view->notes->playback) != unstarted)
+        return;
+    POKE(view->notes->stamp, view->facts.stamp);
+    atomic_compare_exchange_strong(&view->notes->playback, &unstarted, PLAYBACK_SOUGHT);
+}
+
 /* Whether a bound cursor can read `frame`, or is past the end. */
 bool view_has_frame(const view_t *view, uint64_t frame);
 

@@ -14,6 +14,23 @@ streamd_context streamd_context_id(const char *name)
     return (streamd_context){name ? name_id(name) : 0};
 }
 
+uint32_t names_search(const streamd_client *client, uint64_t id, bool is_context)
+{
+    for (unsigned level = 0; level < NAME_LEVELS && client->name_index[level]; level++) {
+        uint32_t mask = 2 * name_level_limit(level) - 1;
+        for (uint32_t cell = name_cell(id) & mask;; cell = (cell + 1) & mask) {
+            uint32_t item =
+                atomic_load_explicit(&client->name_index[level][cell], memory_order_acquire);
+            if (!item)
+                break;
+            uint32_t number = (item ^ (is_context ? NAME_CELL_CONTEXT : 0)) - 1;
+            if (number < REGION_MAX_NAMES && client->names[number].id == id)
+                return number;
+        }
+    }
+    return TABLE_NONE;
+}
+
 static bool take(_Atomic uint32_t *used, uint32_t amount, uint32_t limit, uint32_t *start)
 {
     *start = atomic_load(used);
@@ -24,15 +41,16 @@ static bool take(_Atomic uint32_t *used, uint32_t amount, uint32_t limit, uint32
     return true;
 }
 
-static void add_to_index(streamd_client *client, uint64_t id, uint32_t number)
+static void add_to_index(streamd_client *client, uint64_t id, uint32_t number, bool is_context)
 {
     unsigned level = 0;
     while (number >= name_level_limit(level))
         level++;
     uint32_t mask = 2 * name_level_limit(level) - 1;
-    for (uint32_t cell = index_hash(id) & mask;; cell = (cell + 1) & mask) {
+    for (uint32_t cell = name_cell(id) & mask;; cell = (cell + 1) & mask) {
         uint32_t empty = 0;
-        if (atomic_compare_exchange_strong(&client->name_index[level][cell], &empty, number + 1))
+        if (atomic_compare_exchange_strong(&client->name_index[level][cell], &empty,
+                                           (number + 1) | (is_context ? NAME_CELL_CONTEXT : 0)))
             return;
     }
 }
@@ -60,8 +78,8 @@ static streamd_status register_name(streamd_client *client, const char *name, ui
         memcpy(region->text + offset, name, bytes + 1);
         region->names[number] = (region_name_t){offset, (uint16_t)bytes, kind, 0};
         client->names[number].id = id;
-        client->names[number].check = name_check(name);
-        add_to_index(client, id, number);
+        client->name_checks[number] = name_check(name);
+        add_to_index(client, id, number, kind == NAME_KIND_CONTEXT);
     }
     *id_out = id;
     return STREAMD_OK;

@@ -11,21 +11,26 @@ static inline uint32_t name_level_limit(unsigned level)
     return 2048U << (3 * level);
 }
 
+/* A cell holds a name's number plus one, and this bit for a context's. */
+#define NAME_CELL_CONTEXT 0x80000000U
+
+/* An ID is a hash already. */
+static inline uint32_t name_cell(uint64_t id)
+{
+    return (uint32_t)(id ^ id >> 32);
+}
+
+uint32_t names_search(const streamd_client *client, uint64_t id, bool is_context);
+
+/* The name's number, or TABLE_NONE. Most are in the first cell that is tried. */
 static inline uint32_t names_find(const streamd_client *client, uint64_t id, bool is_context)
 {
-    for (unsigned level = 0; level < NAME_LEVELS && client->name_index[level]; level++) {
-        uint32_t mask = 2 * name_level_limit(level) - 1;
-        for (uint32_t cell = index_hash(id) & mask;; cell = (cell + 1) & mask) {
-            uint32_t item =
-                atomic_load_explicit(&client->name_index[level][cell], memory_order_acquire);
-            if (!item)
-                break;
-            if (client->names[item - 1].id == id &&
-                (client->region.names[item - 1].kind == NAME_KIND_CONTEXT) == is_context)
-                return item - 1;
-        }
-    }
-    return TABLE_NONE;
+    _Atomic uint32_t *cell = &client->name_index[0][name_cell(id) % (2 * name_level_limit(0))];
+    uint32_t item = atomic_load_explicit(cell, memory_order_acquire);
+    uint32_t number = (item ^ (is_context ? NAME_CELL_CONTEXT : 0)) - 1;
+    if (LIKELY(number < name_level_limit(0) && client->names[number].id == id))
+        return number;
+    return names_search(client, id, is_context);
 }
 
 #endif

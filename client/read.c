@@ -30,11 +30,44 @@ static bool was_rebound(const view_t *view)
     return atomic_load(&view->hold->binding) != view->binding;
 }
 
-streamd_status streamd_read(streamd_client *client, streamd_handle handle, uint64_t offset,
-                            void *buffer, size_t bytes, size_t *got)
+/* The usual read: of a bound hold, and all resident. It uses the entry's facts in place, unchecked,
+ * because finding a block of that serial afterwards proves that they were still the hold's. */
+static ALWAYS_INLINE bool read_all(streamd_client *client, streamd_handle handle, uint64_t offset,
+                                   uint8_t *out, size_t bytes)
 {
-    size_t ignored;
-    got = got ? got : &ignored;
+    view_t view;
+    if (!LIKELY(view_open(client, handle, &view) && out && bytes))
+        return false;
+    uint64_t binding = atomic_load_explicit(&view.hold->binding, memory_order_acquire);
+    const link_t *link = &client->links[binding_link(binding)];
+    if (!LIKELY((binding & 0xffffff) < link->table.entry_count && view_is_live(client, &view)))
+        return false;
+    const volatile entry_facts_t *shared = &link->table.entries[binding & 0xffffff].facts;
+    entry_facts_t facts = {
+        .bytes = shared->bytes, .head_bytes = shared->head_bytes, .body_shift = shared->body_shift};
+    atomic_thread_fence(memory_order_acquire);
+    if (!LIKELY(offset < facts.bytes && bytes <= facts.bytes - offset))
+        return false;
+    uint32_t block = block_at(&facts, offset);
+    for (uint64_t within = offset - block_start(&facts, block);; within = 0, block++) {
+        uint64_t owner = block_owner((uint32_t)(binding >> 32), block);
+        const table_slot_t *slot = slot_find(&link->table, owner, &view.notes->slot_hint);
+        size_t room =
+            (size_t)((block ? UINT64_C(1) << facts.body_shift : facts.head_bytes) - within);
+        size_t part = bytes < room ? bytes : room;
+        if (!LIKELY(slot && block_copy(link, slot, owner, (uint32_t)within,
+                                       (uint32_t)(within + part), out)))
+            return false;
+        out += part;
+        if (!(bytes -= part))
+            return true;
+    }
+}
+
+static NEVER_INLINE streamd_status read_some(streamd_client *client, streamd_handle handle,
+                                             uint64_t offset, void *buffer, size_t bytes,
+                                             size_t *got)
+{
     *got = 0;
     view_t view;
     if (!view_open(client, handle, &view))
@@ -52,6 +85,16 @@ streamd_status streamd_read(streamd_client *client, streamd_handle handle, uint6
             return wanted == bytes ? STREAMD_OK : STREAMD_END;
     } while (was_rebound(&view));
     return view_waiting_status(client, &view);
+}
+
+streamd_status streamd_read(streamd_client *client, streamd_handle handle, uint64_t offset,
+                            void *buffer, size_t bytes, size_t *got)
+{
+    if (!LIKELY(read_all(client, handle, offset, buffer, bytes)))
+        return read_some(client, handle, offset, buffer, bytes, got ? got : &(size_t){0});
+    if (got)
+        *got = bytes;
+    return STREAMD_OK;
 }
 
 streamd_status streamd_pin(streamd_client *client, streamd_handle handle, uint64_t offset,
@@ -145,6 +188,8 @@ static void after_read(streamd_client *client, const view_t *view, streamd_statu
                        uint64_t from_frame, uint64_t to_frame, size_t got)
 {
     bool paced = !(PEEK(view->hold->motion) & MOTION_UNPACED);
+    if (got)
+        view_commit(view);
     uint32_t before = PEEK(view->notes->playback);
     if (status == STREAMD_PENDING) {
         if (!got && before != PLAYBACK_RUNNING)

@@ -15,6 +15,19 @@ size_t telemetry_outbox_capacity(uint32_t lane_capacity)
            (size_t)LANES * lane_capacity * sizeof(wire_use_t);
 }
 
+void telemetry_record_elsewhere(streamd_client *client, _Atomic uint8_t *choice,
+                                const wire_use_t *use, const streamd_box *box)
+{
+    for (unsigned first = PEEK(*choice), i = 1; i <= LANES; i++) {
+        uint8_t lane = (uint8_t)((first + i) % LANES);
+        if (lane_record(client, &client->lanes[lane], use->name, use->context, use->latency, box)) {
+            POKE(*choice, lane);
+            return;
+        }
+    }
+    atomic_fetch_add_explicit(&client->dropped_uses, 1, memory_order_relaxed);
+}
+
 static use_log_t *swap_logs(lane_t *lane)
 {
     for (int attempt = 0; attempt < SWAP_ATTEMPTS; attempt++) {
