@@ -143,7 +143,10 @@ static void attach(core_t *core, hold_t *hold, content_t *content)
     /* A client may already be using an asset that is flagged whole, so that cannot queue. */
     if (content->whole && try_admit(core, hold))
         return;
-    queue_put(&core->room_queue, &hold->demand, (double)hold->deadline_us);
+    /* Even one that is overdue waits a tick: the release that makes room for it may have come just
+     * after the host looked at that hold. */
+    queue_put(&core->room_queue, &hold->demand,
+              fmax((double)hold->deadline_us, (double)core->now_us));
     core->room_changed = true;
 }
 
@@ -258,18 +261,18 @@ void holds_admit_waiting(core_t *core)
 {
     if (core->room_changed) {
         queue_t *queue = &core->room_queue;
-        hold_t **kept = NULL;
+        queue_item_t *kept = NULL;
         size_t count = 0, capacity = 0;
         for (queue_node_t *first; (first = queue_first(queue));) {
-            hold_t *hold = CONTAINER_OF(first, hold_t, demand);
+            queue_item_t item = {queue_first_key(queue), first};
             queue_remove(queue, first);
-            if (try_admit(core, hold))
+            if (try_admit(core, CONTAINER_OF(first, hold_t, demand)))
                 continue;
             RESERVE(kept, capacity, count + 1);
-            kept[count++] = hold;
+            kept[count++] = item;
         }
         for (size_t i = 0; i < count; i++)
-            queue_put(queue, &kept[i]->demand, (double)kept[i]->deadline_us);
+            queue_put(queue, kept[i].node, kept[i].key);
         free(kept);
         /* A flag that could not be withdrawn just now may be in a moment. */
         core->room_changed = count && core->promised > core->held;

@@ -48,6 +48,7 @@ static void *turn_over(void *user)
         streamd_status status;
         CHECK(streamd_acquire(churn->client, &use, &handle) >= 0);
         WAIT_UNTIL(has_settled(churn, handle, &status));
+        CHECK(status >= 0);
         churn->held[index] = handle.id | (uint64_t)file << FILE_SHIFT;
         churn->loads += status == STREAMD_OK;
     }

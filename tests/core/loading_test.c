@@ -221,3 +221,16 @@ Test(loading, a_quiet_core_compacts_to_completion_and_then_sleeps)
     }
     cr_expect_eq(rig_status(rig).counters.moved_bytes, 500 << 10);
 }
+
+Test(loading, an_overdue_hold_is_not_refused_before_the_host_has_looked_again)
+{
+    set_up(1 << 20, 600 << 10);
+    load(0, 0, STREAMD_LATENCY_HIGH);
+    rig_close(rig, load(1, 1, STREAMD_LATENCY_HIGH));
+    core_set_time(rig->core, rig->now_us + 50000);
+    rig_hold_t *overdue = rig_open(rig, 1, 1, false, STREAMD_LATENCY_LOW);
+    rig_tick(rig, 50000);
+    rig_close(rig, &rig->holds[0]);
+    rig_settle(rig);
+    cr_expect(rig_bind(rig, overdue));
+}
