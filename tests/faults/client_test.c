@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 
 #define PINNED_ASSETS 8
+#define FLOOD_USES 8192
 
 static daemon_t running;
 static workload_t bystander;
@@ -143,15 +144,15 @@ Test(client, frozen_with_pins_which_are_intact_when_it_wakes)
     tear_down();
 }
 
-/* The dearest frame that the protocol allows: every use counts for every context. */
+/* Frames that are dear to count: every use counts for every context. */
 static void flood_with_frames(void)
 {
     raw_game_t game = raw_game(running.socket, 1, 1024);
     static struct {
         wire_frame_t header;
         wire_visit_t visits[REGION_VISITS];
-        wire_use_t uses[WIRE_MAX_USES];
-    } frame = {{.visit_count = REGION_VISITS, .use_count = WIRE_MAX_USES}, {{0}}, {{0}}};
+        wire_use_t uses[FLOOD_USES];
+    } frame = {{.visit_count = REGION_VISITS, .use_count = FLOOD_USES}, {{0}}, {{0}}};
     char name[32];
     for (uint32_t i = 0; i < 2 * REGION_VISITS; i++) {
         snprintf(name, sizeof name, "flood/%u-", i);
@@ -159,7 +160,7 @@ static void flood_with_frames(void)
     }
     for (uint32_t i = 0; i < REGION_VISITS; i++)
         frame.visits[i] = (wire_visit_t){.serial = i, .name = i};
-    for (uint32_t i = 0; i < WIRE_MAX_USES; i++)
+    for (uint32_t i = 0; i < FLOOD_USES; i++)
         frame.uses[i] = (wire_use_t){.name = REGION_VISITS + i % 64, .count = 1};
     for (be_ready();;)
         CHECK(raw_send(game.socket, WIRE_FRAME, &frame, sizeof frame));
@@ -167,7 +168,14 @@ static void flood_with_frames(void)
 
 Test(client, floods_the_socket)
 {
-    survive(flood_with_frames);
+    set_up();
+    pid_t rogue = start_rogue(flood_with_frames);
+    kill(rogue, SIGCONT);
+    /* Only a daemon that answers in the middle of a frame can give such a number. */
+    WAIT_UNTIL((uint64_t)daemon_number(&running, "uses") % FLOOD_USES);
+    workload_run(&bystander, 50);
+    end_rogue(rogue);
+    tear_down();
 }
 
 static void ask_and_never_read(void)
