@@ -1,7 +1,45 @@
-# What find_package(streamd) finds.
+# The CMake package, and a .deb for each component: core, and graphics if that is built.
 include(CMakePackageConfigHelpers)
+
+set(components core)
+if(STREAMD_GRAPHICS)
+  list(APPEND components graphics)
+endif()
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/streamd)
 write_basic_package_version_file(streamdConfigVersion.cmake COMPATIBILITY SameMajorVersion)
-install(EXPORT streamd NAMESPACE streamd:: FILE streamdConfig.cmake DESTINATION ${package_dir})
-install(FILES "${PROJECT_BINARY_DIR}/streamdConfigVersion.cmake" DESTINATION ${package_dir})
+install(FILES cmake/streamdConfig.cmake "${PROJECT_BINARY_DIR}/streamdConfigVersion.cmake"
+        DESTINATION ${package_dir})
+foreach(component ${components})
+  install(EXPORT streamd-${component} NAMESPACE streamd:: DESTINATION ${package_dir}
+          COMPONENT ${component})
+endforeach()
+
+# CPack's settings are global, so inside another project they are that project's.
+if(NOT STREAMD_TOP_LEVEL)
+  return()
+endif()
+install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})
+
+set(CPACK_PACKAGE_CONTACT "streamd project" CACHE STRING "The Maintainer field of the packages")
+set(CPACK_GENERATOR DEB)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_COMPONENTS_ALL ${components})
+set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+
+set(CPACK_DEBIAN_CORE_PACKAGE_NAME streamd)
+set(CPACK_DEBIAN_CORE_DESCRIPTION
+    "The daemon, streamctl, and the client, embedding and OpenAL libraries with their headers.")
+set(CPACK_DEBIAN_CORE_PACKAGE_SUGGESTS libopenal-dev)
+set(CPACK_DEBIAN_GRAPHICS_PACKAGE_NAME streamd-graphics)
+set(CPACK_DEBIAN_GRAPHICS_DESCRIPTION
+    "streamd-bake, and the crowd and terrain libraries with their headers.")
+set(CPACK_DEBIAN_GRAPHICS_PACKAGE_DEPENDS "streamd (= ${PROJECT_VERSION})")
+include(CPack)

@@ -8,6 +8,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 set(CMAKE_INSTALL_RPATH "$ORIGIN;$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
+# Each component is one package. A folder that needs GL or Assimp sets this to "graphics".
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME core)
 # Assertions guard our own invariants and are cheap, so only a Release build drops them.
 string(REPLACE "-DNDEBUG" "" CMAKE_C_FLAGS_RELWITHDEBINFO "${CMAKE_C_FLAGS_RELWITHDEBINFO}")
 
@@ -56,7 +58,7 @@ function(streamd_program target)
   streamd_source_flags(${target})
   target_link_libraries(${target} PRIVATE ${ARG_LIBRARIES})
   if(ARG_INSTALL)
-    install(TARGETS ${target} EXPORT streamd)
+    install(TARGETS ${target} EXPORT streamd-${CMAKE_INSTALL_DEFAULT_COMPONENT_NAME})
   endif()
 endfunction()
 
@@ -84,7 +86,7 @@ function(streamd_library name file description)
   file(RELATIVE_PATH up_to_prefix "/${CMAKE_INSTALL_LIBDIR}/pkgconfig" "/")
   configure_file("${PROJECT_SOURCE_DIR}/cmake/library.pc.in" ${file}.pc @ONLY)
   list(TRANSFORM ARG_HEADERS PREPEND "${PROJECT_SOURCE_DIR}/include/streamd/")
-  install(TARGETS ${target} EXPORT streamd)
+  install(TARGETS ${target} EXPORT streamd-${CMAKE_INSTALL_DEFAULT_COMPONENT_NAME})
   install(FILES ${ARG_HEADERS} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/streamd)
   install(FILES "${CMAKE_CURRENT_BINARY_DIR}/${file}.pc"
           DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

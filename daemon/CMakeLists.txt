@@ -7,3 +7,4 @@ add_subdirectory(embed)
 
 streamd_program(streamd INSTALL SOURCES main.c LIBRARIES streamd_server)
 install(FILES "${PROJECT_SOURCE_DIR}/config/streamd.ini" DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES "${PROJECT_SOURCE_DIR}/config/streamd@.service" DESTINATION lib/systemd/user)

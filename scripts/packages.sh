@@ -15,10 +15,13 @@ graphics_packages=(
     libstb-dev=module:stb libmeshoptimizer-dev=header:meshoptimizer.h
     libsdl2-dev=module:sdl2 libzip-dev=module:libzip libegl-mesa0 libgl1-mesa-dri
 )
+deb_packages=(dpkg-dev file)
 test_packages=(
     libcriterion-dev=module:criterion libzip-dev=module:libzip "g++=program:c++"
     binutils=program:readelf glslang-tools=program:glslangValidator chromium=program:chromium
+    git=program:git "${deb_packages[@]}"
 )
+fuzz_packages=(clang=program:clang libclang-rt-dev)
 lint_packages=(
     clang-format=program:clang-format clang-tidy=program:clang-tidy shellcheck=program:shellcheck
     node-typescript=program:tsc

@@ -1,3 +1,4 @@
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME graphics)
 streamd_require(jansson jansson)
 
 streamd_module(streamd_bake_output SOURCES output.c LIBRARIES streamd_base)
