@@ -82,8 +82,12 @@ static void retire_link(streamd_client *client, link_t *link)
     if (slice)
         blank(link->heap + link->blanked_bytes, slice);
     link->blanked_bytes += slice;
-    if (slice < left || !PEEK(client->connected) || client->outbox_bytes ||
-        !socket_send_greeting(client->socket, WIRE_REMAINS, NULL, 0, link->fds))
+    if (slice < left)
+        return;
+    bool handed_over = PEEK(client->connected) && !client->outbox_bytes &&
+                       socket_send_greeting(client->socket, WIRE_REMAINS, NULL, 0, link->fds);
+    /* With no link free, there could never be a daemon to hand it to. */
+    if (!handed_over && find_free_link(client))
         return;
     socket_close_passed(link->fds);
     link->mapped = false;

@@ -143,6 +143,28 @@ Test(daemon, a_dead_heap_is_freed_by_the_next_one_and_not_in_a_flush)
     daemon_stop(&daemon);
 }
 
+Test(daemon, a_game_that_pins_too_many_dead_heaps_is_refused_until_it_lets_one_go)
+{
+    workload_write_assets();
+    daemon_t daemon = daemon_start(SMALL_HEAP);
+    streamd_client *client = daemon_client(&daemon, NULL);
+    streamd_handle handles[LINKS];
+    for (unsigned life = 1; life < LINKS; life++) {
+        handles[life] = workload_hold(client, life);
+        WAIT_UNTIL(streamd_pin(client, handles[life], 0, &(streamd_span){0}) == STREAMD_OK);
+        daemon_kill(&daemon);
+        daemon = daemon_start(SMALL_HEAP);
+    }
+    WAIT_UNTIL(streamd_flush(client) == STREAMD_ERROR_REFUSED);
+    streamd_release(client, handles[1]);
+    client->next_attempt_us = 0;
+    WAIT_UNTIL(streamd_flush(client) == STREAMD_OK);
+    for (unsigned life = 2; life < LINKS; life++)
+        workload_verify(client, handles[life], life);
+    streamd_close(client);
+    daemon_stop(&daemon);
+}
+
 typedef struct player {
     workload_t workload;
     _Atomic uint64_t frames;
