@@ -72,6 +72,8 @@ static void kill_in_move(int direction)
     uint64_t reads = 0;
     pthread_create(&reader, NULL, read_until_stopped, &reads);
 
+    for (size_t i = 0; i < CHURN_HELD; i++)
+        WAIT_UNTIL(churn.held[i]);
     size_t held_index;
     for (int freezes = 0; freezes < 3; freezes++) {
         kill(daemon.process, SIGCONT);

@@ -63,6 +63,8 @@ static void make_cold(void)
 
 static double time_direct(const file_set_t *set, char *memory)
 {
+    /* Every fork since the last time has left these pages to fault on their next write. */
+    memset(memory, 1, BULK_BYTES);
     int64_t start = clock_now_us();
     for (size_t i = 0; i < set->count; i++)
         read_directly(set, i, memory + i * set->bytes);
@@ -97,7 +99,7 @@ static double time_daemon(const file_set_t *set, const char *watch, bool cold)
 static void bench_bulk(const char *size, size_t bytes)
 {
     file_set_t set = write_files(size, BULK_BYTES / bytes, bytes);
-    char *memory = memset(malloc(BULK_BYTES), 1, BULK_BYTES);
+    char *memory = malloc(BULK_BYTES);
     daemon_t daemon = daemon_start(NULL);
     CHECK(!daemon_ctl(&daemon, ARGS("cache")).status);
     daemon_stop(&daemon);
