@@ -19,8 +19,18 @@ run_suites() {
 
 # Otherwise Criterion says nothing of a skipped test.
 export CRITERION_VERBOSITY_LEVEL=1
+
+# Criterion cannot start under ThreadSanitizer, so only the plain executables are built with it.
+run_thread_tests() {
+    configure threads -DSTREAMD_TESTS=ON -DSTREAMD_SANITIZE=thread
+    compile threads test_threads
+    step "Testing in build/threads"
+    (cd build/threads && ctest -R '^threads$' --output-on-failure) || failed+=(threads)
+}
+
 failed=()
 find_newer_openal
 run_suites test "" error
 run_suites sanitized address,undefined ignore
+[[ ! threads =~ $pattern ]] || run_thread_tests
 [ ${#failed[@]} -eq 0 ] || fail "tests failed in ${failed[*]/#/build/}"

@@ -4,7 +4,10 @@ add_library(streamd_test_support STATIC daemon.c process.c scratch.c workload.c)
 streamd_test_flags(streamd_test_support)
 target_link_libraries(streamd_test_support
                       PUBLIC streamd_control PkgConfig::jansson Threads::Threads m)
-add_dependencies(streamd_test_support streamd streamctl)
+# What runs under ThreadSanitizer embeds its daemon.
+if(NOT STREAMD_SANITIZE MATCHES thread)
+  add_dependencies(streamd_test_support streamd streamctl)
+endif()
 
 add_library(bad_disk SHARED bad_disk.c)
 streamd_test_flags(bad_disk)
