@@ -14,6 +14,7 @@
 
 #define MAX_LINE_BYTES 8192
 #define MAX_LINES 100000
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 typedef struct reading {
     settings_t *settings;
@@ -33,7 +34,30 @@ static bool is_title(const char *line)
     nearest_t nearest = {.typed = word};
     for (const setting_t *setting = setting_table; setting->name; setting++)
         nearest_offer(&nearest, setting->name);
-    return !strchr(line, '=') && *line != '[' && (!nearest.best || nearest.distance > 1);
+    return *line == '=' ||
+           (!strchr(line, '=') && *line != '[' && (!nearest.best || nearest.distance > 1));
+}
+
+/* Text pasted from a page or a chat has no-break spaces. One inside a word may be a file name's. */
+static void mend_spaces(char *line)
+{
+    for (char *at = line; (at = strstr(at, NO_BREAK_SPACE)); at += 2) {
+        const char *after = at + 2;
+        while (!strncmp(after, NO_BREAK_SPACE, 2))
+            after += 2;
+        if (at == line || strchr(" \t=:,[", at[-1]) || strchr(" \t=:,;#]", *after))
+            at[0] = at[1] = ' ';
+    }
+}
+
+/* "low;always" is two words, so "low ; always" may not have been meant as one and a comment. */
+static bool has_doubtful_comment(const char *line)
+{
+    const char *mark = strstr(line, " ;");
+    char word[16], more[2];
+    return mark && mark > line + strcspn(line, "=:") &&
+           sscanf(mark + 2, "%15s %1s", word, more) == 1 &&
+           (latency_parse(word, &(streamd_latency){0}) || residency_parse(word, &(residency_t){0}));
 }
 
 static char *read_line(char *line, int size, void *user)
@@ -57,12 +81,17 @@ static char *read_line(char *line, int size, void *user)
     if (++reading->line > MAX_LINES)
         reading->failed = !FAIL(&reading->cause, "a settings file has at most %d lines", MAX_LINES);
 
+    mend_spaces(line);
     const char *text = line + (strncmp(line, "\xef\xbb\xbf", 3) ? 0 : 3);
     text += strspn(text, " \t");
-    if (!reading->began && is_title(text))
+    if (!reading->began && is_title(text)) {
         *line = '\0';
-    else if (*text && !strchr(";#", *text))
+    } else if (!reading->failed && *text && !strchr(";#", *text)) {
         reading->began = true;
+        if (has_doubtful_comment(text))
+            reading->failed = !FAIL(&reading->cause, "' ;' starts a comment: put a comma between a "
+                                                     "rule's words, or start the comment with '#'");
+    }
     return reading->failed ? NULL : line;
 }
 
@@ -81,9 +110,13 @@ static int take_pair(void *user, const char *section, const char *raw_key, const
     char *value = unquoted(raw_value);
     name[strcspn(name, " \t")] = '\0';
     settings_t *settings = reading->settings;
-    reading->failed = !(strcasecmp(name, "rules") != 0
-                            ? settings_set(settings, key, value, reading->folder, &reading->cause)
-                            : settings_add_rule(settings, key, value, &reading->cause));
+    if (!strcasecmp(name, "rules"))
+        reading->failed = !settings_add_rule(settings, key, value, &reading->cause);
+    else if (strpbrk(key, "/\\*"))
+        reading->failed =
+            !FAIL(&reading->cause, "'%s' looks like a rule: put it under [rules]", key);
+    else
+        reading->failed = !settings_set(settings, key, value, reading->folder, &reading->cause);
     free(name);
     free(key);
     free(value);
@@ -111,5 +144,7 @@ bool settings_read(settings_t *settings, const char *path, failure_t *failure)
     if (!reading.failed && !bad_line)
         return true;
     return FAIL(failure, "%s:%d: %s", path, reading.line,
-                reading.failed ? reading.cause.text : "expected 'name = value' or '[section]'");
+                reading.failed
+                    ? reading.cause.text
+                    : "expected 'name = value' or '[section]'; start a comment with '#'");
 }

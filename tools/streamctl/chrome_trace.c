@@ -133,6 +133,7 @@ bool chrome_trace_write(const invocation_t *call, double seconds, failure_t *fai
     name_track(TRACK_MOVES, "Moves");
     for (bool following = true; control_number(page, "started_us") == export.started_us;) {
         bool more = take_page(&export, page, following);
+        fflush(stdout);
         following = following && clock_now_us() < until_us;
         if (!more && !following)
             break;

@@ -92,7 +92,10 @@ static bool end_frame(loop_t *loop, progress_t *progress, failure_t *failure)
 {
     if (streamd_flush(loop->replay->client) != STREAMD_OK)
         return FAIL(failure, "the daemon went away during the replay: see its log");
-    progress_show(progress, (double)loop->next_event, (double)loop->event_count);
+    int64_t end_us =
+        wall_time_us(loop, trace_offset_us(loop->replay->trace, loop->event_count - 1));
+    progress_show(progress, (double)(clock_now_us() - loop->started_us),
+                  (double)(end_us - loop->started_us));
     return true;
 }
 

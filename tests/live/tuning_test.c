@@ -1,0 +1,96 @@
+/* The designer's guide from end to end: what was late, why, and whether the advice helps. */
+#include "tests/live/fixture.h"
+
+#define KIB 1024
+
+static const json_t *late_entry(const daemon_t *daemon, const char *asset)
+{
+    const json_t *list = ctl_json(daemon, ARGS("late"));
+    for (size_t i = 0; i < json_array_size(list); i++)
+        if (!strcmp(text_at(json_array_get(list, i), "asset"), asset))
+            return json_array_get(list, i);
+    return NULL;
+}
+
+static void paste_into_shell(const daemon_t *daemon, const char *command)
+{
+    const char *script =
+        scratch_keep(text_format("PATH=$1; STREAMD_SOCKET=$2; export STREAMD_SOCKET; %s", command));
+    outcome_t outcome =
+        process_run(ARGS("sh", "-c", script, "sh", STREAMD_BIN_DIR, daemon->socket));
+    cr_assert(!outcome.status && !*outcome.err, "%s: %s", command, outcome.err);
+}
+
+/* The wall is nearly as large as the heap, and while it is held, it pushes the horn out. */
+Test(tuning, the_worst_late_sound_is_found_made_resident_and_gone)
+{
+    static const char horn[] = "sound/it's a horn.wav";
+    scratch_write_wav("assets/sound/it's a horn.wav", 1, 10 * KIB, 1, 4 * RATE);
+    scratch_write_blob("assets/wall", 2, 120 * KIB);
+    const char *trace =
+        scratch_write_text("t.csv", "time_ms,event,context,asset,latency,duration_ms,kind\n"
+                                    "0,enter,level,,,,\n"
+                                    "0,use,,sound/it's a horn.wav,low,,\n"
+                                    "400,use,,wall,300,500,blob\n"
+                                    "1200,leave,level,,,,\n");
+    daemon_t daemon = daemon_start(ARGS("--budget", "128K", "--device", "disc"));
+    cr_assert_eq(number_at(ctl_json(&daemon, ARGS("replay", trace)), "late_low"), 1);
+    cr_assert_eq(number_at(ctl_json(&daemon, ARGS("replay", trace)), "late_low"), 1);
+
+    const json_t *worst = json_at(ctl_json(&daemon, ARGS("top")), "run.worst.0");
+    cr_expect_str_eq(text_at(worst, "asset"), horn);
+    const json_t *entry = late_entry(&daemon, horn);
+    cr_expect_str_eq(text_at(entry, "cause"), text_at(worst, "cause"));
+
+    paste_into_shell(&daemon, text_at(entry, "fix"));
+    WAIT_UNTIL(daemon_number(&daemon, "held_bytes") == 20 * KIB);
+    cr_expect_eq(number_at(ctl_json(&daemon, ARGS("replay", trace)), "late_low"), 0);
+    cr_expect_null(late_entry(&daemon, horn));
+    daemon_stop(&daemon);
+}
+
+static void expect_cause(const daemon_t *daemon, const char *asset, const char *cause,
+                         const char *fix)
+{
+    const json_t *entry = late_entry(daemon, asset);
+    cr_assert(entry, "%s was not late", asset);
+    cr_expect_str_eq(text_at(entry, "cause"), cause, "%s: %s", asset, text_at(entry, "cause"));
+    cr_expect(strstr(text_at(entry, "fix"), fix), "%s", text_at(entry, "fix"));
+}
+
+Test(tuning, each_cause_is_told_from_the_others)
+{
+    scratch_write_blob("assets/new", 1, 4 * KIB);
+    scratch_write_blob("assets/old", 2, 40 * KIB);
+    scratch_write_blob("assets/wall", 3, 100 * KIB);
+    scratch_write_blob("assets/extra", 4, 40 * KIB);
+    daemon_t daemon = daemon_start(
+        ARGS("--budget", "128K", "--device", "disc", "--high-ms", "60000", "--rule", "old=never"));
+    streamd_client *client = daemon_client(&daemon, NULL);
+    use_once(client, "old", 0);
+    streamd_handle wall = hold_ready(client, "wall", 0);
+    use_once(client, "new", STREAMD_LATENCY_LOW);
+    use_once(client, "absent", 0);
+    cr_expect_eq(use_once(client, "extra", STREAMD_LATENCY_MED), STREAMD_ERROR_NO_ROOM);
+    streamd_release(client, wall);
+    use_once(client, "old", STREAMD_LATENCY_LOW);
+
+    /* Each could be read within its second, but not all of them. */
+    streamd_handle last;
+    for (unsigned i = 0; i < 12; i++) {
+        const char *name = scratch_keep(text_format("assets/burst/%c", 'a' + i));
+        scratch_write_blob(name, i, KIB);
+        streamd_use use = {.asset = client_asset(client, name + strlen("assets/"), 0),
+                           .latency_ms = 900 + i};
+        streamd_acquire(client, &use, &last);
+    }
+    client_await(client, last);
+    streamd_close(client);
+
+    expect_cause(&daemon, "new", "never seen", "streamctl set new --resident always");
+    expect_cause(&daemon, "old", "evicted", "streamctl set old --resident always");
+    expect_cause(&daemon, "extra", "no room", "raise the budget");
+    expect_cause(&daemon, "absent", "missing file", "put the file under a root");
+    expect_cause(&daemon, "burst/l", "device busy", "streamctl set burst/l");
+    daemon_stop(&daemon);
+}
