@@ -52,6 +52,7 @@ content_t *content_create(asset_t *asset, const core_job_t *open)
     content->source = open->source;
     content->format = open->format;
     content->prepared = open->prepared;
+    content->open_us = open->elapsed_us;
     content->entry = TABLE_NONE;
     asset->current = content;
     return content;

@@ -190,7 +190,9 @@ static void route(core_t *core, hold_t *hold)
 static late_cause_t likeliest_cause(const core_t *core, const hold_t *hold)
 {
     const asset_t *asset = hold->asset;
-    if (speed_chance_late(&core->speed, 0, hold->latency.ms) < 0.5 || planner_wants(asset))
+    /* The use may have been reported ahead of its hold, and so have put the asset in the list. */
+    bool was_queued = planner_wants(asset) && !asset->forecast.wanted_by_use;
+    if (speed_chance_late(&core->speed, 0, hold->latency.ms) < 0.5 || was_queued)
         return LATE_DEVICE_BUSY;
     return asset->was_resident || asset->forecast.interests ? LATE_EVICTED : LATE_NEVER_SEEN;
 }
@@ -212,8 +214,10 @@ core_hold_t *core_open_hold(core_t *core, const core_hold_request_t *request)
     core->hold_count++;
     core->counters.misses += !request->was_hit;
     route(core, hold);
-    /* The bytes may have come between the client's look and this call, and that is not late. */
-    hold->waiting = !has_first_bytes(core, hold);
+    /* The bytes may have come between the client's look and this call, and that is not late. Nor
+     * is a cursor that started on a head, and has already read ahead to its end. */
+    bool has_started = request->was_hit && request->is_cursor && !request->untracked;
+    hold->waiting = !has_started && !has_first_bytes(core, hold);
     if (hold->state != HOLD_REFUSED)
         demand_review(core, hold);
     return hold;

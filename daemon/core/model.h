@@ -46,6 +46,7 @@ struct content {
     bool prepared;
     bool whole; /* as flagged in the table */
     uint32_t jobs;
+    int64_t open_us; /* what its open took */
     hold_list_t holds;
     uint32_t references; /* admitted ones; an always-resident rule counts as one */
     uint32_t cursors;

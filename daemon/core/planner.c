@@ -292,6 +292,7 @@ void planner_rank(core_t *core, asset_t *asset)
 
     list_share_t share = share_of(asset, &it);
     forecast->lacking = share.missing_loads;
+    forecast->wanted_by_use &= planner_wants(asset);
     bool unprepared = cached && content && !content->prepared;
     share.missing_loads += unprepared;
     update_lessons(asset, share);
@@ -358,6 +359,7 @@ void core_note_use(core_t *core, core_asset_t *asset, latency_t latency, uint32_
         baseline_rank(core, asset);
     } else if (asset->forecast.uses == count ||
                core->now_us - asset->forecast.ranked_us >= RANK_INTERVAL_US) {
+        asset->forecast.wanted_by_use |= !planner_wants(asset);
         planner_rank(core, asset);
         if (asset->current)
             expect_siblings(core, asset);
@@ -432,6 +434,7 @@ void planner_tick(core_t *core)
             contexts_work(core, ROWS_PER_TICK);
         for (size_t rows = ROWS_PER_TICK / 2; rows && all->next < all->count; rows--) {
             asset_t *asset = all->items[all->next++];
+            asset->forecast.paused_until_us = 0; /* a new rule or budget may give it room */
             expect_apply_rules(core, asset);
             planner_rank(core, asset);
         }

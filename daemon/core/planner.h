@@ -100,8 +100,9 @@ typedef struct forecast {
     bool displaced;          /* evicted since its context was entered */
     plan_form_t paused_form; /* it found no room in this form, and is not tried again for a while */
     int64_t paused_until_us;
-    bool lacking;   /* its form is not met yet */
-    bool under_way; /* the device is at it, so it goes next */
+    bool lacking;       /* its form is not met yet */
+    bool under_way;     /* the device is at it, so it goes next */
+    bool wanted_by_use; /* it was a use that put it in the list, and it is not loaded yet */
     bool swept;
     bool siblings_sought;
     bool held_by_rule;

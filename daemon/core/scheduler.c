@@ -135,7 +135,6 @@ static void finish_open(core_t *core, job_t *job)
         job->public.format.bytes > INT32_MAX)
         status = STREAMD_ERROR_TOO_LARGE; /* for one block */
     if (status == STREAMD_OK && !asset->changed_while_opening) {
-        speed_note_open(&core->speed, job->public.elapsed_us);
         content_create(asset, &job->public);
     } else if (job->public.status == STREAMD_OK) {
         core->host.close_source(core->host.user, job->public.source);
@@ -161,6 +160,22 @@ static void finish_block(core_t *core, block_t *block, uint32_t bytes_read)
     content->ready_count++;
 }
 
+/* An open may not have touched the device, so it stands for a seek only if the read after it did
+ * not pay for one. */
+static void time_read(speed_t *speed, const job_t *job)
+{
+    const core_job_t *read = &job->public;
+    const content_t *content = job->content;
+    bool continues = job->continues;
+    if (continues && !read->offset) {
+        double waited_us = (double)read->elapsed_us - speed->us_per_byte * (double)read->bytes;
+        continues = waited_us <= 4 * (double)content->open_us;
+        if (continues)
+            speed_note_open(speed, content->open_us);
+    }
+    speed_note_read(speed, read->bytes, continues, read->elapsed_us);
+}
+
 static void finish_read(core_t *core, job_t *job)
 {
     content_t *content = job->content;
@@ -175,7 +190,7 @@ static void finish_read(core_t *core, job_t *job)
     }
     if (read->status != STREAMD_OK)
         return;
-    speed_note_read(&core->speed, read->bytes, job->continues, read->elapsed_us);
+    time_read(&core->speed, job);
     core->counters.loads++;
     core->counters.bytes_read += read->bytes;
     core->counters.long_bytes_read += format_is_long_sound(&content->format) ? read->bytes : 0;

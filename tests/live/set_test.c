@@ -1,7 +1,7 @@
 /* streamctl set, and the other commands that change a running daemon. */
 #include "tests/live/fixture.h"
 
-#define KIB 1024
+#define KIB 1024L
 
 static size_t rule_count(const daemon_t *daemon)
 {

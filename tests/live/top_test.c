@@ -7,7 +7,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#define KIB 1024
+#define KIB 1024L
 
 static double sum_of(const json_t *numbers, size_t first, size_t end)
 {
@@ -34,7 +34,7 @@ Test(top, the_map_shows_both_ends_pins_and_moves)
     static const char *const names[] = {"low", "first", "second", "third"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         scratch_write_blob(scratch_keep(text_format("assets/%s", names[i])), i, 256 * KIB);
-    scratch_write_blob("assets/large", 9, 512 * KIB);
+    scratch_write_blob("assets/large", 9, 480 * KIB);
     daemon_t daemon = daemon_start(ARGS("--budget", "1280K"));
     streamd_client *client = daemon_client(&daemon, NULL);
     streamd_handle low = hold_ready(client, "low", STREAMD_LATENCY_LOW);
@@ -61,7 +61,7 @@ Test(top, the_map_shows_both_ends_pins_and_moves)
     streamd_release(client, first);
     hold_ready(client, "large", 0);
     view = ctl_json(&daemon, ARGS("top"));
-    cr_expect_eq(sum_of(json_at(view, "map.high_bytes"), 24, 120), 1024 * KIB);
+    cr_expect_eq(sum_of(json_at(view, "map.high_bytes"), 24, 120), 992 * KIB);
     const json_t *move = find_event(ctl_json(&daemon, ARGS("export", "--chrome")), "move", "move");
     cr_expect_str_eq(text_at(move, "args.direction"), "up");
     cr_expect_geq(number_at(move, "args.lowest"), 768 * KIB);
@@ -90,7 +90,8 @@ Test(top, contexts_and_the_queue_are_shown_while_they_load)
     cr_expect_lt(number_at(view, "contexts.0.loaded_bytes"),
                  number_at(view, "contexts.0.total_bytes"));
     cr_expect_str_neq(text_at(view, "queue.0.stage"), "planned");
-    cr_expect_str_eq(text_at(view, "queue.63.stage"), "planned");
+    /* These opens are quick, which must not pass for a quick device and let reads pile up. */
+    cr_expect_str_eq(text_at(view, "queue.32.stage"), "planned");
     cr_expect_str_eq(text_at(view, "queue.63.latency"), "low");
     streamd_close(client);
     daemon_stop(&daemon);

@@ -1,7 +1,9 @@
 /* The designer's guide from end to end: what was late, why, and whether the advice helps. */
 #include "tests/live/fixture.h"
 
-#define KIB 1024
+#include <signal.h>
+
+#define KIB 1024L
 
 static const json_t *late_entry(const daemon_t *daemon, const char *asset)
 {
@@ -21,31 +23,87 @@ static void paste_into_shell(const daemon_t *daemon, const char *command)
     cr_assert(!outcome.status && !*outcome.err, "%s: %s", command, outcome.err);
 }
 
-/* The wall is nearly as large as the heap, and while it is held, it pushes the horn out. */
+static daemon_t start_tight(void)
+{
+    return daemon_start(ARGS("--budget", "128K", "--device", "disc"));
+}
+
+static bool report_advises_residency(const daemon_t *daemon)
+{
+    const char *path = scratch_path("report.html");
+    ctl_text(daemon, ARGS("report", "-o", path));
+    return strstr(scratch_keep(file_read(path, NULL)), "horn.wav' --resident always");
+}
+
+/* The horns sound as the level begins, so learning alone never has them loaded in time. */
 Test(tuning, the_worst_late_sound_is_found_made_resident_and_gone)
 {
     static const char horn[] = "sound/it's a horn.wav";
-    scratch_write_wav("assets/sound/it's a horn.wav", 1, 10 * KIB, 1, 4 * RATE);
-    scratch_write_blob("assets/wall", 2, 120 * KIB);
+    scratch_write_wav("assets/sound/it's a horn.wav", 1, 10 * KIB, 1, RATE);
+    scratch_write_wav("assets/sound/bell.wav", 2, KIB, 1, RATE);
     const char *trace =
-        scratch_write_text("t.csv", "time_ms,event,context,asset,latency,duration_ms,kind\n"
-                                    "0,enter,level,,,,\n"
-                                    "0,use,,sound/it's a horn.wav,low,,\n"
-                                    "400,use,,wall,300,500,blob\n"
-                                    "1200,leave,level,,,,\n");
-    daemon_t daemon = daemon_start(ARGS("--budget", "128K", "--device", "disc"));
-    cr_assert_eq(number_at(ctl_json(&daemon, ARGS("replay", trace)), "late_low"), 1);
-    cr_assert_eq(number_at(ctl_json(&daemon, ARGS("replay", trace)), "late_low"), 1);
-
+        scratch_write_text("t.csv", TRACE_HEADER "0,enter,level,,,\n"
+                                                 "0,use,,sound/bell.wav,low,\n"
+                                                 "0,use,,sound/it's a horn.wav,low,\n"
+                                                 "0,use,,sound/it's a horn.wav,low,\n"
+                                                 "100,leave,level,,,\n");
+    daemon_t daemon = start_tight();
+    ctl_text(&daemon, ARGS("replay", trace));
     const json_t *worst = json_at(ctl_json(&daemon, ARGS("top")), "run.worst.0");
     cr_expect_str_eq(text_at(worst, "asset"), horn);
-    const json_t *entry = late_entry(&daemon, horn);
-    cr_expect_str_eq(text_at(entry, "cause"), text_at(worst, "cause"));
+    cr_expect_str_eq(text_at(worst, "cause"), "never seen");
+    daemon_stop(&daemon);
 
+    daemon = start_tight();
+    ctl_text(&daemon, ARGS("replay", trace));
+    worst = json_at(ctl_json(&daemon, ARGS("top")), "run.worst.0");
+    const json_t *entry = late_entry(&daemon, horn);
+    cr_expect_str_eq(text_at(worst, "asset"), horn);
+    cr_expect_str_eq(text_at(entry, "cause"), text_at(worst, "cause"));
+    cr_expect(report_advises_residency(&daemon));
     paste_into_shell(&daemon, text_at(entry, "fix"));
+    daemon_stop(&daemon);
+
+    daemon = start_tight();
     WAIT_UNTIL(daemon_number(&daemon, "held_bytes") == 20 * KIB);
-    cr_expect_eq(number_at(ctl_json(&daemon, ARGS("replay", trace)), "late_low"), 0);
-    cr_expect_null(late_entry(&daemon, horn));
+    cr_expect_leq(number_at(ctl_json(&daemon, ARGS("replay", trace)), "late"), 1);
+    cr_expect(!late_entry(&daemon, horn) && late_entry(&daemon, "sound/bell.wav"));
+    daemon_stop(&daemon);
+}
+
+Test(tuning, a_sound_that_just_found_no_room_is_made_resident_with_no_game_running)
+{
+    scratch_write_wav("assets/horn.wav", 1, 10 * KIB, 1, RATE);
+    scratch_write_blob("assets/wall", 2, 128 * KIB);
+    daemon_t daemon = start_tight();
+    streamd_client *client = daemon_client(&daemon, NULL);
+    use_once(client, "horn.wav", STREAMD_LATENCY_LOW);
+    hold_ready(client, "wall", 0);
+    streamd_close(client);
+    ctl_text(&daemon, ARGS("set", "horn.wav", "--resident", "always"));
+    WAIT_UNTIL(daemon_number(&daemon, "held_bytes") == 20 * KIB);
+    daemon_stop(&daemon);
+}
+
+Test(tuning, reading_ahead_to_the_end_of_a_head_is_not_late)
+{
+    scratch_write_wav("assets/music.wav", 1, 60 * RATE, 1, RATE);
+    daemon_t daemon = daemon_start(ARGS("--budget", "1M", "--device", "disc", "--rule", "*=low"));
+    streamd_client *client = daemon_client(&daemon, NULL);
+    WAIT_UNTIL(daemon_number(&daemon, "loads") > 0);
+
+    kill(daemon.process, SIGSTOP);
+    streamd_handle cursor;
+    size_t frames;
+    streamd_use use = {.asset = client_asset(client, "music.wav", 0)};
+    cr_assert_eq(streamd_open_cursor(client, &use, NULL, 0, &cursor), STREAMD_OK);
+    streamd_cursor_available(client, cursor, 60 * RATE, &frames);
+    cr_assert_eq(streamd_cursor_read(client, cursor, NULL, frames, NULL), STREAMD_OK);
+    kill(daemon.process, SIGCONT);
+
+    cr_assert_eq(client_await(client, cursor), STREAMD_OK);
+    cr_expect_eq(daemon_number(&daemon, "late"), 0);
+    streamd_close(client);
     daemon_stop(&daemon);
 }
 
