@@ -18,8 +18,8 @@ graphics_packages=(
 deb_packages=(dpkg-dev file)
 test_packages=(
     libcriterion-dev=module:criterion libzip-dev=module:libzip "g++=program:c++"
-    binutils=program:readelf groff-base=program:groff glslang-tools=program:glslangValidator chromium=program:chromium
-    git=program:git "${deb_packages[@]}"
+    binutils=program:readelf glslang-tools=program:glslangValidator chromium=program:chromium
+    groff-base=program:groff git=program:git "${deb_packages[@]}"
 )
 fuzz_packages=(clang=program:clang libclang-rt-dev)
 lint_packages=(
