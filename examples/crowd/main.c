@@ -217,9 +217,9 @@ int main(int argc, char **argv)
         {"model", 'm', "FILE", 0, "A skinned glTF, GLB or FBX; default: a generated figure", 0},
         {"character", 'a', "ASSET", 0, "One that the daemon at $STREAMD_SOCKET serves", 0},
         {"clips", 'c', "PATTERN", 0, "The clips to play, such as '@(Idle|Walk*)'", 0},
-        {"count", 'n', "N", 0, "How many characters; default 100", 0},
+        {"count", 'n', "N", 0, "How many characters; default 64", 0},
         {"png", 'o', "FILE", 0, "Draw without a window, and save the last frame", 0},
-        {"size", 's', "WxH", 0, "Default 800x450", 0},
+        {"size", 's', "WxH", 0, "Default 640x360", 0},
         {"seconds", 't', "N", 0, "Stop after this long", 0},
         {0},
     };
@@ -228,7 +228,7 @@ int main(int argc, char **argv)
         .parser = parse_option,
         .args_doc = "[-- BAKE_OPTION...]",
         .doc = "Shows a crowd whose clips are streamed by a daemon that it starts itself."};
-    options_t options = {.count = 100, .width = 800, .height = 450};
+    options_t options = {.count = 64, .width = 640, .height = 360};
     argp_err_exit_status = 2;
     argp_parse(&parser, argc, argv, 0, NULL, &options);
 
