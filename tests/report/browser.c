@@ -145,6 +145,22 @@ const char *browser_eval(browser_t *browser, const char *script)
     return take_text(result, "value");
 }
 
+double browser_cpu_ms(browser_t *browser)
+{
+    browser_send(browser, "Performance.enable", "{}");
+    json_t *reply = call(browser, "Performance.getMetrics", json_object());
+    const json_t *metrics = json_object_get(reply, "metrics");
+    double seconds = 0;
+    for (size_t i = 0; i < json_array_size(metrics); i++) {
+        const json_t *metric = json_array_get(metrics, i);
+        if (!strcmp(json_string_value(json_object_get(metric, "name")), "ProcessTime"))
+            seconds = json_number_at(metric, "value");
+    }
+    json_decref(reply);
+    CHECK(seconds > 0);
+    return 1000 * seconds;
+}
+
 static void mouse(browser_t *browser, const char *type, const char *at, int by_x, int by_y)
 {
     char *comma;

@@ -28,6 +28,9 @@ void browser_close(browser_t *browser);
 /* The value of a script's last expression, awaited and as a string that lives until exit. */
 const char *browser_eval(browser_t *browser, const char *script);
 
+/* The CPU time of the page's process so far. */
+double browser_cpu_ms(browser_t *browser);
+
 /* Sends a DevTools command, with parameters as for json_pack, and waits for it. */
 void browser_send(browser_t *browser, const char *method, const char *format, ...);
 

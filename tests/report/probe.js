@@ -43,7 +43,10 @@ var probe = {
     return found.parentElement?.dispatchEvent(new Event('change'));
   },
 
+  /** Brings the canvas on screen, and waits until it has been drawn. */
   settle: async () => {
+    probe.one('canvas').scrollIntoView({block: 'center'});
+    await new Promise(seen => new IntersectionObserver(seen).observe(probe.one('canvas')));
     for (let frame = 0; frame < 3; frame++) await new Promise(requestAnimationFrame);
   },
 
@@ -62,7 +65,6 @@ var probe = {
    */
   find: async tone => {
     const canvas = probe.one('canvas');
-    canvas.scrollIntoView({block: 'center'});
     await probe.settle();
     const copy = Object.assign(document.createElement('canvas'), {width: canvas.width, height: canvas.height});
     const pen = /** @type {CanvasRenderingContext2D} */ (copy.getContext('2d', {willReadFrequently: true}));

@@ -28,9 +28,9 @@ static double cpu_s_of(const char *const *arguments)
 
 static void time_in_page(browser_t *browser, const char *name, const char *script)
 {
-    int64_t start_us = clock_now_us();
+    double before = browser_cpu_ms(browser);
     browser_eval(browser, script);
-    report_figure(&(figure_t){name, "ms", .value = (double)(clock_now_us() - start_us) / 1000});
+    report_figure(&(figure_t){name, "CPU ms", .value = browser_cpu_ms(browser) - before});
 }
 
 int main(void)
@@ -50,10 +50,7 @@ int main(void)
     }
 
     browser_t browser = browser_open(page, NULL);
-    const char *opened = "performance.getEntriesByType('navigation')[0].loadEventStart";
-    report_figure(
-        &(figure_t){"opening it", "ms", .value = strtod(browser_eval(&browser, opened), NULL)});
-    browser_eval(&browser, "probe.settle()");
+    report_figure(&(figure_t){"opening it", "CPU ms", .value = browser_cpu_ms(&browser)});
     time_in_page(&browser, "sorting its assets by name", "probe.sort('assets', 'Asset')");
     time_in_page(&browser, "searching them", "probe.search('assets', '0777')");
     browser_close(&browser);

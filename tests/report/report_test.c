@@ -165,12 +165,13 @@ Test(report, pages_and_draws_100000_boxes)
 
     succeed(REPORT("--budget", "1M"));
     open_page(NULL);
-    EXPECT("probe.takeDraws()", "drawArraysInstanced of 100000");
-    EXPECT("probe.find('high').then(([, , width]) => width > 300)", "true");
     EXPECT("probe.text('#assets td')", "77777.wav");
     run("probe.one('#assets .button:enabled').click()");
     EXPECT("probe.text('#assets [role=status]')", "13–24 of 100,000");
     EXPECT("document.querySelectorAll('*').length < 2000", "true");
+    EXPECT("probeDraws.length", "0");
+    EXPECT("probe.takeDraws()", "drawArraysInstanced of 100000");
+    EXPECT("probe.find('high').then(([, , width]) => width > 300)", "true");
 }
 
 Test(report, leads_with_what_was_late_in_a_running_daemon)

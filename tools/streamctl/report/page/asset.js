@@ -41,7 +41,8 @@ const COLUMNS = {
   /** @type {Column<{asset: Asset}>} */
   size: {title: 'Size', number: true, width: 7, value: row => row.asset.bytes, cell: row => assetSizeText(row.asset)},
   /** @type {Column<{latency: number}>} */
-  latency: {title: 'Latency', width: 6, value: row => row.latency, cell: row => colourKey(CLASSES[row.latency])},
+  latency: {title: 'Latency', width: 6, value: row => row.latency, words: row => CLASSES[row.latency],
+    cell: row => colourKey(CLASSES[row.latency])},
   /** @type {Column<{uses: number}>} */
   uses: {title: 'Uses', number: true, width: 6.5, value: row => row.uses},
   /** @type {Column<{late: number}>} */

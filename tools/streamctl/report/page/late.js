@@ -97,7 +97,7 @@ function lateTable(report, rows) {
     {...COLUMNS.uses, width: 5.5},
     COLUMNS.latency,
     {title: 'Cause', width: 7.5, value: row => report.about.causes[row.cause].name},
-    {title: 'What to change', width: 29, value: row => row.fix, cell: fixLine},
+    {title: 'What to change', value: row => row.fix, cell: fixLine},
   ];
   return new Table('late uses', columns, 'Late').setRows(rows).element;
 }

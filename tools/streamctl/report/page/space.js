@@ -11,7 +11,10 @@ function isPlaced(usage) {
   return usage.box !== null;
 }
 
-/** The canvas. It draws only when something has changed. */
+/**
+ * The canvas. It draws only when something has changed and it is on screen, since without a GPU a
+ * frame of a large game holds up the whole page.
+ */
 class Stage {
   canvas = /** @type {HTMLCanvasElement} */ (byId('canvas'));
   camera = new Camera();
@@ -21,6 +24,8 @@ class Stage {
   bounds = [0, 0, 0, 0, 0, 0];
   lastPick = [NaN, NaN];
   marksLate = false;
+  onScreen = false;
+  stale = true;
   framePending = false;
 
   /** @param {(usage: Placed | null) => void} onPick */
@@ -33,6 +38,11 @@ class Stage {
     this.canvas.addEventListener('webglcontextrestored', () => this.start());
     matchMedia('(prefers-color-scheme: dark)').addEventListener('change', () => this.redraw());
     new ResizeObserver(() => this.redraw()).observe(this.canvas);
+    new IntersectionObserver(changes => {
+      this.onScreen = changes[changes.length - 1].isIntersecting;
+      if (this.stale) this.redraw();
+    }).observe(this.canvas);
+    addEventListener('beforeprint', () => this.draw());
   }
 
   start() {
@@ -142,17 +152,20 @@ class Stage {
   }
 
   redraw() {
-    if (this.framePending) return;
+    this.stale = true;
+    if (this.framePending || !this.onScreen) return;
     this.framePending = true;
-    requestAnimationFrame(() => {
-      this.framePending = false;
-      this.measure();
-      const [width, height] = [this.camera.width, this.camera.height].map(size => Math.round(size * devicePixelRatio));
-      if (this.canvas.width !== width || this.canvas.height !== height) Object.assign(this.canvas, {width, height});
-      this.renderer?.draw(this.camera, this.picked !== null);
-      this.drawAxes();
-      byId('outline').setAttribute('d', this.picked ? this.outlineOf(this.picked.box) : '');
-    });
+    requestAnimationFrame(() => this.draw());
+  }
+
+  draw() {
+    this.stale = this.framePending = false;
+    this.measure();
+    const [width, height] = [this.camera.width, this.camera.height].map(size => Math.round(size * devicePixelRatio));
+    if (this.canvas.width !== width || this.canvas.height !== height) Object.assign(this.canvas, {width, height});
+    this.renderer?.draw(this.camera, this.picked !== null);
+    this.drawAxes();
+    byId('outline').setAttribute('d', this.picked ? this.outlineOf(this.picked.box) : '');
   }
 
   drawAxes() {

@@ -6,13 +6,21 @@
  * @property {string} title
  * @property {(row: Row) => string | number} value what it sorts by; strings are also searched
  * @property {(row: Row) => Child} [cell] if it shows something other than the value
+ * @property {(row: Row) => string} [words] what is searched, if not the value
  * @property {boolean} [number] aligns right, and sorts the greatest first
  * @property {boolean} [ascending] sorts a number the least first instead
  * @property {number} [width] in rem; columns without one share the rest
  */
 
 const PAGE_ROWS = 12;
-const compareNames = new Intl.Collator('en', {numeric: true}).compare;
+
+/**
+ * Sorts names without regard to case, and 9 before 10. Intl.Collator is too slow for a large game.
+ * @param {string | number} value
+ */
+function sortKey(value) {
+  return typeof value === 'number' ? value : value.toLowerCase().replace(/\d+/g, digits => digits.padStart(12, '0'));
+}
 
 /** @template Row */
 class Table {
@@ -46,8 +54,8 @@ class Table {
 
     this.status = element('span', 'quiet small');
     this.status.setAttribute('role', 'status');
-    this.previous = button('button push', () => this.show(this.page - 1), 'Previous');
-    this.next = button('button', () => this.show(this.page + 1), 'Next');
+    this.previous = button('button push', () => this.turn(-1), 'Previous');
+    this.next = button('button', () => this.turn(1), 'Next');
     this.element = element('div', 'card table',
       element('div', 'tools', this.search, ...tools),
       element('div', 'scroller', table),
@@ -71,9 +79,8 @@ class Table {
   setRows(rows) {
     const column = this.columns[this.sortIndex];
     const sign = Boolean(column.number && !column.ascending) === this.reversed ? 1 : -1;
-    const keyed = rows.map(row => ({row, key: column.value(row)}));
-    keyed.sort((a, b) => sign * (typeof a.key === 'string'
-      ? compareNames(a.key, String(b.key)) : a.key - Number(b.key)));
+    const keyed = rows.map(row => ({row, key: sortKey(column.value(row))}));
+    keyed.sort((a, b) => a.key < b.key ? -sign : a.key > b.key ? sign : 0);
     this.rows = rows;
     this.sorted = keyed.map(each => each.row);
     for (const heading of this.headings) heading.removeAttribute('aria-sort');
@@ -87,7 +94,7 @@ class Table {
     const fold = (/** @type {string} */ text) => text.toLowerCase().replaceAll('\\', '/');
     const words = fold(this.search.value).split(/\s+/).filter(Boolean);
     this.found = !words.length ? this.sorted : this.sorted.filter(row => {
-      const values = this.columns.map(column => column.value(row));
+      const values = this.columns.map(column => (column.words ?? column.value)(row));
       const text = fold(values.filter(value => typeof value === 'string').join(' '));
       return words.every(word => text.includes(word));
     });
@@ -111,6 +118,14 @@ class Table {
   markCurrent() {
     [...this.body.rows].forEach((line, i) => line.setAttribute('aria-current',
       String(this.current !== undefined && this.found[this.page * PAGE_ROWS + i] === this.current)));
+  }
+
+  /** @param {number} pages */
+  turn(pages) {
+    this.show(this.page + pages);
+    // A button that has just been disabled would drop the keyboard's focus.
+    if (this.next.disabled) this.previous.focus();
+    if (this.previous.disabled) this.next.focus();
   }
 
   /** @param {number} page */

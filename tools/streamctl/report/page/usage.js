@@ -52,12 +52,13 @@ function flowSide(heading, transitions, end, choose) {
 }
 
 /** @param {Report} report */
-function showTransitions({transitions}) {
+function showTransitions({contexts, transitions}) {
   if (!transitions.length)
     return void add(byId('transitions'), notice('No context has followed another within a run.'));
-  const involved = [...new Set(transitions.flatMap(each => [each.from, each.to]))];
+  const ends = new Set(transitions.flatMap(each => [each.from, each.to]));
+  const involved = contexts.filter(context => ends.has(context));
   const flow = element('div', 'flow');
-  const choice = new Choice('Around', involved.sort((a, b) => compareNames(a.name, b.name)), each => each.name, () => {
+  const choice = new Choice('Around', involved, each => each.name, () => {
     const context = choice.value;
     flow.replaceChildren(
       flowSide('Came from', transitions.filter(each => each.to === context), 'from', choose),
