@@ -1,9 +1,9 @@
-streamd_module(streamd_base SOURCES memory.c message.c nearest.c paths.c text.c)
+streamd_module(streamd_base SOURCES id_map.c memory.c message.c nearest.c paths.c text.c)
 
 if(STREAMD_DAEMON)
   streamd_require(ck ck)
-  streamd_module(streamd_containers
-    SOURCES channel.c id_map.c
+  streamd_module(streamd_channel
+    SOURCES channel.c
     LIBRARIES streamd_base PkgConfig::ck)
   if(STREAMD_SANITIZE MATCHES thread)
     set_source_files_properties(channel.c PROPERTIES COMPILE_OPTIONS

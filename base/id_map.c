@@ -2,8 +2,21 @@
 
 #include "base/memory.h"
 
-#include <ck_hs.h>
+#include <assert.h>
 #include <stdlib.h>
+
+/* Linear probing. The ID is kept in the cell, so that neither a search nor growing touches the
+ * objects: with 100,000 of them, those cache misses were most of the cost of ck_hs. */
+typedef struct id_cell {
+    uint64_t id;
+    void *object;
+} id_cell_t;
+
+struct id_shard {
+    size_t mask;
+    size_t count;
+    id_cell_t cells[];
+};
 
 static uint64_t mix(uint64_t id)
 {
@@ -16,67 +29,73 @@ static size_t shard_of(uint64_t id)
     return (size_t)(mix(id) >> 48) % ID_MAP_SHARDS;
 }
 
-static unsigned long hash_object(const void *object, unsigned long seed)
+/* The cell that has the ID, or the empty one where it belongs. */
+static id_cell_t *cell_for(struct id_shard *shard, uint64_t id)
 {
-    (void)seed;
-    return mix(*(const uint64_t *)object);
+    size_t at = mix(id) & shard->mask;
+    while (shard->cells[at].object && shard->cells[at].id != id)
+        at = (at + 1) & shard->mask;
+    return &shard->cells[at];
 }
 
-static bool same_id(const void *a, const void *b)
+static struct id_shard *grown(struct id_shard *old)
 {
-    return *(const uint64_t *)a == *(const uint64_t *)b;
+    size_t cells = old ? 2 * (old->mask + 1) : 4;
+    struct id_shard *shard = memory_zeroed(1, sizeof *shard + cells * sizeof shard->cells[0]);
+    shard->mask = cells - 1;
+    shard->count = old ? old->count : 0;
+    for (size_t i = 0; old && i <= old->mask; i++)
+        if (old->cells[i].object)
+            *cell_for(shard, old->cells[i].id) = old->cells[i];
+    free(old);
+    return shard;
 }
-
-static void *table_allocate(size_t size)
-{
-    return memory_zeroed(1, size);
-}
-
-static void table_free(void *table, size_t size, bool defer)
-{
-    (void)size;
-    (void)defer;
-    free(table);
-}
-
-static const struct ck_malloc table_allocator = {.malloc = table_allocate, .free = table_free};
 
 void *id_map_find(const id_map_t *map, uint64_t id)
 {
-    ck_hs_t *shard = map->shards[shard_of(id)];
-    return shard ? ck_hs_get(shard, mix(id), &id) : NULL;
+    struct id_shard *shard = map->shards[shard_of(id)];
+    return shard ? cell_for(shard, id)->object : NULL;
 }
 
 void id_map_add(id_map_t *map, void *object)
 {
     uint64_t id = *(const uint64_t *)object;
-    ck_hs_t **shard = &map->shards[shard_of(id)];
-    if (!*shard) {
-        *shard = NEW(ck_hs_t);
-        ck_hs_init(*shard, CK_HS_MODE_SPMC | CK_HS_MODE_OBJECT | CK_HS_MODE_DELETE, hash_object,
-                   same_id, (struct ck_malloc *)&table_allocator, 8, 0);
-    }
-    if (!ck_hs_put(*shard, mix(id), object))
-        abort();
+    struct id_shard **shard = &map->shards[shard_of(id)];
+    if (!*shard || 3 * (*shard)->count >= 2 * (*shard)->mask)
+        *shard = grown(*shard);
+    id_cell_t *cell = cell_for(*shard, id);
+    assert(!cell->object);
+    *cell = (id_cell_t){id, object};
+    (*shard)->count++;
     map->count++;
 }
 
 void *id_map_remove(id_map_t *map, uint64_t id)
 {
-    ck_hs_t *shard = map->shards[shard_of(id)];
-    void *object = shard ? ck_hs_remove(shard, mix(id), &id) : NULL;
-    map->count -= object != NULL;
+    struct id_shard *shard = map->shards[shard_of(id)];
+    id_cell_t *cell = shard ? cell_for(shard, id) : NULL;
+    void *object = cell ? cell->object : NULL;
+    if (!object)
+        return NULL;
+    cell->object = NULL;
+    shard->count--;
+    map->count--;
+    /* The cells after it may have probed past it, so each is placed anew. */
+    for (size_t at = (size_t)(cell - shard->cells);
+         shard->cells[at = (at + 1) & shard->mask].object;) {
+        id_cell_t displaced = shard->cells[at];
+        shard->cells[at].object = NULL;
+        *cell_for(shard, displaced.id) = displaced;
+    }
     return object;
 }
 
 void id_map_each(const id_map_t *map, void (*visit)(void *object, void *user), void *user)
 {
-    for (size_t i = 0; i < ID_MAP_SHARDS; i++) {
-        ck_hs_iterator_t iterator = CK_HS_ITERATOR_INITIALIZER;
-        void *object;
-        while (map->shards[i] && ck_hs_next(map->shards[i], &iterator, &object))
-            visit(object, user);
-    }
+    for (size_t i = 0; i < ID_MAP_SHARDS; i++)
+        for (size_t at = 0; map->shards[i] && at <= map->shards[i]->mask; at++)
+            if (map->shards[i]->cells[at].object)
+                visit(map->shards[i]->cells[at].object, user);
 }
 
 static void destroy_object(void *object, void *user)
@@ -89,10 +108,7 @@ void id_map_clear(id_map_t *map, void (*destroy)(void *object))
 {
     if (destroy)
         id_map_each(map, destroy_object, &destroy);
-    for (size_t i = 0; i < ID_MAP_SHARDS; i++) {
-        if (map->shards[i])
-            ck_hs_destroy(map->shards[i]);
+    for (size_t i = 0; i < ID_MAP_SHARDS; i++)
         free(map->shards[i]);
-    }
     *map = (id_map_t){0};
 }

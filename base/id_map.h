@@ -9,7 +9,7 @@
 #define ID_MAP_SHARDS 32
 
 typedef struct id_map {
-    struct ck_hs *shards[ID_MAP_SHARDS];
+    struct id_shard *shards[ID_MAP_SHARDS];
     size_t count;
 } id_map_t;
 
@@ -21,7 +21,8 @@ void id_map_add(id_map_t *map, void *object);
 /* Returns the object that was removed, or NULL. */
 void *id_map_remove(id_map_t *map, uint64_t id);
 
-/* Visits every object, in an order that depends only on the calls made so far. */
+/* Visits every object, in an order that depends only on the calls made so far. The map must not
+ * change meanwhile. */
 void id_map_each(const id_map_t *map, void (*visit)(void *object, void *user), void *user);
 
 /* Empties the map, passing each object to `destroy` unless that is NULL. */

@@ -16,7 +16,11 @@ streamd_context streamd_context_id(const char *name)
 
 uint32_t names_search(const streamd_client *client, uint64_t id, bool is_context)
 {
-    for (unsigned level = 0; level < NAME_LEVELS && client->name_index[level]; level++) {
+    /* The last level in use has the most names, so it is tried first. */
+    unsigned levels = 1;
+    while (PEEK(client->name_count) > name_level_limit(levels - 1))
+        levels++;
+    for (unsigned level = levels; level-- > 0;) {
         uint32_t mask = 2 * name_level_limit(level) - 1;
         for (uint32_t cell = name_cell(id) & mask;; cell = (cell + 1) & mask) {
             uint32_t item =

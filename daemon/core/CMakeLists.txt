@@ -22,4 +22,4 @@ streamd_module(streamd_core
     speed.c
     table.c
     vocabulary.c
-  LIBRARIES streamd_containers m)
+  LIBRARIES streamd_base m)

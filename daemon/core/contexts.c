@@ -229,8 +229,11 @@ void contexts_weigh(core_t *core)
         if (!context->id && planner->audience)
             context->next_weight = informed ? ALL_CONTEXTS_WEIGHT : 1;
         context->weight = context->next_weight;
-        if (context->weight > 1.5F * context->ranked_weight ||
-            context->ranked_weight > 1.5F * context->weight)
+        /* The lesson of all contexts is long, and its weight changes with many an entry. The sweep
+         * can follow that at its own pace. */
+        float tolerance = context->id ? 1.5F : 2 / ALL_CONTEXTS_WEIGHT;
+        if (context->weight > tolerance * context->ranked_weight ||
+            context->ranked_weight > tolerance * context->weight)
             rank_lesson(planner, context);
     }
     forget_old_contexts(planner);

@@ -169,6 +169,9 @@ void core_hold_ran_dry(core_t *core, core_hold_t *hold);
 void core_set_audience(core_t *core, bool present);
 
 void core_note_use(core_t *core, core_asset_t *asset, latency_t latency, uint32_t count);
+/* Starts to fetch from memory what core_note_use is about to touch. */
+void core_prefetch_asset(const core_asset_t *asset);
+
 void core_set_viewer(core_t *core, const float position[3]);
 
 /* Entries nest. The context stays valid until its leave. */

@@ -27,11 +27,11 @@
 #define BODY_MARGIN 4.0
 #define NO_ROOM_PAUSE_US 2000000
 
-#define ROWS_PER_TICK 256
+#define ROWS_PER_TICK 128
 #define SWEEP_PERIOD_US 400000
-#define SHORTEST_SWEEP_STEP_US 10000
+#define SHORTEST_SWEEP_STEP_US 8000
 #define SWEEP_AFTER_USE_US 10000000
-#define RANK_INTERVAL_US 20000
+#define RANK_INTERVAL_US 100000
 #define STALLED_OPEN_PAUSE_US 1000000
 
 /* The list's order is tier, then time of need in tenths of a second, then rate. */
@@ -349,6 +349,13 @@ latency_t planner_note_hold(core_t *core, asset_t *asset, latency_t latency)
 {
     forecast_note_latency(core, asset, latency);
     return asset->forecast.rule_latency ? planner_latency(core, asset) : latency;
+}
+
+void core_prefetch_asset(const core_asset_t *asset)
+{
+    __builtin_prefetch(&asset->forecast.latency);
+    __builtin_prefetch(&asset->forecast.last_use_us);
+    __builtin_prefetch(&asset->forecast.ranked_us);
 }
 
 void core_note_use(core_t *core, core_asset_t *asset, latency_t latency, uint32_t count)

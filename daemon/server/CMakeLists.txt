@@ -22,6 +22,7 @@ streamd_module(streamd_server
     trace_writer.c
   LIBRARIES
     streamd_assets
+    streamd_channel
     streamd_client
     streamd_settings
     streamd_stats

@@ -220,8 +220,7 @@ static void sync_visits(game_t *game)
 void game_sync(game_t *game, bool *has_viewer)
 {
     region_header_t *header = game->region.header;
-    if (PEEK(header->doorbell_rung))
-        atomic_exchange(&header->doorbell_rung, 0);
+    bool rung = PEEK(header->doorbell_rung) && atomic_exchange(&header->doorbell_rung, 0);
     if (!*has_viewer && atomic_load(&header->has_viewer)) {
         float at[3] = {PEEK(header->viewer[0]), PEEK(header->viewer[1]), PEEK(header->viewer[2])};
         if (isfinite(at[0] + at[1] + at[2]))
@@ -229,7 +228,7 @@ void game_sync(game_t *game, bool *has_viewer)
         *has_viewer = true;
     }
     sync_visits(game);
-    game_holds_sync(game);
+    game_holds_sync(game, rung);
     game->synced = true;
 }
 

@@ -112,7 +112,7 @@ static void grow_mirrors(game_t *game)
     game->hold_count = wanted;
 }
 
-void game_holds_sync(game_t *game)
+void game_holds_sync(game_t *game, bool rung)
 {
     grow_mirrors(game);
     /* Closing comes last, so that a load survives its asset being released and taken again. */
@@ -129,7 +129,7 @@ void game_holds_sync(game_t *game)
             game->states[i] = (state & (HOLD_TAKEN | HOLD_OPEN)) == HOLD_TAKEN ? 0 : state;
             mirror = game->holds[i] = state & HOLD_OPEN ? open_hold(game, i, state) : NULL;
         }
-        if (mirror)
+        if (mirror && (rung || (state & HOLD_CURSOR)))
             follow_hold(mirror);
     }
     for (game_hold_t *next; closed; closed = next) {

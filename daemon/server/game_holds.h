@@ -4,7 +4,8 @@
 
 #include "daemon/server/game.h"
 
-void game_holds_sync(game_t *game);
+/* A reference changes without a new state only when the game rings. */
+void game_holds_sync(game_t *game, bool rung);
 void game_holds_close_all(game_t *game);
 
 /* Fills in the calls that concern holds. `host->user` is the server. */

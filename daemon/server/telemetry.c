@@ -173,6 +173,17 @@ void telemetry_begin(game_t *game, const frame_t *frame)
     game->server->dropped_uses += frame->header->dropped_uses & UINT32_MAX;
 }
 
+/* In a large game each use is a chain of cache misses, so those of the next few are started early.
+ */
+static void look_ahead(const game_t *game, const wire_use_t *use, const wire_use_t *end)
+{
+    if (end - use <= 8 || use[8].name >= game->name_capacity || use[4].name >= game->name_capacity)
+        return;
+    __builtin_prefetch(&game->names[use[8].name]);
+    if (game->names[use[4].name].asset)
+        core_prefetch_asset(game->names[use[4].name].asset);
+}
+
 bool telemetry_continue(game_t *game, int64_t until_us)
 {
     intake_t *intake = game->intake;
@@ -184,6 +195,7 @@ bool telemetry_continue(game_t *game, int64_t until_us)
                  : intake->frame_us;
         uint32_t context = default_context(game);
         while (intake->use < intake->end && (!next || intake->use->epoch < next->epoch)) {
+            look_ahead(game, intake->use, intake->end);
             count_use(game, intake->use++, context, time_us);
             if (++counted % USES_PER_LOOK_AT_THE_CLOCK == 0 && clock_now_us() > until_us)
                 return false;
