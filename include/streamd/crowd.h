@@ -170,9 +170,9 @@ typedef struct streamd_clip_play {
     float start; /* how far into the clip to begin */
     float fade;  /* how long the cross-fade takes; default none */
     streamd_latency latency;
-    streamd_context context;
     bool in_place; /* ignore root motion */
     bool stepped;  /* do not interpolate between frames */
+    streamd_context context;
 } streamd_clip_play;
 
 typedef struct streamd_member_state {
