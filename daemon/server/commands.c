@@ -61,6 +61,19 @@ static void run_refresh(connection_t *connection, const json_t *request)
     stats_service_load_overrides(connection->server->stats, on_overrides, connection);
 }
 
+static void on_overrides_known(void *user, const rule_list_t *rules, const failure_t *failure)
+{
+    (void)rules;
+    on_stats_done(user, failure);
+}
+
+/* The status, once the overrides of the start and of earlier requests are in force. */
+static void run_rules(connection_t *connection, const json_t *request)
+{
+    (void)request;
+    stats_service_load_overrides(connection->server->stats, on_overrides_known, connection);
+}
+
 /* With neither a latency nor a residency, clears the glob's override. */
 static void run_override(connection_t *connection, const json_t *request)
 {
@@ -115,9 +128,9 @@ static void run_cache(connection_t *connection, const json_t *request)
 void commands_run(connection_t *connection, const json_t *request)
 {
     static const command_t commands[] = {
-        {"status", run_status},     {"save", run_save},         {"refresh", run_refresh},
-        {"cache", run_cache},       {"override", run_override}, {"budget", run_budget},
-        {"snapshot", run_snapshot}, {"journal", run_journal},
+        {"status", run_status}, {"save", run_save},         {"refresh", run_refresh},
+        {"cache", run_cache},   {"rules", run_rules},       {"override", run_override},
+        {"budget", run_budget}, {"snapshot", run_snapshot}, {"journal", run_journal},
     };
     const char *name = json_string_value(json_object_get(request, "command"));
     for (size_t i = 0; name && i < COUNT_OF(commands); i++)

@@ -162,7 +162,7 @@ static json_t *change_daemon(const invocation_t *call, const change_t *change, m
 {
     json_t *request = change->budget ? json_pack("{ss sI}", "command", "budget", "bytes",
                                                  (json_int_t)change->budget)
-                                     : json_pack("{ss}", "command", "refresh");
+                                     : json_pack("{ss}", "command", "rules");
     json_t *status = control_request(call, request, failure);
     if (!status || !change->rule.glob)
         return status;
