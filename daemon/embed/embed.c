@@ -27,12 +27,14 @@ typedef struct embedded {
     uv_sem_t started;
     streamd_status start_status;
     uv_loop_t loop;
-    bool loop_in_use; /* at the end, by a load that is stuck */
+    bool has_loop;
     server_t *server;
     uv_async_t wake;
     _Atomic int arriving; /* the daemon's end of a new connection, or -1 */
     atomic_bool stopping;
-    uv_sem_t woken; /* the closing thread has finished with `wake` */
+    uv_sem_t let_go; /* the closing thread has finished with `wake`, and later with all of this */
+    uv_sem_t stopped;
+    bool lingers; /* for a load that is stuck, so the thread frees this itself */
 } embedded_t;
 
 static void write_log(void *user, const char *line)
@@ -55,7 +57,7 @@ static void on_wake(uv_async_t *wake)
         server_adopt(embedded->server, fd);
     if (!stopping)
         return;
-    uv_sem_wait(&embedded->woken);
+    uv_sem_wait(&embedded->let_go);
     server_stop(embedded->server);
     uv_close((uv_handle_t *)wake, NULL);
 }
@@ -82,7 +84,7 @@ static streamd_status start_server(embedded_t *embedded, logger_t logger, failur
         failure_set(failure, "cannot start: %s; raise the limit on open files", strerror(-error));
         return STREAMD_ERROR_START;
     }
-    embedded->loop_in_use = true;
+    embedded->has_loop = true;
     embedded->server = server_start(
         &embedded->loop, &(server_options_t){&embedded->settings, .logger = logger}, failure);
     if (!embedded->server)
@@ -90,6 +92,38 @@ static streamd_status start_server(embedded_t *embedded, logger_t logger, failur
     uv_async_init(&embedded->loop, &embedded->wake, on_wake);
     embedded->wake.data = embedded;
     return STREAMD_OK;
+}
+
+static void destroy(embedded_t *embedded)
+{
+    settings_free(&embedded->settings);
+    pthread_mutex_destroy(&embedded->log_lock);
+    uv_sem_destroy(&embedded->started);
+    uv_sem_destroy(&embedded->let_go);
+    uv_sem_destroy(&embedded->stopped);
+    free(embedded);
+}
+
+static void keep_waiting_for(uv_handle_t *handle, void *unused)
+{
+    (void)unused;
+    uv_ref(handle);
+}
+
+static void run_loop(embedded_t *embedded)
+{
+    uv_loop_t *loop = &embedded->loop;
+    if (embedded->has_loop)
+        uv_run(loop, UV_RUN_DEFAULT);
+    bool lingers = embedded->lingers = embedded->has_loop && uv_loop_close(loop);
+    uv_sem_post(&embedded->stopped);
+    if (!lingers)
+        return;
+    uv_walk(loop, keep_waiting_for, NULL);
+    uv_run(loop, UV_RUN_DEFAULT);
+    uv_loop_close(loop);
+    uv_sem_wait(&embedded->let_go);
+    destroy(embedded);
 }
 
 static void serve(void *user)
@@ -107,10 +141,7 @@ static void serve(void *user)
     if (embedded->start_status < 0)
         log_line(&logger, "%s", failure.text);
     uv_sem_post(&embedded->started);
-    if (embedded->loop_in_use) {
-        uv_run(&embedded->loop, UV_RUN_DEFAULT);
-        embedded->loop_in_use = uv_loop_close(&embedded->loop) != 0;
-    }
+    run_loop(embedded);
     uselocale(LC_GLOBAL_LOCALE);
     freelocale(plain);
 }
@@ -131,18 +162,19 @@ static int start_thread(embedded_t *embedded)
     return error;
 }
 
-static void release(embedded_t *embedded)
+static void await_stop(embedded_t *embedded)
 {
+    uv_sem_wait(&embedded->stopped);
+    if (!embedded->lingers) {
+        uv_thread_join(&embedded->thread);
+        destroy(embedded);
+        return;
+    }
     pthread_mutex_lock(&embedded->log_lock);
     embedded->silenced = true;
     pthread_mutex_unlock(&embedded->log_lock);
-    if (embedded->loop_in_use)
-        return; /* if the load ever ends, its thread will log and wake the loop */
-    settings_free(&embedded->settings);
-    pthread_mutex_destroy(&embedded->log_lock);
-    uv_sem_destroy(&embedded->started);
-    uv_sem_destroy(&embedded->woken);
-    free(embedded);
+    pthread_detach(embedded->thread);
+    uv_sem_post(&embedded->let_go);
 }
 
 static int transport_connect(void *user)
@@ -163,9 +195,8 @@ static void transport_close(void *user)
     embedded_t *embedded = user;
     atomic_store(&embedded->stopping, true);
     uv_async_send(&embedded->wake);
-    uv_sem_post(&embedded->woken);
-    uv_thread_join(&embedded->thread);
-    release(embedded);
+    uv_sem_post(&embedded->let_go);
+    await_stop(embedded);
 }
 
 streamd_status streamd_embed_open(const streamd_embed_options *options, streamd_client **client)
@@ -179,10 +210,11 @@ streamd_status streamd_embed_open(const streamd_embed_options *options, streamd_
     embedded->arriving = -1;
     pthread_mutex_init(&embedded->log_lock, NULL);
     uv_sem_init(&embedded->started, 0);
-    uv_sem_init(&embedded->woken, 0);
+    uv_sem_init(&embedded->let_go, 0);
+    uv_sem_init(&embedded->stopped, 0);
     if (start_thread(embedded)) {
         write_log(embedded, "cannot start a thread: raise the limit on processes");
-        release(embedded);
+        destroy(embedded);
         return STREAMD_ERROR_START;
     }
     uv_sem_wait(&embedded->started);
@@ -191,7 +223,6 @@ streamd_status streamd_embed_open(const streamd_embed_options *options, streamd_
         return streamd_internal_open(embedded->options.client,
                                      &(transport_t){transport_connect, transport_close, embedded},
                                      client);
-    uv_thread_join(&embedded->thread);
-    release(embedded);
+    await_stop(embedded);
     return status;
 }

@@ -252,9 +252,22 @@ static void close_handle(server_t *server, void *handle)
     uv_close(handle, on_handle_closed);
 }
 
+static void end_with_loader(server_t *server)
+{
+    close_handle(server, &server->wake);
+    release(server);
+}
+
+static void on_wake(uv_async_t *wake)
+{
+    server_t *server = wake->data;
+    if (server->stuck && loader_stop(server->loader, 0))
+        end_with_loader(server);
+}
+
 static bool start_threads(server_t *server, failure_t *failure)
 {
-    if (uv_async_init(server->loop, &server->wake, NULL))
+    if (uv_async_init(server->loop, &server->wake, on_wake))
         return FAIL(failure, "cannot make an eventfd: raise the limit on open files");
     server->wake.data = server;
     if (!(server->loader = loader_start(&server->wake)))
@@ -338,11 +351,11 @@ static void on_saved(void *user, const failure_t *failure)
     if (server->loader && !loader_stop(server->loader, LOADER_PATIENCE_US)) {
         /* Its thread may still write to the heap and wake the loop, so both are left to it. */
         log_line(&server->logger, "a load is stuck: stopping without it");
+        server->stuck = true;
         uv_unref((uv_handle_t *)&server->wake);
         return;
     }
-    close_handle(server, &server->wake);
-    release(server);
+    end_with_loader(server);
 }
 
 void server_stop(server_t *server)

@@ -25,7 +25,8 @@ const char *server_socket_path(const server_t *server);
 void server_adopt(server_t *server, int fd);
 
 /* Takes in what the clients have already sent, saves the statistics, and frees the server. That is
- * complete when the loop has run out of work. */
+ * complete when the loop has run out of work, unless a load is stuck: one unreferenced handle then
+ * stays, and finishes the job if the loop still runs when the load ends. */
 void server_stop(server_t *server);
 
 #endif

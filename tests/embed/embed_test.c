@@ -262,6 +262,7 @@ Test(embed, a_disk_that_turns_out_read_only_costs_only_messages)
 Test(embed, a_load_that_hangs_costs_neither_the_close_nor_the_statistics)
 {
     workload_write_assets();
+    size_t threads = process_count(getpid(), "task");
     setenv(BAD_DISK_VARIABLE, scratch_path("disk/"), 1);
     streamd_client *client = start(options_for("a"));
     client_enter_loaded(client, "level");
@@ -270,12 +271,10 @@ Test(embed, a_load_that_hangs_costs_neither_the_close_nor_the_statistics)
     streamd_acquire(client, &(streamd_use){.asset = workload_asset(client, 1)},
                     &(streamd_handle){0});
     WAIT_UNTIL(!access(hung, F_OK));
-    size_t threads = process_count(getpid(), "task");
     streamd_close(client);
     cr_assert(strstr(logged, "stuck"), "%s", logged);
     cr_assert_eq(uses_in(scratch_path("a.db")), 1);
 
-    /* The loop, three threads of statistics and two loaders. */
     unlink(hanging);
-    WAIT_UNTIL(process_count(getpid(), "task") <= threads - 6);
+    WAIT_UNTIL(process_count(getpid(), "task") == threads);
 }
