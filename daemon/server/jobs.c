@@ -15,6 +15,7 @@ typedef struct load {
     server_t *server;
     core_job_t *job;
     char *complaint;
+    bool trim_again;
 } load_t;
 
 static void run_load(task_t *task)
@@ -87,7 +88,7 @@ void jobs_start(void *user, core_job_t *job)
     if (read_in_place(server, job, now))
         return;
     load_t *load = NEW(load_t);
-    *load = (load_t){{run_load, finish_load, false}, server, job, NULL};
+    *load = (load_t){{run_load, finish_load, false}, server, .job = job};
     loader_submit(server->loader, &load->task);
 }
 
@@ -109,8 +110,9 @@ bool jobs_finish_in_place(server_t *server)
 
 static void run_trim(task_t *task)
 {
-    server_t *server = CONTAINER_OF(task, load_t, task)->server;
-    assets_trim(server->assets);
+    load_t *load = CONTAINER_OF(task, load_t, task);
+    server_t *server = load->server;
+    load->trim_again = assets_trim(server->assets);
     /* Without a socket the process is a game's, and its allocator is not ours to stall. */
     if (server->listener.address.sun_family)
         malloc_trim(0);
@@ -118,7 +120,10 @@ static void run_trim(task_t *task)
 
 static void finish_trim(task_t *task)
 {
-    free(CONTAINER_OF(task, load_t, task));
+    load_t *load = CONTAINER_OF(task, load_t, task);
+    if (load->trim_again)
+        load->server->trim_at_us = clock_now_us() + TRIM_AFTER_US;
+    free(load);
 }
 
 int64_t jobs_trim(server_t *server, int64_t now_us)
@@ -129,7 +134,7 @@ int64_t jobs_trim(server_t *server, int64_t now_us)
         return server->trim_at_us;
     server->trim_at_us = 0;
     load_t *load = NEW(load_t);
-    *load = (load_t){{run_trim, finish_trim, false}, server, NULL, NULL};
+    *load = (load_t){{run_trim, finish_trim, false}, .server = server};
     loader_submit(server->loader, &load->task);
     return CORE_NEVER;
 }
