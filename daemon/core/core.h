@@ -115,7 +115,7 @@ void core_destroy(core_t *core);
 int64_t core_tick(core_t *core, int64_t now_us);
 void core_set_time(core_t *core, int64_t now_us);
 
-void core_finish_job(core_t *core, core_job_t *job);
+void core_finish_job(core_t *core, core_job_t *finished);
 
 /* ---- Assets ---- */
 

@@ -30,8 +30,8 @@ static void choose_colours(void)
     if ((unwanted && *unwanted) || !has_colors() || start_color() != OK ||
         use_default_colors() != OK)
         return;
-    for (short style = 1; style < STYLE_COUNT; style++)
-        init_pair(style, looks[style].colour, NO_COLOUR);
+    for (int style = 1; style < STYLE_COUNT; style++)
+        init_pair((short)style, looks[style].colour, NO_COLOUR);
 }
 
 static void show(const view_t *view, bool paused)

@@ -96,11 +96,12 @@ static void draw_heap(page_t *page, const json_t *snapshot)
     page_print(page, STYLE_STRONG, "Heap  ");
     page_print(page, STYLE_PLAIN, "%s of %s", SIZE_AT(status, "used_bytes"),
                SIZE_AT(status, "budget_bytes"));
+    page_print(page, STYLE_PLAIN, "   %s held   %s moved", SIZE_AT(status, "held_bytes"),
+               SIZE_AT(status, "moved_bytes"));
     if (COUNT_AT(status, "budget_bytes") < COUNT_AT(status, "heap_bytes"))
-        page_print(page, STYLE_PLAIN, " (map: %s)", SIZE_AT(status, "heap_bytes"));
-    page_print(page, STYLE_PLAIN, "   %s held   %s moved   %llu assets",
-               SIZE_AT(status, "held_bytes"), SIZE_AT(status, "moved_bytes"),
-               COUNT_AT(status, "resident_assets"));
+        page_print(page, STYLE_PLAIN, "   map %s", SIZE_AT(status, "heap_bytes"));
+    else
+        page_print(page, STYLE_PLAIN, "   %llu assets", COUNT_AT(status, "resident_assets"));
     page_end_row(page, STYLE_PLAIN);
     heap_map_draw(page, snapshot);
 }
