@@ -38,6 +38,8 @@ for name in "${names[@]}"; do
         limit=(-seed=1 -runs=10000 -max_total_time=20)
         rm -rf "$corpus"
     fi
+    # The server lives on between inputs, so its leaks can only be told at the end.
+    [[ $name != wire && $name != region ]] || limit+=(-detect_leaks=0)
     mkdir -p "$corpus"
     read -ra places <<<"${seeds[$name]}"
     find "${places[@]}" -type f -exec cp --backup=numbered -t "$corpus" {} +
