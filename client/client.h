@@ -75,6 +75,7 @@ typedef struct transport {
     void *user;
 } transport_t;
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the lanes keep their own lines. */
 struct streamd_client {
     region_t region;
     known_name_t *names;
