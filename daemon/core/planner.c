@@ -20,8 +20,15 @@
 #define LIST_SHARE 0.9
 #define HEADS_SHARE 0.5
 #define RULES_SHARE 0.85
-/* A worth over this many times the rate comes from preventing lateness, not from saving reads. */
-#define URGENT_WORTH 40.0
+/* From this chance on, an asset is loaded again after an eviction, if a use within this time makes
+ * up for the read. */
+#define URGENT_CHANCE 0.003
+#define REFILL_LIFE_S 120.0
+/* How much more a head must be worth than its body, to be kept apart from it. */
+#define HEAD_ADVANTAGE 4.0
+/* A read on a device that is busy for a share d of the time makes about 4 d^5 other uses late. */
+#define CROWDING_FACTOR 4.0
+#define CROWDING_POWER 5.0
 /* How much more a load must be worth than what it evicts. */
 #define HEAD_MARGIN 2.0
 #define BODY_MARGIN 4.0
@@ -51,6 +58,7 @@ typedef struct appraisal {
     uint64_t head_bytes; /* zero if a head alone is of no use */
     double head_worth;
     double body_worth;
+    bool urgent;   /* loading it ahead prevents more lateness than the read causes */
     bool eligible; /* for loading ahead */
 } appraisal_t;
 
@@ -103,13 +111,16 @@ static appraisal_t appraise(const core_t *core, const asset_t *asset)
     double chance = speed_chance_late(&core->speed, byte_rate ? 0 : it.bytes, it.latency.ms);
     bool low = it.latency.level == STREAMD_LATENCY_LOW;
 
-    double seek_bytes = fmin(core->speed.seek_us / core->speed.us_per_byte, LARGEST_SEEK_BYTES);
-    it.body_worth = it.outlook.rate * (1 + seek_bytes / (double)it.bytes);
-    it.head_worth = it.body_worth + it.outlook.rate * chance * LATE_USE_BYTES / (double)head;
-    if (head < it.bytes && it.head_worth > 4 * it.body_worth)
+    double seek_price = core->planner.seek_price;
+    it.body_worth = it.outlook.rate * (1 + seek_price / (double)it.bytes);
+    it.urgent = chance >= URGENT_CHANCE &&
+                fmin(it.outlook.rate * REFILL_LIFE_S, 1) * chance * LATE_USE_BYTES > seek_price;
+    double saved_lateness = it.outlook.rate * chance * LATE_USE_BYTES;
+    it.head_worth = it.body_worth + saved_lateness / (double)head;
+    if (head < it.bytes && it.head_worth > HEAD_ADVANTAGE * it.body_worth)
         it.head_bytes = head;
-    else if (head >= it.bytes)
-        it.body_worth = it.head_worth;
+    else
+        it.head_worth = it.body_worth += saved_lateness / (double)it.bytes;
     if (forecast->rule_residency == RESIDENCY_ALWAYS)
         it.head_worth = it.body_worth = WORTH_ALWAYS;
 
@@ -149,9 +160,20 @@ static uint64_t ranking_cut(ranking_t *ranking, double room)
     return items;
 }
 
+/* On an idle device a read costs only its time. On a crowded one it holds up others, and keeping
+ * sounds whole, which saves reads, then does more good than keeping heads. */
+static double price_a_seek(speed_t *speed, int64_t now_us)
+{
+    speed_note_demand(speed, now_us, 0);
+    double crowding = fmin(CROWDING_FACTOR * pow(speed->demand, CROWDING_POWER), 1);
+    return fmin(speed->seek_us / speed->us_per_byte, LARGEST_SEEK_BYTES) +
+           crowding * LATE_USE_BYTES;
+}
+
 static void cut_list(core_t *core)
 {
     planner_t *planner = &core->planner;
+    planner->seek_price = price_a_seek(&core->speed, core->now_us);
     uint64_t items = ranking_cut(&planner->everything, LIST_SHARE * (double)core->budget);
     ranking_cut(&planner->heads, HEADS_SHARE * (double)core->budget);
     planner->list_s = (double)items * speed_load_us(&core->speed) * 1e-6;
@@ -285,6 +307,7 @@ void planner_rank(core_t *core, asset_t *asset)
     forecast->head_worth = it.head_worth;
     forecast->body_worth = it.body_worth;
     forecast->ranked_us = core->now_us;
+    forecast->urgent = it.urgent;
     forecast->displaced = forecast->evicted_us > it.outlook.entered_us;
     hold_by_rule(core, asset);
     if (content)
@@ -462,7 +485,8 @@ static double worth_to_list(const core_t *core, const void *user, uint32_t block
     if (block && forecast->form != FORM_WHOLE)
         return RUN_ENDS;
     double worth = block ? forecast->body_worth : forecast->head_worth;
-    bool prevents_lateness = worth > URGENT_WORTH * forecast->rate;
+    bool prevents_lateness =
+        worth >= WORTH_ALWAYS || (forecast->urgent && (!block || !forecast->head.bytes));
     /* Anything else would load in time on use. Once it has lost its room it waits for free room, or
      * for its context to be entered again, since taking the room back would only trade loads. */
     worth = prevents_lateness ? worth / HEAD_MARGIN : forecast->displaced ? 0 : worth / BODY_MARGIN;

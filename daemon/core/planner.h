@@ -97,6 +97,7 @@ typedef struct forecast {
     queue_node_t unprepared;
     int64_t ranked_us;
     int64_t evicted_us;
+    bool urgent;             /* its head, or all of it if it has none, is worth loading again */
     bool displaced;          /* evicted since its context was entered */
     plan_form_t paused_form; /* it found no room in this form, and is not tried again for a while */
     int64_t paused_until_us;
@@ -143,7 +144,8 @@ typedef struct planner {
     int64_t next_sweep_us;
     ranking_t everything;
     ranking_t heads;
-    double list_s; /* the time that the whole list takes to load */
+    double seek_price; /* in bytes, like worth */
+    double list_s;     /* the time that the whole list takes to load */
     queue_t wanted;
     queue_t unprepared;
 } planner_t;

@@ -10,9 +10,9 @@
 
 /* No block worth more than this is evicted only to spare compaction some work. */
 #define SLACK_WORTH 4.0
-/* A block that a cursor needs in a second is worth as much as one that is used this often a second.
+/* A block ahead of a cursor is worth its share of a read of this size, once in the time until then.
  */
-#define AHEAD_WORTH 2.5
+#define AHEAD_READ_BYTES 44000.0
 #define WORTH_OF_RETIRED (-1.0)
 #define OVER_BUDGET_POLL_US 50000
 /* Keeps a tick short when the budget has been lowered by a lot. */
@@ -25,7 +25,9 @@ typedef struct victim {
 
 double residency_worth_ahead(const core_t *core, double us)
 {
-    return core->policy == POLICY_LEARNED ? AHEAD_WORTH * 1e6 / (us + 1) : BASELINE_WORTH_AHEAD;
+    if (core->policy != POLICY_LEARNED)
+        return BASELINE_WORTH_AHEAD;
+    return (1 + core->planner.seek_price / AHEAD_READ_BYTES) * 1e6 / (us + 1);
 }
 
 static double resting_worth(const content_t *content, uint32_t index)

@@ -208,6 +208,12 @@ void core_finish_job(core_t *core, core_job_t *finished)
     core->job_count--;
     core->queued_us -= job->stalled ? 0 : job->expected_us;
 
+    /* By the model rather than by the clock, which would count a stall as a busy device. */
+    if (!job->planned && finished->status == STREAMD_OK)
+        speed_note_demand(&core->speed, core->now_us,
+                          speed_read_us(&core->speed, finished->bytes) -
+                              (job->continues ? core->speed.seek_us : 0));
+
     if (finished->kind == JOB_OPEN) {
         finish_open(core, job);
     } else {

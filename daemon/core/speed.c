@@ -7,6 +7,8 @@
 #define HAND_OVER_US 250.0
 /* How fast the chance of waiting behind one more load falls off. */
 #define QUEUE_DECAY 1.2
+#define DEMAND_WINDOW_LOADS 100
+#define SHORTEST_DEMAND_WINDOW_US 1e6
 
 void speed_init(speed_t *speed)
 {
@@ -49,6 +51,14 @@ void speed_note_read(speed_t *speed, uint64_t bytes, bool continued, int64_t ela
         if (speed->seeks.count >= SPEED_SAMPLES / 4 || !speed->opens.count)
             speed->seek_us = seek;
     }
+}
+
+void speed_note_demand(speed_t *speed, int64_t now_us, double busy_us)
+{
+    double window_us = fmax(DEMAND_WINDOW_LOADS * speed_load_us(speed), SHORTEST_DEMAND_WINDOW_US);
+    double faded = speed->demand * exp((double)(speed->demand_us - now_us) / window_us);
+    speed->demand = fmin(faded + busy_us / window_us, 1);
+    speed->demand_us = now_us;
 }
 
 double speed_chance_late(const speed_t *speed, uint64_t bytes, uint32_t latency_ms)

@@ -16,6 +16,8 @@ typedef struct samples {
 typedef struct speed {
     double seek_us; /* what a read costs before its first byte */
     double us_per_byte;
+    double demand; /* the share of its time that loads for holds have lately taken */
+    int64_t demand_us;
     samples_t opens;
     samples_t seeks;
     samples_t transfers;
@@ -26,6 +28,9 @@ void speed_init(speed_t *speed);
 
 void speed_note_open(speed_t *speed, int64_t elapsed_us);
 void speed_note_read(speed_t *speed, uint64_t bytes, bool continued, int64_t elapsed_us);
+
+/* Counts `busy_us` of work for holds into `demand`; with zero, only lets time pass. */
+void speed_note_demand(speed_t *speed, int64_t now_us, double busy_us);
 
 static inline double speed_read_us(const speed_t *speed, uint64_t bytes)
 {

@@ -36,3 +36,16 @@ Test(recorded, an_empty_database_is_no_worse_than_gdsf)
                       run.budget_percent);
     }
 }
+
+Test(recorded, on_a_disc_that_cannot_keep_up_it_still_beats_gdsf)
+{
+    need_traces();
+    for (int unlearned = 0; unlearned < 2; unlearned++) {
+        double late =
+            recorded_simulate(&(recorded_case_t){"megaglest", 10, "learned", "disc", unlearned})
+                .late;
+        cr_expect_lt(
+            late,
+            recorded_simulate(&(recorded_case_t){"megaglest", 10, "gdsf", "disc", true}).late);
+    }
+}
