@@ -4,6 +4,7 @@
 #include "tests/terrain/maps.h"
 
 #include <criterion/criterion.h>
+#include <float.h>
 #include <math.h>
 #include <spng.h>
 #include <tiffio.h>
@@ -123,6 +124,21 @@ Test(sources, raw_of_the_wrong_size_names_both_sizes)
     cr_expect(strstr(expect_refusal(path, NULL, "6300"), "--size"));
 }
 
+Test(sources, raw_floats_are_suspected)
+{
+    static const float samples[65 * 65];
+    expect_refusal(scratch_write("a.raw", samples, sizeof samples), NULL, "8 or 32 bits");
+}
+
+Test(sources, the_latitude_is_found_anywhere_in_the_name)
+{
+    map_t map = map_mountains(50, 50);
+    expect_heights(map_write_raw(map, "srtm_s60_w010.HGT", true), NULL, map, 0);
+    terrain_map_file_t file = baked_map_file(scratch_path("out"));
+    cr_expect_float_eq(file.cell_size[0] / file.cell_size[1], cos(59.5 * M_PI / 180), 1e-4);
+    cr_expect(strstr(bake(map_write_raw(map, "alps.hgt", true), "out", NULL).err, "equator"));
+}
+
 Test(sources, zipped_hgt)
 {
     map_t map = map_mountains(50, 50);
@@ -137,18 +153,24 @@ Test(sources, zipped_hgt)
     expect_refusal(cut_in_half(path), NULL, "cut short");
 }
 
-static void add_geography(TIFF *tiff)
+/* The floats get theirs as some GIS programs write it: a matrix, and a rounded no-data value. */
+static void add_geography(TIFF *tiff, bool floats)
 {
     static const TIFFFieldInfo fields[] = {
         {33550, -1, -1, TIFF_DOUBLE, FIELD_CUSTOM, 1, 1, "scale"},
         {33922, -1, -1, TIFF_DOUBLE, FIELD_CUSTOM, 1, 1, "tie points"},
+        {34264, -1, -1, TIFF_DOUBLE, FIELD_CUSTOM, 1, 1, "transform"},
         {34735, -1, -1, TIFF_SHORT, FIELD_CUSTOM, 1, 1, "keys"},
         {42113, -1, -1, TIFF_ASCII, FIELD_CUSTOM, 1, 0, "no data"}};
     TIFFMergeFieldInfo(tiff, fields, COUNT_OF(fields));
-    TIFFSetField(tiff, 33550, 3, (double[]){0.001, 0.001, 0});
-    TIFFSetField(tiff, 33922, 6, (double[]){0, 0, 0, 10, 60, 0});
+    if (floats) {
+        TIFFSetField(tiff, 34264, 16, (double[16]){0.001, 0, 0, 10, 0, -0.001, 0, 60, [15] = 1});
+    } else {
+        TIFFSetField(tiff, 33550, 3, (double[]){0.001, 0.001, 0});
+        TIFFSetField(tiff, 33922, 6, (double[]){0, 0, 0, 10, 60, 0});
+    }
     TIFFSetField(tiff, 34735, 8, (uint16_t[]){1, 1, 0, 1, 1024, 0, 1, 2});
-    TIFFSetField(tiff, 42113, "-77");
+    TIFFSetField(tiff, 42113, floats ? "-3.40282e+38" : "-77");
 }
 
 /* Either floats in compressed tiles, or big-endian integers in one strip. */
@@ -161,7 +183,7 @@ static const char *write_tiff(map_t map, bool floats)
     TIFFSetField(tiff, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
     TIFFSetField(tiff, TIFFTAG_BITSPERSAMPLE, 32);
     TIFFSetField(tiff, TIFFTAG_SAMPLEFORMAT, floats ? SAMPLEFORMAT_IEEEFP : SAMPLEFORMAT_INT);
-    add_geography(tiff);
+    add_geography(tiff, floats);
     if (floats) {
         TIFFSetField(tiff, TIFFTAG_COMPRESSION, COMPRESSION_ADOBE_DEFLATE);
         TIFFSetField(tiff, TIFFTAG_TILEWIDTH, 32);
@@ -192,6 +214,8 @@ Test(sources, geotiff_of_integers_in_degrees)
     cr_expect_float_eq(file.cell_size[0], 55.6, 0.1);
     cr_expect_float_eq(file.cell_size[1], 111.2, 0.1);
     expect_refusal(cut_in_half(write_tiff(map, false)), NULL, "cut short");
+    map.heights[20] = -77;
+    cr_expect(strstr(bake(write_tiff(map, false), "out", NULL).out, " 1 voids"));
 }
 
 Test(sources, geotiff_of_floats_with_voids)
@@ -200,9 +224,10 @@ Test(sources, geotiff_of_floats_with_voids)
     for (int i = 0; i < WIDTH * HEIGHT; i++)
         map.heights[i] = map.heights[i] / 7 - 900;
     expect_heights(write_tiff(map, true), NULL, map, 0.004F);
+    cr_expect_float_eq(baked_map_file(scratch_path("out")).cell_size[0], 55.6, 0.1);
 
     map.heights[10] = NAN;
-    map.heights[20] = -77;
+    map.heights[20] = -FLT_MAX;
     map.heights[30] = INFINITY;
     cr_expect(strstr(bake(write_tiff(map, true), "out", NULL).out, " 3 voids"));
 }
@@ -211,6 +236,7 @@ Test(sources, what_is_no_heightmap_is_refused)
 {
     expect_refusal(scratch_write_text("a.png", "<html>Not found</html>"), NULL, "not a PNG");
     expect_refusal(scratch_write_text("empty.tif", ""), NULL, "empty");
+    expect_refusal(scratch_write_text("N42E001.hgt.gz", "\x1f\x8b\x08\x08"), NULL, "gunzip");
     expect_refusal(scratch_path("absent.png"), NULL, "No such file");
     expect_refusal(scratch_path("."), NULL, "not a regular file");
     expect_refusal(write_png(map_flat(1, 9), 16, 1, false, 0), NULL, "1 x 9");

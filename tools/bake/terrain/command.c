@@ -28,6 +28,9 @@ static bool find_voids(bake_t *bake, failure_t *failure)
     float nodata = bake->options.nodata_given ? bake->options.nodata : bake->source.nodata;
     if (!survey_take(samples, nodata, &bake->survey, failure))
         return false;
+    /* Files declare the lowest float in too few digits to match it. */
+    if (nodata < SURVEY_ABYSS && bake->survey.min < SURVEY_ABYSS)
+        return survey_take(samples, bake->survey.min, &bake->survey, failure);
     if (bake->options.nodata_given || !isnan(nodata) || !survey_min_is_marker(&bake->survey))
         return true;
     log_line(

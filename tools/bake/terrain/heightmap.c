@@ -53,6 +53,8 @@ static bool read_any(heightmap_t *map, FILE *file, failure_t *failure)
     bool raw = has_extension(map->path, "raw") || has_extension(map->path, "r16") || map->raw.width;
     if (!memcmp(magic, "\x89PNG", 4))
         return read_png(map, file, failure);
+    if (has_extension(map->path, "gz"))
+        return FAIL(failure, "it is compressed; unpack it with gunzip first");
     if (has_extension(map->path, "hgt"))
         return read_hgt(map, file, (uint64_t)status.st_size, failure);
     if (raw)

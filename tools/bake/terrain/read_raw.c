@@ -3,6 +3,7 @@
 #include "tools/bake/terrain/heightmap.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -36,6 +37,14 @@ static bool read_rows(heightmap_t *map, FILE *file, raw_layout_t layout, failure
     return good;
 }
 
+/* Terrain editors also export bare bytes and bare floats, and either fills a square of bytes. */
+static const char *depth_hint(uint64_t bytes)
+{
+    uint64_t side = (uint64_t)lround(sqrt((double)bytes));
+    return side * side == bytes ? ", or has samples of 8 or 32 bits and must be exported with 16"
+                                : "";
+}
+
 static bool settle_size(raw_layout_t *layout, uint64_t bytes, failure_t *failure)
 {
     bool given = layout->width;
@@ -45,9 +54,9 @@ static bool settle_size(raw_layout_t *layout, uint64_t bytes, failure_t *failure
     return bytes == expected ||
            FAIL(failure,
                 "it has %" PRIu64 " bytes, but %s%u x %u samples of 16 bits take %" PRIu64
-                "; it is cut short, or needs %s--size WIDTHxHEIGHT",
+                "; it is cut short, or needs %s--size WIDTHxHEIGHT%s",
                 bytes, given ? "" : "the nearest square's ", layout->width, layout->height,
-                expected, given ? "another " : "");
+                expected, given ? "another " : "", depth_hint(bytes));
 }
 
 /* Ground read in the wrong order is noise. Little-endian is usual, so big-endian must be far
@@ -86,14 +95,17 @@ bool read_raw(heightmap_t *map, FILE *file, uint64_t bytes, failure_t *failure)
     return read_rows(map, file, layout, failure);
 }
 
-/* Of the middle of a tile with a name like N42E001.hgt, or else zero. */
+/* Of the middle of a tile whose name holds a corner such as N42E001. */
 static double latitude_in_name(const char *path)
 {
-    const char *name = basename(path);
-    int side = toupper((unsigned char)name[0]);
-    if ((side != 'N' && side != 'S') || strspn(name + 1, "0123456789") != 2)
-        return 0;
-    return (double)strtol(name + 1, NULL, 10) * (side == 'N' ? 1 : -1) + 0.5;
+    for (const char *at = basename(path); *at; at++)
+        if (fnmatch("[ns][0-9][0-9]?([_-])[ew][0-9]*", at, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
+            return (double)strtol((char[]){at[1], at[2], 0}, NULL, 10) *
+                       (tolower(*at) == 'n' ? 1 : -1) +
+                   0.5;
+    log_line(NULL, "the name holds no corner such as N42E001, so the file's own cells are taken "
+                   "as at the equator; --cell-size overrides that");
+    return 0;
 }
 
 static bool read_srtm(heightmap_t *map, const char *name, FILE *file, uint64_t bytes,

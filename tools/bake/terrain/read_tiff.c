@@ -4,12 +4,14 @@
 #include "base/text.h"
 #include "tools/bake/terrain/heightmap.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <tiffio.h>
 
 #define TAG_PIXEL_SCALE 33550
 #define TAG_TIE_POINTS 33922
+#define TAG_TRANSFORM 34264
 #define TAG_GEO_KEYS 34735
 #define TAG_NODATA 42113
 #define KEY_MODEL_TYPE 1024
@@ -152,14 +154,20 @@ static void read_geography(heightmap_t *map, TIFF *tiff)
     if (nodata && memchr(nodata, '\0', count) && *nodata)
         map->nodata = (float)strtod(nodata, NULL);
 
+    const double *matrix = foreign_tag(tiff, TAG_TRANSFORM, TIFF_DOUBLE, 16, &count);
     const double *scale = foreign_tag(tiff, TAG_PIXEL_SCALE, TIFF_DOUBLE, 2, &count);
     const double *tie = foreign_tag(tiff, TAG_TIE_POINTS, TIFF_DOUBLE, 6, &count);
-    if (scale && is_in_degrees(tiff))
-        heightmap_set_cell_degrees(map, scale[0], scale[1],
-                                   tie ? tie[4] - (map->samples.height / 2.0 - tie[1]) * scale[1]
-                                       : 0);
-    else if (scale)
+    double latitude = 0, middle_row = map->samples.height / 2.0;
+    if (scale) {
         memcpy(map->cell_size, scale, sizeof map->cell_size);
+        latitude = tie ? tie[4] - (middle_row - tie[1]) * scale[1] : 0;
+    } else if (matrix) {
+        map->cell_size[0] = hypot(matrix[0], matrix[4]);
+        map->cell_size[1] = hypot(matrix[1], matrix[5]);
+        latitude = matrix[7] + middle_row * matrix[5];
+    }
+    if (is_in_degrees(tiff))
+        heightmap_set_cell_degrees(map, map->cell_size[0], map->cell_size[1], latitude);
 }
 
 bool read_tiff(heightmap_t *map, failure_t *failure)

@@ -47,7 +47,7 @@ bool survey_take(const spool_t *samples, float nodata, survey_t *survey, failure
 bool survey_min_is_marker(const survey_t *survey)
 {
     float min = survey->min, gap = survey->above_min - min, rest = survey->max - survey->above_min;
-    if (min < -1e30F)
+    if (min < SURVEY_ABYSS)
         return isfinite(gap);
     if (min == -32768 || min == -32767 || min == -9999)
         return isfinite(gap) && gap > 9000;

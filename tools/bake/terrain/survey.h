@@ -5,6 +5,9 @@
 #include "tools/bake/terrain/spool.h"
 
 /* Voids count in none of the other fields. */
+/* No ground is this low. */
+#define SURVEY_ABYSS (-1e30F)
+
 typedef struct survey {
     uint64_t voids;
     float min;
