@@ -211,7 +211,7 @@ static void draw(flight_t *flight)
     if (heap.used_bytes > flight->log->peak_bytes)
         flight->log->peak_bytes = heap.used_bytes;
 
-    scene_draw(&flight->scene, &flight->view, flight->forward, flight->walkers.scale);
+    scene_draw(&flight->scene, &flight->view, flight->forward);
     write_panel(flight, &heap);
     overlay_draw(&flight->overlay, flight->view.view_projection);
 

@@ -66,11 +66,10 @@ static void draw_ground(scene_t *scene, const streamd_crowd_pass *light)
     scene->triangles += counters.triangles;
 }
 
-void scene_draw(scene_t *scene, const streamd_terrain_view *view, const float forward[3],
-                float lod_scale)
+void scene_draw(scene_t *scene, const streamd_terrain_view *view, const float forward[3])
 {
     streamd_crowd_pass light = daylight;
-    streamd_crowd_view seen = {.lod_scale = lod_scale};
+    streamd_crowd_view seen = {0};
     memcpy(light.view_projection, view->view_projection, sizeof light.view_projection);
     memcpy(seen.view_projection, view->view_projection, sizeof seen.view_projection);
     memcpy(seen.eye, view->eye, sizeof seen.eye);

@@ -27,8 +27,6 @@ bool scene_open(scene_t *scene, surface_t *surface, streamd_terrain *terrain, st
                 failure_t *failure);
 void scene_close(scene_t *scene);
 
-/* `lod_scale` makes up for a model that is drawn at another size than its own. */
-void scene_draw(scene_t *scene, const streamd_terrain_view *view, const float forward[3],
-                float lod_scale);
+void scene_draw(scene_t *scene, const streamd_terrain_view *view, const float forward[3]);
 
 #endif
