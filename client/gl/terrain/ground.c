@@ -8,9 +8,10 @@
 static_assert(STREAMD_TERRAIN_PATCH_CELLS == PATCH_CELLS, "the header matches the format");
 static_assert(STREAMD_TERRAIN_TILE_SAMPLES == TILE_SAMPLES, "the header matches the format");
 
-/* A patch hides others in squares of this many cells. It is even, so that vertices slide only
- * within a square. */
-#define OCCLUDER_CELLS 4U
+/* A patch hides others, and is hidden, in squares of this many cells. It is even, so that vertices
+ * slide only within a square. */
+#define SQUARE_CELLS 4U
+#define SQUARES_ALONG (PATCH_CELLS / SQUARE_CELLS)
 
 /* In source cells and height steps. */
 typedef struct point {
@@ -53,27 +54,35 @@ static streamd_terrain_patch describe(const pool_t *pool, const tile_t *tile, pl
     return result;
 }
 
-static uint16_t lowest_in_square(const terrain_tile_file_t *file, uint32_t left, uint32_t top)
+static streamd_box square_box(const pool_t *pool, const tile_t *tile, place_t patch, unsigned index)
 {
-    uint16_t lowest = UINT16_MAX;
-    for (uint32_t z = top; z <= top + OCCLUDER_CELLS; z++)
-        for (uint32_t x = left; x <= left + OCCLUDER_CELLS; x++) {
-            uint16_t height = file->heights[z + TILE_APRON][x + TILE_APRON];
+    place_t first = {patch.level, patch.x * PATCH_CELLS + index % SQUARES_ALONG * SQUARE_CELLS,
+                     patch.z * PATCH_CELLS + index / SQUARES_ALONG * SQUARE_CELLS};
+    uint32_t left = first.x % TILE_CELLS + TILE_APRON, top = first.z % TILE_CELLS + TILE_APRON;
+    uint16_t lowest = UINT16_MAX, highest = 0;
+    for (uint32_t z = top; z <= top + SQUARE_CELLS; z++)
+        for (uint32_t x = left; x <= left + SQUARE_CELLS; x++) {
+            uint16_t height = tile->file->heights[z][x];
             lowest = height < lowest ? height : lowest;
+            highest = height > highest ? height : highest;
         }
-    return lowest;
+    return pool_box(pool, first, SQUARE_CELLS, lowest, highest);
 }
 
-static void raise_horizon(const selector_t *selector, const tile_t *tile, place_t patch)
+/* Whether any square of a patch may show. If so, the patch raises the horizon. */
+static bool clears_horizon(const selector_t *selector, const tile_t *tile, place_t patch)
 {
-    for (uint32_t z = patch.z * PATCH_CELLS; z < (patch.z + 1) * PATCH_CELLS; z += OCCLUDER_CELLS)
-        for (uint32_t x = patch.x * PATCH_CELLS; x < (patch.x + 1) * PATCH_CELLS;
-             x += OCCLUDER_CELLS) {
-            uint16_t lowest = lowest_in_square(tile->file, x % TILE_CELLS, z % TILE_CELLS);
-            streamd_box box = pool_box(selector->pool, (place_t){patch.level, x, z}, OCCLUDER_CELLS,
-                                       lowest, lowest);
-            horizon_raise(selector->horizon, &box);
-        }
+    streamd_box squares[SQUARES_ALONG * SQUARES_ALONG];
+    bool shows = false;
+    for (unsigned i = 0; i < SQUARES_ALONG * SQUARES_ALONG; i++) {
+        const streamd_box *box = &squares[i];
+        squares[i] = square_box(selector->pool, tile, patch, i);
+        shows = shows || (frustum_sees_box(&selector->frustum, box->min, box->max) &&
+                          !horizon_hides(selector->horizon, box));
+    }
+    for (unsigned i = 0; shows && i < SQUARES_ALONG * SQUARES_ALONG; i++)
+        horizon_raise(selector->horizon, &squares[i]);
+    return shows;
 }
 
 static void select_under(selector_t *selector, const tile_t *tile, place_t patch)
@@ -86,9 +95,8 @@ static void select_under(selector_t *selector, const tile_t *tile, place_t patch
         (selector->horizon && horizon_hides(selector->horizon, &box)))
         return;
     if (tile->split[patch_index(patch)] == 0) {
-        *selector->next++ = describe(pool, tile, patch);
-        if (selector->horizon)
-            raise_horizon(selector, tile, patch);
+        if (!selector->horizon || clears_horizon(selector, tile, patch))
+            *selector->next++ = describe(pool, tile, patch);
         return;
     }
     float half = (float)(PATCH_CELLS << patch.level) / 2;
