@@ -1,6 +1,6 @@
 streamd_require(cglm cglm)
 
-add_library(streamd_terrain_rig STATIC maps.c rig.c)
+add_library(streamd_terrain_rig STATIC gauge.c maps.c rig.c)
 streamd_test_flags(streamd_terrain_rig)
 target_link_libraries(streamd_terrain_rig PUBLIC streamd_test_support streamd_landscape
                       streamd_terrain streamd_terrain_tree PkgConfig::cglm)
@@ -21,4 +21,5 @@ endif()
 streamd_bench(terrain_draw
   SOURCES draw_bench.c
   LIBRARIES streamd_terrain_rig streamd_terrain_gl streamd_surface)
+streamd_bench(terrain_motion SOURCES motion_bench.c LIBRARIES streamd_terrain_rig)
 streamd_bench(terrain_stream SOURCES stream_bench.c LIBRARIES streamd_terrain_rig)

@@ -1,29 +1,19 @@
 /* What levels of detail and culling save, and what a larger map costs. Every figure is over the
- * same views, each from 50 m above the ground with the whole map in range. */
+ * same evenly spread views, with the whole map in range. */
 #include "base/memory.h"
 #include "examples/support/surface.h"
 #include "tests/bench/report.h"
 #include "tests/support/check.h"
 #include "tests/support/scratch.h"
-#include "tests/terrain/rig.h"
+#include "tests/terrain/gauge.h"
 
 #include <math.h>
 #include <streamd/terrain_gl.h>
 #include <string.h>
 
-#define WIDTH 1280
-#define HEIGHT 720
-#define CELL_X 68.9F
-#define CELL_Z 92.7F
-#define ROUNDS 20
-#define SLOW_ROUND_EVERY 7
-
-/* A sample of the map, and a heading: from each side and two corners across the whole map, and both
- * ways along it from its middle. The map spans the width of each view, so that the larger one adds
- * distance and does not fill an empty part of the screen. */
-static const int viewpoints[][3] = {{600, 10, 90},     {600, 2390, -90}, {10, 1200, 0},
-                                    {1190, 1200, 180}, {10, 10, 45},     {1190, 2390, -135},
-                                    {600, 1200, 90},   {600, 1200, -90}};
+#define VIEWS 32
+#define ROUNDS 8
+#define SLOW_ROUND_EVERY 8
 
 typedef struct scene {
     streamd_terrain *terrain;
@@ -33,6 +23,7 @@ typedef struct scene {
 typedef struct cost {
     double triangles;
     double ms;
+    double cpu_ms; /* of all threads, so that other programs disturb it less */
 } cost_t;
 
 /* Twice as long and wide, mirrored outward, so that it is as rough as the map in its middle. */
@@ -68,15 +59,19 @@ static void time_frame(scene_t scene, const streamd_terrain_view *view, bool cul
     streamd_terrain_pass pass = {.no_culling = !culling};
     memcpy(pass.view_projection, view->view_projection, sizeof pass.view_projection);
     int64_t start = clock_now_us();
+    clock_t cpu_start = clock();
     CHECK(streamd_terrain_update(scene.terrain, view) == STREAMD_OK);
     glClear(GL_COLOR_BUFFER_BIT | GL_DEPTH_BUFFER_BIT);
     CHECK(streamd_terrain_gl_draw(scene.renderer, &pass) == STREAMD_OK);
     glFinish();
     double ms = (double)(clock_now_us() - start) / 1000;
+    double cpu_ms = (double)(clock() - cpu_start) * 1000 / CLOCKS_PER_SEC;
 
     streamd_terrain_gl_counters counters = {0};
     streamd_terrain_gl_get_counters(scene.renderer, &counters);
-    *cost = (cost_t){counters.triangles, cost->ms > 0 ? fmin(cost->ms, ms) : ms};
+    *cost = cost->ms > 0
+                ? (cost_t){counters.triangles, fmin(cost->ms, ms), fmin(cost->cpu_ms, cpu_ms)}
+                : (cost_t){counters.triangles, ms, cpu_ms};
 }
 
 static void settle(const rig_t *rig, scene_t scene, const streamd_terrain_view *view)
@@ -96,9 +91,8 @@ enum {
 };
 
 static void measure_view(const rig_t *rig, const scene_t scenes[3], streamd_terrain_view view,
-                         cost_t totals[CASES])
+                         cost_t costs[CASES])
 {
-    cost_t costs[CASES] = {0};
     streamd_terrain_view full = view;
     full.max_pixel_error = -1;
     settle(rig, scenes[0], &view);
@@ -113,11 +107,28 @@ static void measure_view(const rig_t *rig, const scene_t scenes[3], streamd_terr
         time_frame(scenes[2], &full, true, &costs[CULLING_ONLY]);
         time_frame(scenes[2], &full, false, &costs[NEITHER]);
     }
-    size_t views = COUNT_OF(viewpoints);
-    for (int i = 0; i < CASES; i++) {
-        totals[i].triangles += costs[i].triangles / (double)views;
-        totals[i].ms += costs[i].ms / (double)views;
+}
+
+static cost_t mean_cost(cost_t costs[VIEWS][CASES], int which)
+{
+    cost_t mean = {0};
+    for (int view = 0; view < VIEWS; view++) {
+        mean.triangles += costs[view][which].triangles / VIEWS;
+        mean.ms += costs[view][which].ms / VIEWS;
+        mean.cpu_ms += costs[view][which].cpu_ms / VIEWS;
     }
+    return mean;
+}
+
+/* In percent of the screen, which is cleared to an alpha of zero. */
+static double ground_cover(surface_t *surface, scene_t scene, const streamd_terrain_view *view)
+{
+    time_frame(scene, view, true, &(cost_t){0});
+    const uint8_t *pixels = surface_pixels(surface);
+    double covered = 0;
+    for (size_t i = 0; i < (size_t)GAUGE_WIDTH * GAUGE_HEIGHT; i++)
+        covered += pixels[4 * i + 3] != 0;
+    return 100 * covered / GAUGE_WIDTH / GAUGE_HEIGHT;
 }
 
 static void report_saving(const char *what, cost_t full, cost_t cost, double at_least)
@@ -128,54 +139,64 @@ static void report_saving(const char *what, cost_t full, cost_t cost, double at_
                               1000 / cost.ms, "at full detail", 1000 / full.ms, at_least, 0});
 }
 
+static void report_area(cost_t costs[VIEWS][CASES])
+{
+    cost_t small = mean_cost(costs, BOTH), large = mean_cost(costs, LARGE);
+    report_figure(&(figure_t){"terrain: triangles on four times the area", "triangles",
+                              large.triangles, "on the map", .baseline = small.triangles});
+    report_figure(&(figure_t){"terrain: a frame on four times the area", "ms", large.ms,
+                              "on the map", small.ms, .at_most = 1.12});
+    report_figure(&(figure_t){"terrain: its CPU time", "ms", large.cpu_ms, "on the map",
+                              .baseline = small.cpu_ms});
+
+    const char *names[] = {"least", "lower quartile", "median", "upper quartile", "most"};
+    double ratios[VIEWS];
+    for (int view = 0; view < VIEWS; view++)
+        ratios[view] = costs[view][LARGE].cpu_ms / costs[view][BOTH].cpu_ms;
+    for (int i = 0; i < 5; i++)
+        report_figure(&(figure_t){
+            scratch_keep(text_format("terrain: that ratio, view by view: %s", names[i])), "times",
+            .value = quantile(ratios, VIEWS, i / 4.0)});
+}
+
 int main(void)
 {
-    const char *pyrenees = bake_pyrenees("assets/map");
-    map_t map = pyrenees ? baked_heights(pyrenees) : map_mountains(1201, 2401);
-    if (!pyrenees)
-        map_bake(map, "assets/map", PYRENEES_CELL_SIZE);
+    map_t map = bake_benchmark_map("assets/map");
     map_bake(surround(map), "assets/large", PYRENEES_CELL_SIZE);
 
     failure_t failure;
     rig_t rig = rig_start(NULL, (streamd_terrain_options){0});
-    surface_t *surface = surface_open(NULL, WIDTH, HEIGHT, &failure);
+    surface_t *surface = surface_open(NULL, GAUGE_WIDTH, GAUGE_HEIGHT, &failure);
     CHECK(surface);
-    printf("%s at %dx%d, on %s\n", surface_renderer(surface), WIDTH, HEIGHT,
-           pyrenees ? "the Pyrenees" : "a generated map (set STREAMD_TEST_DATA for the Pyrenees)");
+    printf("%s at %dx%d\n", surface_renderer(surface), GAUGE_WIDTH, GAUGE_HEIGHT);
     glEnable(GL_DEPTH_TEST);
     glEnable(GL_CULL_FACE);
-    scene_t scenes[] = {
-        open_scene(&rig, (streamd_terrain_options){.folder = "map"}),
-        open_scene(&rig, (streamd_terrain_options){.folder = "large",
-                                                   .origin = {-600 * CELL_X, 0, -1200 * CELL_Z}}),
-        open_scene(&rig, (streamd_terrain_options){.folder = "map"})};
+    streamd_terrain_options small = {.folder = "map"},
+                            large = {
+                                .folder = "large",
+                                .origin = {-600 * PYRENEES_CELL_X, 0, -1200 * PYRENEES_CELL_Z}};
+    scene_t scenes[] = {open_scene(&rig, small), open_scene(&rig, large), open_scene(&rig, small)};
 
-    cost_t totals[CASES] = {0};
-    double worst = 0, sums[2] = {0};
-    for (size_t i = 0; i < COUNT_OF(viewpoints); i++) {
-        const int *at = viewpoints[i];
-        streamd_terrain_view view = camera_view((camera_t){
-            {(float)at[0] * CELL_X, MAP_AT(map, at[0], at[1]) + 50, (float)at[1] * CELL_Z},
-            (float)at[2],
-            0,
-            WIDTH,
-            HEIGHT});
-        measure_view(&rig, scenes, view, totals);
-        worst =
-            fmax(worst, rig_pixel_error(&(rig_t){.terrain = scenes[0].terrain}, map, &view, sums));
+    cost_t costs[VIEWS][CASES] = {0};
+    double worst = 0, sums[2] = {0}, cover[2] = {0};
+    for (unsigned i = 0; i < VIEWS; i++) {
+        streamd_terrain_view view = camera_view(gauge_camera(map, i, VIEWS));
+        measure_view(&rig, scenes, view, costs[i]);
+        worst = fmax(worst, gauge_still(scenes[0].terrain, map, &view, sums));
+        for (int which = 0; which < 2; which++)
+            cover[which] += ground_cover(surface, scenes[which], &view) / VIEWS;
     }
 
-    report_saving("with LOD and culling", totals[NEITHER], totals[BOTH], 10);
-    report_saving("with LOD alone", totals[NEITHER], totals[LOD_ONLY], 0);
-    report_saving("with culling alone", totals[NEITHER], totals[CULLING_ONLY], 0);
+    cost_t full = mean_cost(costs, NEITHER);
+    report_saving("with LOD and culling", full, mean_cost(costs, BOTH), 10);
+    report_saving("with LOD alone", full, mean_cost(costs, LOD_ONLY), 0);
+    report_saving("with culling alone", full, mean_cost(costs, CULLING_ONLY), 0);
     report_figure(&(figure_t){"terrain: largest height error", "pixels", worst, .at_most = 2});
     report_figure(
         &(figure_t){"terrain: RMS height error", "pixels", .value = sqrt(sums[0] / sums[1])});
-    report_figure(&(figure_t){"terrain: triangles on four times the area", "triangles",
-                              totals[LARGE].triangles, "on the map",
-                              .baseline = totals[BOTH].triangles});
-    report_figure(&(figure_t){"terrain: a frame on four times the area", "ms", totals[LARGE].ms,
-                              "on the map", totals[BOTH].ms, .at_most = 1.12});
+    report_figure(&(figure_t){"terrain: ground on screen on four times the area", "%", cover[1],
+                              "on the map", .baseline = cover[0]});
+    report_area(costs);
 
     for (size_t i = 0; i < COUNT_OF(scenes); i++)
         close_scene(scenes[i]);

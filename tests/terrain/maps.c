@@ -103,3 +103,15 @@ const char *bake_pyrenees(const char *folder)
               .status == 0);
     return scratch_path("%s", folder);
 }
+
+map_t bake_benchmark_map(const char *folder)
+{
+    const char *pyrenees = bake_pyrenees(folder);
+    puts(pyrenees ? "on the Pyrenees"
+                  : "on a generated map (set STREAMD_TEST_DATA for the Pyrenees)");
+    if (pyrenees)
+        return baked_heights(pyrenees);
+    map_t map = map_mountains(1201, 2401);
+    map_bake(map, folder, PYRENEES_CELL_SIZE);
+    return map;
+}

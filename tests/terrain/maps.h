@@ -39,5 +39,10 @@ map_t baked_heights(const char *folder);
 /* The full path of the Pyrenees, baked in metres, or NULL without the test data. */
 const char *bake_pyrenees(const char *folder);
 #define PYRENEES_CELL_SIZE "68.9,92.7"
+#define PYRENEES_CELL_X 68.9F
+#define PYRENEES_CELL_Z 92.7F
+
+/* Bakes the Pyrenees, or without the test data a generated map of their size, and prints which. */
+map_t bake_benchmark_map(const char *folder);
 
 #endif

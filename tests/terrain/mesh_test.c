@@ -1,7 +1,7 @@
 /* The selected patches as one mesh, built by the rules in docs/terrain.md. */
 #include "base/memory.h"
 #include "tests/support/check.h"
-#include "tests/terrain/rig.h"
+#include "tests/terrain/gauge.h"
 
 #include <criterion/criterion.h>
 #include <math.h>
@@ -134,4 +134,19 @@ Test(mesh, changes_level_without_popping)
     float morphing = largest_jump(false), popping = largest_jump(true);
     cr_expect_gt(morphing, 0);
     cr_expect_lt(morphing, popping / 8, "%g against %g", morphing, popping);
+}
+
+Test(mesh, stays_within_the_pixel_error_while_the_eye_flies_and_turns)
+{
+    map_t map = map_mountains(500, 400);
+    map_bake(map, "assets/map", PYRENEES_CELL_SIZE);
+    rig_t rig = rig_start(NULL, (streamd_terrain_options){0});
+    camera_t camera = gauge_camera(map, 0, 1);
+    camera.width = 320;
+    camera.height = 180;
+    wobble_t wobble = {0};
+    gauge_motion(&rig, map, camera, (motion_t){20, 45, 90}, &wobble);
+    cr_expect(wobble.error > 0.5 && wobble.error <= 2, "%g", wobble.error);
+    cr_expect(wobble.jump > 0 && wobble.jump < 0.5, "%g", wobble.jump);
+    rig_stop(&rig);
 }

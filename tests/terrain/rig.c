@@ -113,37 +113,3 @@ streamd_terrain_view camera_view(camera_t camera)
     memcpy(result.eye, camera.eye, sizeof result.eye);
     return result;
 }
-
-/* To pixels from the middle of the screen. False if that is off it. */
-static bool project(const streamd_terrain_view *view, const double point[3], double pixel[2])
-{
-    double clip[4];
-    const float *m = view->view_projection;
-    for (int i = 0; i < 4; i++)
-        clip[i] = m[i] * point[0] + m[4 + i] * point[1] + m[8 + i] * point[2] + m[12 + i];
-    pixel[0] = clip[0] / clip[3] * view->width / 2;
-    pixel[1] = clip[1] / clip[3] * view->height / 2;
-    return fabs(clip[0]) < clip[3] && fabs(clip[1]) < clip[3];
-}
-
-double rig_pixel_error(const rig_t *rig, map_t map, const streamd_terrain_view *view,
-                       double sums[2])
-{
-    streamd_terrain_info info = {0};
-    CHECK(streamd_terrain_get_info(rig->terrain, &info) == STREAMD_OK);
-    double worst = 0;
-    for (uint32_t z = 0; z < map.height; z++)
-        for (uint32_t x = 0; x < map.width; x++) {
-            float at[2] = {(float)x * info.cell_size[0], (float)z * info.cell_size[1]}, y;
-            double truth[2], drawn[2];
-            if (!project(view, (double[]){at[0], MAP_AT(map, x, z), at[1]}, truth))
-                continue;
-            CHECK(streamd_terrain_height(rig->terrain, at[0], at[1], &y, NULL) == STREAMD_OK);
-            project(view, (double[]){at[0], y, at[1]}, drawn);
-            double error = hypot(truth[0] - drawn[0], truth[1] - drawn[1]);
-            worst = fmax(worst, error);
-            sums[0] += error * error;
-            sums[1]++;
-        }
-    return worst;
-}

@@ -46,9 +46,4 @@ typedef struct camera {
 /* 60 degrees high, and a sixtieth of a second after the last. */
 streamd_terrain_view camera_view(camera_t camera);
 
-/* The furthest, in pixels, that a sample in view lies from the ground that is drawn. Hidden samples
- * count too. Adds up the squares and the samples in `sums`. */
-double rig_pixel_error(const rig_t *rig, map_t map, const streamd_terrain_view *view,
-                       double sums[2]);
-
 #endif

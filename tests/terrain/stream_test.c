@@ -2,7 +2,7 @@
 #include "base/memory.h"
 #include "tests/support/check.h"
 #include "tests/support/scratch.h"
-#include "tests/terrain/rig.h"
+#include "tests/terrain/gauge.h"
 
 #include <criterion/criterion.h>
 #include <math.h>
@@ -55,7 +55,7 @@ Test(stream, the_error_on_screen_stays_within_what_is_asked)
             (camera_t){{9000, 3600, 8000}, 30.0F * (float)turn, -12.0F * (float)turn, 320, 180});
         view.max_pixel_error = turn % 2 ? 4 : 2;
         cr_assert_eq(rig_settle(&rig, view), STREAMD_OK);
-        double error = rig_pixel_error(&rig, map, &view, (double[2]){0});
+        double error = gauge_still(rig.terrain, map, &view, (double[2]){0});
         cr_expect(error <= view.max_pixel_error && error > view.max_pixel_error / 3, "%g", error);
     }
     rig_stop(&rig);
