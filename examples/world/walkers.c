@@ -65,10 +65,26 @@ void walkers_free(walkers_t *walkers)
     free(walkers->all);
 }
 
-static void set_off(walkers_t *walkers, walker_t *walker)
+/* False off the map. */
+static bool find_footing(const walkers_t *walkers, const walker_t *walker, const route_t *route,
+                         const streamd_terrain *terrain, streamd_placement *placement)
+{
+    *placement = (streamd_placement){
+        .position = {walker->x, 0, route_z(route, walker->x) + walker->aside},
+        .heading = route_heading(route, walker->x) + (walker->oncoming ? (float)M_PI : 0),
+        .scale = walkers->scale};
+    float *at = placement->position;
+    return streamd_terrain_height(terrain, at[0], at[2], &at[1], NULL) == STREAMD_OK;
+}
+
+/* A clip's box is learned from where it starts to play, so the walker must stand there first. */
+static void set_off(walkers_t *walkers, walker_t *walker, const route_t *route,
+                    const streamd_terrain *terrain)
 {
     static const float tints[][4] = {{1, 0.4F, 0.35F, 1}, {0.5F, 0.7F, 1, 1}, {1, 0.9F, 0.45F, 1}};
-    streamd_placement placement = {.position = {walker->x}, .scale = walkers->scale};
+    streamd_placement placement;
+    if (!find_footing(walkers, walker, route, terrain, &placement))
+        return;
     streamd_crowd_add(walkers->crowd, &placement, &walker->member);
     streamd_crowd_tint(walkers->crowd, walker->member, tints[nrand48(walkers->random) % 3]);
     streamd_crowd_play(walkers->crowd, walker->member,
@@ -83,18 +99,13 @@ static void keep_on_route(const walkers_t *walkers, walker_t *walker, const rout
 {
     streamd_member_state state = {0};
     streamd_crowd_get_state(walkers->crowd, walker->member, &state);
-    float heading = route_heading(route, walker->x) + (walker->oncoming ? (float)M_PI : 0);
-    walker->x = state.position[0] + sinf(heading) * walkers->push[walker->gait] * seconds;
+    walker->x = state.position[0] + sinf(state.heading) * walkers->push[walker->gait] * seconds;
 
-    streamd_placement placement = {
-        .position = {walker->x, state.position[1], route_z(route, walker->x) + walker->aside},
-        .heading = heading,
-        .scale = walkers->scale};
-    float *at = placement.position;
-    if (streamd_terrain_height(terrain, at[0], at[2], &at[1], NULL) == STREAMD_ERROR_NOT_FOUND)
-        walker->x = -INFINITY;
-    else
+    streamd_placement placement;
+    if (find_footing(walkers, walker, route, terrain, &placement))
         streamd_crowd_place(walkers->crowd, walker->member, &placement);
+    else
+        walker->x = -INFINITY;
 }
 
 void walkers_update(walkers_t *walkers, const route_t *route, const streamd_terrain *terrain,
@@ -103,7 +114,7 @@ void walkers_update(walkers_t *walkers, const route_t *route, const streamd_terr
     streamd_crowd_update(walkers->crowd, seconds);
     for (walker_t *walker = walkers->all; walker < walkers->all + walkers->count; walker++) {
         if (!walker->member.id && fabsf(walker->x - camera_x) < SIGHT_METRES)
-            set_off(walkers, walker);
+            set_off(walkers, walker, route, terrain);
         if (walker->member.id)
             keep_on_route(walkers, walker, route, terrain, seconds);
         if (walker->member.id && walker->x < camera_x - SIGHT_METRES) {
