@@ -53,6 +53,12 @@ static ALWAYS_INLINE const table_slot_t *slot_find(const table_t *table, uint64_
     uint32_t hinted = PEEK(*hint);
     if (hinted < table->slot_count && slot_is_owned_by(&table->slots[hinted], owner))
         return &table->slots[hinted];
+    /* Blocks that were loaded together mostly have slots in a row, which spares a cache miss. */
+    if (++hinted < table->slot_count && slot_is_owned_by(&table->slots[hinted], owner)) {
+        POKE(*hint, hinted);
+        __builtin_prefetch(&table->slots[hinted + 1]);
+        return &table->slots[hinted];
+    }
     uint32_t at = index_hash(owner);
     for (uint32_t probes = 0; probes <= table->index_mask; probes++, at++) {
         uint32_t cell =

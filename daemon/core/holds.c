@@ -191,7 +191,8 @@ static late_cause_t likeliest_cause(const core_t *core, const hold_t *hold)
 {
     const asset_t *asset = hold->asset;
     /* The use may have been reported ahead of its hold, and so have put the asset in the list. */
-    bool was_queued = planner_wants(asset) && !asset->forecast.wanted_by_use;
+    bool was_queued =
+        planner_wants(asset) && !asset->forecast.wanted_by_use && !asset->forecast.displaced;
     if (speed_chance_late(&core->speed, 0, hold->latency.ms) < 0.5 || was_queued)
         return LATE_DEVICE_BUSY;
     return asset->was_resident || asset->forecast.interests ? LATE_EVICTED : LATE_NEVER_SEEN;
