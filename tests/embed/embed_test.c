@@ -57,16 +57,6 @@ static void play(streamd_embed_options options)
     streamd_close(workload.client);
 }
 
-static double uses_in(const char *db)
-{
-    json_t *contexts = process_run_json(ARGS((STREAMCTL), "contexts", "--json", "--db", db));
-    double uses = 0;
-    for (size_t i = 0; i < json_array_size(contexts); i++)
-        uses += json_number_at(json_array_get(contexts, i), "uses");
-    json_decref(contexts);
-    return uses;
-}
-
 Test(embed, two_daemons_in_one_process_keep_apart_and_the_close_saves)
 {
     workload_write_assets();
@@ -81,8 +71,8 @@ Test(embed, two_daemons_in_one_process_keep_apart_and_the_close_saves)
     streamd_acquire(clients[1], &(streamd_use){.asset = workload_asset(clients[1], 20)},
                     &(streamd_handle){0});
     streamd_close(clients[1]);
-    cr_assert_eq(uses_in(scratch_path("a.db")), 3);
-    cr_assert_eq(uses_in(scratch_path("b.db")), 6);
+    cr_assert_eq(database_uses(scratch_path("a.db")), 3);
+    cr_assert_eq(database_uses(scratch_path("b.db")), 6);
     cr_assert_str_empty(logged);
 }
 
@@ -273,7 +263,7 @@ Test(embed, a_load_that_hangs_costs_neither_the_close_nor_the_statistics)
     WAIT_UNTIL(!access(hung, F_OK));
     streamd_close(client);
     cr_assert(strstr(logged, "stuck"), "%s", logged);
-    cr_assert_eq(uses_in(scratch_path("a.db")), 1);
+    cr_assert_eq(database_uses(scratch_path("a.db")), 1);
 
     unlink(hanging);
     WAIT_UNTIL(process_count(getpid(), "task") == threads);

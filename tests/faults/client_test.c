@@ -18,18 +18,6 @@ static daemon_t running;
 static workload_t bystander;
 static size_t descriptors;
 
-static size_t regions_mapped(void)
-{
-    char line[512];
-    snprintf(line, sizeof line, "/proc/%d/maps", running.process);
-    FILE *maps = fopen(line, "re");
-    size_t count = 0;
-    while (fgets(line, sizeof line, maps))
-        count += strstr(line, "memfd:raw") || strstr(line, "memfd:streamd-region");
-    fclose(maps);
-    return count;
-}
-
 /* Files come and go with the loads, so only these are counted. */
 static size_t client_descriptors(void)
 {
@@ -53,7 +41,8 @@ static void tear_down(void)
     workload_end(&bystander);
     WAIT_UNTIL(daemon_number(&running, "clients") == 1 && !daemon_number(&running, "holds"));
     CHECK(daemon_number(&running, "held_bytes") == 0);
-    CHECK(regions_mapped() == 1);
+    CHECK(process_mappings(running.process, "memfd:streamd-region") == 1);
+    CHECK(process_mappings(running.process, "memfd:raw") == 0);
     WAIT_UNTIL(client_descriptors() <= descriptors);
     streamd_counters counters = {0};
     CHECK(streamd_get_counters(bystander.client, &counters) == STREAMD_OK);

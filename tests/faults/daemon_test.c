@@ -29,15 +29,9 @@ static void freeze(const daemon_t *daemon)
     CHECK(waitpid(daemon->process, NULL, WUNTRACED) == daemon->process);
 }
 
-static unsigned heaps_mapped(void)
+static size_t heaps_mapped(void)
 {
-    char line[512];
-    unsigned count = 0;
-    FILE *maps = fopen("/proc/self/maps", "re");
-    while (fgets(line, sizeof line, maps))
-        count += strstr(line, "streamd-heap") != NULL;
-    fclose(maps);
-    return count;
+    return process_mappings(getpid(), "memfd:streamd-heap");
 }
 
 Test(daemon, a_game_that_starts_first_is_told_so_and_served_once_one_appears)
@@ -105,6 +99,7 @@ Test(daemon, its_successor_restores_references_and_contexts_and_the_old_heap_goe
 
     unlink(daemon.db);
     daemon = daemon_start(NULL);
+    WAIT_UNTIL(streamd_flush(client) == STREAMD_OK);
     workload_hold(client, 8);
     WAIT_UNTIL(daemon_number(&daemon, "resident_assets") == 3);
     streamd_flush(client);

@@ -60,13 +60,7 @@ static void expect_every_use_saved(void)
     streamd_counters counters = {0};
     streamd_get_counters(game.client, &counters);
     stop();
-    json_t *contexts =
-        process_run_json(ARGS((STREAMCTL), "contexts", "--json", "--db", running.db));
-    double uses = 0;
-    for (size_t i = 0; i < json_array_size(contexts); i++)
-        uses += json_number_at(json_array_get(contexts, i), "uses");
-    json_decref(contexts);
-    cr_assert_eq(uses, counters.reported_uses);
+    cr_assert_eq(database_uses(running.db), counters.reported_uses);
 }
 
 static sqlite3 *run_sql(const char *sql)

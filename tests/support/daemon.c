@@ -102,6 +102,16 @@ json_t *daemon_ctl_json(const daemon_t *daemon, const char *const *arguments)
         joined(ARGS((STREAMCTL), "--json", "--socket", daemon->socket), arguments));
 }
 
+double database_uses(const char *db)
+{
+    json_t *contexts = process_run_json(ARGS((STREAMCTL), "contexts", "--json", "--db", db));
+    double uses = 0;
+    for (size_t i = 0; i < json_array_size(contexts); i++)
+        uses += json_number_at(json_array_get(contexts, i), "uses");
+    json_decref(contexts);
+    return uses;
+}
+
 streamd_client *daemon_client(const daemon_t *daemon, const streamd_options *options)
 {
     streamd_client *client =

@@ -39,6 +39,9 @@ double daemon_number(const daemon_t *daemon, const char *key);
 outcome_t daemon_ctl(const daemon_t *daemon, const char *const *arguments);
 json_t *daemon_ctl_json(const daemon_t *daemon, const char *const *arguments);
 
+/* The uses of all contexts in a database file. */
+double database_uses(const char *db);
+
 /* A connected client. `options` may be NULL. */
 streamd_client *daemon_client(const daemon_t *daemon, const streamd_options *options);
 

@@ -63,6 +63,19 @@ size_t process_count(pid_t process, const char *folder)
     return count;
 }
 
+size_t process_mappings(pid_t process, const char *name)
+{
+    char line[512];
+    snprintf(line, sizeof line, "/proc/%d/maps", process);
+    FILE *maps = fopen(line, "re");
+    CHECK(maps);
+    size_t count = 0;
+    while (fgets(line, sizeof line, maps))
+        count += strstr(line, name) != NULL;
+    fclose(maps);
+    return count;
+}
+
 size_t process_memory(pid_t process, const char *field)
 {
     char line[256];

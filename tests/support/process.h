@@ -28,6 +28,9 @@ outcome_t process_run(const char *const *arguments);
 /* The entries of a folder under /proc/PID, such as "fd" or "task". */
 size_t process_count(pid_t process, const char *folder);
 
+/* The mappings that have this in their name. */
+size_t process_mappings(pid_t process, const char *name);
+
 /* A line of /proc/PID/status that is in kB, such as "RssAnon", in bytes. */
 size_t process_memory(pid_t process, const char *field);
 
