@@ -15,8 +15,10 @@ streamd_module(streamd_core
     holds.c
     inspect.c
     planner.c
+    prefetch.c
     profile.c
     queue.c
+    ranking.c
     residency.c
     scheduler.c
     speed.c

@@ -6,14 +6,12 @@
 #include "daemon/core/expectations.h"
 #include "daemon/core/forecast.h"
 #include "daemon/core/residency.h"
-#include "daemon/core/scheduler.h"
 
 #include <stdlib.h>
 
 /* What a late use and a seek cost, in the bytes that one would read to avoid them. */
 #define LATE_USE_BYTES 6e7
 #define LARGEST_SEEK_BYTES 65536.0
-#define WORTH_ALWAYS 1e12
 /* Below this chance of a late miss, an asset is left to load on demand. */
 #define NOTABLE_CHANCE 1e-4
 
@@ -29,26 +27,12 @@
 /* A read on a device that is busy for a share d of the time makes about 4 d^5 other uses late. */
 #define CROWDING_FACTOR 4.0
 #define CROWDING_POWER 5.0
-/* How much more a load must be worth than what it evicts. */
-#define HEAD_MARGIN 2.0
-#define BODY_MARGIN 4.0
-#define NO_ROOM_PAUSE_US 2000000
 
 #define ROWS_PER_TICK 128
 #define SWEEP_PERIOD_US 400000
 #define SHORTEST_SWEEP_STEP_US 8000
 #define SWEEP_AFTER_USE_US 10000000
 #define RANK_INTERVAL_US 100000
-#define STALLED_OPEN_PAUSE_US 1000000
-
-/* The list's order is tier, then time of need in tenths of a second, then rate. */
-enum {
-    TIER_ALWAYS,
-    TIER_LOW,
-    TIER_OTHER,
-    TIER_CACHE
-};
-#define TIER_STEP 1e6
 
 /* Everything that follows from an asset's outlook. */
 typedef struct appraisal {
@@ -131,35 +115,6 @@ static appraisal_t appraise(const core_t *core, const asset_t *asset)
     return it;
 }
 
-/* Two bins to each power of two, around a worth of one. */
-static unsigned bin_of(double worth)
-{
-    int power;
-    double fraction = frexp(worth, &power);
-    int bin = WORTH_BINS / 2 + 2 * power + (fraction > M_SQRT1_2);
-    return bin < 1 ? 1 : bin >= WORTH_BINS ? WORTH_BINS - 1 : (unsigned)bin;
-}
-
-static void ranking_move(ranking_t *ranking, ranked_t from, ranked_t to)
-{
-    ranking->bytes[from.bin] -= from.bytes;
-    ranking->items[from.bin] -= from.bytes > 0;
-    ranking->bytes[to.bin] += to.bytes;
-    ranking->items[to.bin] += to.bytes > 0;
-}
-
-/* Returns how many items are above the cut. The bin that crosses it stays in: whatever of it finds
- * no room is dropped when its turn comes. */
-static uint64_t ranking_cut(ranking_t *ranking, double room)
-{
-    uint64_t items = 0;
-    for (ranking->cut = WORTH_BINS; ranking->cut > 0 && room > 0;) {
-        room -= (double)ranking->bytes[--ranking->cut];
-        items += ranking->items[ranking->cut];
-    }
-    return items;
-}
-
 /* On an idle device a read costs only its time. On a crowded one it holds up others, and keeping
  * sounds whole, which saves reads, then does more good than keeping heads. */
 static double price_a_seek(speed_t *speed, int64_t now_us)
@@ -184,8 +139,8 @@ static plan_form_t enter_rankings(core_t *core, forecast_t *forecast, appraisal_
     planner_t *planner = &core->planner;
     uint64_t rest = core_round_up(core, it->bytes - it->head_bytes);
     bool fits = it->eligible && it->bytes <= core->budget;
-    ranked_t head = {it->eligible ? it->head_bytes : 0, bin_of(it->head_worth)};
-    ranked_t body = {fits ? rest : 0, bin_of(it->body_worth)};
+    ranked_t head = {it->eligible ? it->head_bytes : 0, ranking_bin(it->head_worth)};
+    ranked_t body = {fits ? rest : 0, ranking_bin(it->body_worth)};
     ranking_move(&planner->heads, forecast->head, head);
     ranking_move(&planner->everything, forecast->head, head);
     ranking_move(&planner->everything, forecast->body, body);
@@ -475,79 +430,4 @@ void planner_tick(core_t *core)
         if (contexts_are_live(core) || core->now_us - planner->last_use_us < SWEEP_AFTER_USE_US)
             core_wake_by(core, planner->next_sweep_us);
     }
-}
-
-/* What the list may evict for a block of this asset. */
-static double worth_to_list(const core_t *core, const void *user, uint32_t block)
-{
-    const asset_t *asset = user;
-    const forecast_t *forecast = &asset->forecast;
-    if (block && forecast->form != FORM_WHOLE)
-        return RUN_ENDS;
-    double worth = block ? forecast->body_worth : forecast->head_worth;
-    bool prevents_lateness =
-        worth >= WORTH_ALWAYS || (forecast->urgent && (!block || !forecast->head.bytes));
-    /* Anything else would load in time on use. Once it has lost its room it waits for free room, or
-     * for its context to be entered again, since taking the room back would only trade loads. */
-    worth = prevents_lateness ? worth / HEAD_MARGIN : forecast->displaced ? 0 : worth / BODY_MARGIN;
-    /* The last of the free room is compaction's, and would only be taken back. */
-    bool is_full = core->used + content_block_bytes(asset->current, block) >
-                   core->budget - residency_slack(core);
-    return is_full && queue_first_key(&core->victims) >= worth ? RUN_ENDS : worth;
-}
-
-static bool start_read(core_t *core, asset_t *asset)
-{
-    forecast_t *forecast = &asset->forecast;
-    content_t *content = asset->current;
-    content_publish(core, content);
-    run_t run = {content, scheduler_first_absent(content), worth_to_list, asset, .planned = true};
-    if (run.first_block == TABLE_NONE || (run.first_block && forecast->form != FORM_WHOLE))
-        return false; /* it is on its way, and is ranked again when it arrives */
-    if (scheduler_start_read(core, &run))
-        return true;
-    content_tidy(core, content);
-    forecast->paused_form = run.first_block ? FORM_WHOLE : FORM_HEAD;
-    forecast->paused_until_us = core->now_us + (core->moving ? 1 : NO_ROOM_PAUSE_US);
-    planner_note_loaded(core, asset, false);
-    return false;
-}
-
-/* Opens that decode, or that read a slow source, must not pile up in front of a miss. */
-static bool may_open(core_t *core)
-{
-    int64_t resume_us = core->last_open_stall_us + STALLED_OPEN_PAUSE_US;
-    if (!core->stalled_opens || core->now_us >= resume_us)
-        return true;
-    core_wake_by(core, resume_us);
-    return false;
-}
-
-bool planner_start_next(core_t *core, bool only_low_latency)
-{
-    planner_t *planner = &core->planner;
-    int last_tier = !planner->audience ? TIER_ALWAYS : only_low_latency ? TIER_LOW : TIER_CACHE;
-    if (contexts_are_ranking(core))
-        return false;
-    for (unsigned tries = 0; queue_first_key(&planner->wanted) < (last_tier + 1) * TIER_STEP;) {
-        asset_t *asset = CONTAINER_OF(queue_first(&planner->wanted), asset_t, forecast.wanted);
-        if (!asset->current && !may_open(core))
-            return false;
-        if (++tries > ROWS_PER_TICK / 4) {
-            core_wake_by(core, core->now_us);
-            return false;
-        }
-        queue_remove(&planner->wanted, &asset->forecast.wanted);
-        if (asset->current
-                ? asset->forecast.form >= FORM_HEAD && start_read(core, asset)
-                : !asset->opening && scheduler_start_open(core, asset, asset->kind, true))
-            return true;
-    }
-    if (last_tier != TIER_CACHE || !planner->unprepared.count || core->preparing)
-        return false;
-    asset_t *asset = CONTAINER_OF(queue_first(&planner->unprepared), asset_t, forecast.unprepared);
-    queue_remove(&planner->unprepared, &asset->forecast.unprepared);
-    if (asset->current)
-        scheduler_start_prepare(core, asset->current);
-    return true;
 }

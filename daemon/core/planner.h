@@ -4,17 +4,29 @@
  *   contexts.c      which statistics apply now, and how much
  *   expectations.c  designers' rules, and siblings of what has been heard
  *   forecast.c      how often and how soon one asset will be used
- *   planner.c       worth, the list, and loading it */
+ *   planner.c       worth, and the list
+ *   prefetch.c      loading the list */
 #ifndef STREAMD_CORE_PLANNER_H
 #define STREAMD_CORE_PLANNER_H
 
 #include "base/id_map.h"
 #include "daemon/core/inspect.h"
 #include "daemon/core/queue.h"
+#include "daemon/core/ranking.h"
 
 #include <sys/queue.h>
 
-#define WORTH_BINS 192
+/* The worth of what a rule keeps resident. */
+#define WORTH_ALWAYS 1e12
+
+/* The list's order is tier, then time of need in tenths of a second, then rate. */
+enum {
+    TIER_ALWAYS,
+    TIER_LOW,
+    TIER_OTHER,
+    TIER_CACHE
+};
+#define TIER_STEP 1e6
 
 /* Bytes and loads that a list has, and still lacks. */
 typedef struct list_share {
@@ -59,18 +71,6 @@ typedef struct context {
     float lead_s; /* until it is entered; negative after that */
     TAILQ_ENTRY(context) link;
 } context_t;
-
-/* Bytes by worth. Where they add up to the room that there is, the list is cut. */
-typedef struct ranking {
-    uint64_t bytes[WORTH_BINS];
-    uint32_t items[WORTH_BINS];
-    unsigned cut; /* the lowest bin that is in the list */
-} ranking_t;
-
-typedef struct ranked {
-    uint64_t bytes; /* zero if it is not in the ranking */
-    unsigned bin;
-} ranked_t;
 
 /* The planner's part of an asset. */
 typedef struct forecast {

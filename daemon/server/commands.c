@@ -12,7 +12,7 @@ typedef struct command {
 
 static void reply_error(connection_t *connection, const char *text)
 {
-    connection_reply(connection, json_pack("{so}", "error", status_text(text)));
+    connection_reply(connection, json_pack("{so}", "error", json_of_text(text)));
 }
 
 static void reply_status(connection_t *connection)

@@ -23,7 +23,7 @@ static json_t *describe_load(const journal_load_t *load)
 {
     static const char *const kinds[] = {
         [JOB_OPEN] = "open", [JOB_READ] = "read", [JOB_PREPARE] = "decode"};
-    return json_pack("{so ss sI sI ss?}", "asset", status_text(load->name), "job",
+    return json_pack("{so ss sI sI ss?}", "asset", json_of_text(load->name), "job",
                      kinds[load->kind], "bytes", (json_int_t)load->bytes, "elapsed_us",
                      (json_int_t)load->elapsed_us, "error",
                      load->status < 0 ? streamd_status_text(load->status) : NULL);
@@ -38,7 +38,7 @@ static json_t *describe_moves(const journal_moves_t *moves)
 
 static json_t *describe_late(const journal_late_t *use)
 {
-    return json_pack("{so ss ss sI}", "asset", status_text(use->name), "cause",
+    return json_pack("{so ss ss sI}", "asset", json_of_text(use->name), "cause",
                      late_cause_name(use->cause), "latency", latency_name(use->latency.level),
                      "latency_ms", (json_int_t)use->latency.ms);
 }
@@ -90,7 +90,7 @@ static void list_pins(const game_t *game, json_t *list)
         core_asset_t *asset = owner ? game_held_asset(game, i) : NULL;
         if (asset && core_find_block(asset, owner, &place))
             json_array_append_new(list, json_pack("{so sI sI}", "asset",
-                                                  status_text(core_asset_name(asset)), "offset",
+                                                  json_of_text(core_asset_name(asset)), "offset",
                                                   (json_int_t)place.offset, "bytes",
                                                   (json_int_t)place.bytes));
     }
@@ -106,7 +106,7 @@ static void list_contexts(const game_t *game, json_t *list, size_t rows)
         int64_t entered_us = game_time(game, PEEK(game->region.header->visits[i].entered_us));
         json_array_append_new(
             list, json_pack("{so sI sI sI sI sb}", "context",
-                            status_text(game->names[hold_name(visit->state)].text), "time_us",
+                            json_of_text(game->names[hold_name(visit->state)].text), "time_us",
                             (json_int_t)(entered_us - game->server->started_us), "loaded_bytes",
                             (json_int_t)progress.loaded_bytes, "total_bytes",
                             (json_int_t)progress.total_bytes, "remaining_ms",
@@ -126,7 +126,7 @@ static json_t *list_queue(const server_t *server, size_t rows)
     json_t *list = json_array();
     for (const queued_load_t *load = loads; load < loads + count; load++)
         json_array_append_new(
-            list, json_pack("{so ss ss sI so}", "asset", status_text(load->name), "stage",
+            list, json_pack("{so ss ss sI so}", "asset", json_of_text(load->name), "stage",
                             stages[load->stage], "latency", latency_name(load->latency), "bytes",
                             (json_int_t)load->bytes, "due_us",
                             load->due_us == CORE_NEVER

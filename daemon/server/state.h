@@ -38,7 +38,7 @@ struct server {
     char *cache_path;
     int64_t started_us;
     bool stopping;
-    bool stuck; /* it has stopped but for a load */
+    bool stuck;     /* it has stopped but for a load */
     unsigned users; /* one until it has stopped, and one for each handle that is closing */
 
     shared_memory_t heap;

@@ -7,17 +7,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-json_t *status_text(const char *text)
-{
-    json_t *string = text ? json_string(text) : json_null();
-    if (string)
-        return string;
-    char *escaped = text_for_terminal(text);
-    string = json_string(escaped);
-    free(escaped);
-    return string;
-}
-
 static void put_number(json_t *object, const char *key, uint64_t value)
 {
     json_object_set_new(object, key, json_integer((json_int_t)(value & INT64_MAX)));
@@ -25,7 +14,7 @@ static void put_number(json_t *object, const char *key, uint64_t value)
 
 static void put_text(json_t *object, const char *key, const char *text)
 {
-    json_object_set_new(object, key, status_text(text));
+    json_object_set_new(object, key, json_of_text(text));
 }
 
 /* Resident pages that are neither shared memory nor files. */
@@ -65,12 +54,12 @@ static void put_settings(json_t *status, const server_t *server)
     put_number(status, "high_ms", settings->latencies.high_ms);
     json_t *roots = json_array();
     for (size_t i = 0; i < settings->root_count; i++)
-        json_array_append_new(roots, status_text(settings->roots[i]));
+        json_array_append_new(roots, json_of_text(settings->roots[i]));
     json_object_set_new(status, "roots", roots);
     json_t *rules = json_array();
     for (const rule_t *rule = server->rules; rule < server->rules + server->rule_count; rule++)
         json_array_append_new(
-            rules, json_pack("{so ss? ss?}", "glob", status_text(rule->glob), "latency",
+            rules, json_pack("{so ss? ss?}", "glob", json_of_text(rule->glob), "latency",
                              rule->latency ? latency_name(rule->latency) : NULL, "resident",
                              rule->residency ? residency_name(rule->residency) : NULL));
     json_object_set_new(status, "rules", rules);

@@ -77,7 +77,7 @@ static void create_file(trace_writer_t *writer, uint64_t run)
 /* Readers take only UTF-8, and so does JSON. */
 static void print_name(FILE *out, const char *name)
 {
-    json_t *valid = name ? status_text(name) : NULL;
+    json_t *valid = name ? json_of_text(name) : NULL;
     if (valid) {
         const char *text = json_string_value(valid);
         fputs(looks_like_formula(text) ? "\"'" : "\"", out);

@@ -1,4 +1,4 @@
-/* The short session that record_exchange records and exchange_test replays. A recording is a
+/* The short exchange that record_exchange records and exchange_test replays. A recording is a
  * folder:
  *
  *     client   every byte that the client sent

@@ -1,4 +1,4 @@
-/* Each side of a recorded session of version 1 is played to this build's other side. The numbers
+/* Each side of a recorded exchange of version 1 is played to this build's other side. The numbers
  * here are that version's, and must not follow the headers in schema/. */
 #include "tests/faults/exchange.h"
 #include "tests/faults/raw.h"

@@ -15,10 +15,10 @@
 
 #define GAMES 8
 #define FRAME_US 16000
-#define FRAMES_A_SESSION 2000
+#define FRAMES_A_CONNECTION 2000
 #define SAMPLES_A_QUARTER 30
 #define SLACK_BYTES (512 << 10)
-/* A game between sessions, and files that are open for a load. */
+/* A game between connections, and files that are open for a load. */
 #define SLACK_DESCRIPTORS 4
 
 typedef struct board {
@@ -26,7 +26,7 @@ typedef struct board {
     _Atomic uint64_t verified_bytes;
     _Atomic uint64_t finished;
     _Atomic uint64_t failed;
-    _Atomic uint64_t sessions;
+    _Atomic uint64_t connections;
 } board_t;
 
 /* Means over a quarter. */
@@ -39,7 +39,7 @@ static void play(const daemon_t *daemon, board_t *board, uint64_t random)
 {
     while (!board->stopping) {
         workload_t game = {daemon_client(daemon, NULL), .random = random_next(&random)};
-        uint64_t frames = random_below(&random, FRAMES_A_SESSION);
+        uint64_t frames = random_below(&random, FRAMES_A_CONNECTION);
         for (; frames && !board->stopping; frames--) {
             workload_step(&game);
             usleep(FRAME_US);
@@ -48,7 +48,7 @@ static void play(const daemon_t *daemon, board_t *board, uint64_t random)
         board->verified_bytes += game.verified_bytes;
         board->finished += game.finished;
         board->failed += game.failed;
-        board->sessions++;
+        board->connections++;
     }
 }
 
@@ -105,9 +105,9 @@ int main(int argc, char **argv)
     for (size_t i = 1; i <= GAMES; i++)
         CHECK(process_wait(processes[i]) == 0);
     WAIT_UNTIL(!daemon_number(&daemon, "holds"));
-    printf("%s verified in %llu holds and %llu sessions; %llu holds found no room; %s moved\n",
+    printf("%s verified in %llu holds and %llu connections; %llu holds found no room; %s moved\n",
            text_of_size(board->verified_bytes).text, (unsigned long long)board->finished,
-           (unsigned long long)board->sessions, (unsigned long long)board->failed,
+           (unsigned long long)board->connections, (unsigned long long)board->failed,
            text_of_size((uint64_t)daemon_number(&daemon, "moved_bytes")).text);
     daemon_stop(&daemon);
 

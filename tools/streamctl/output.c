@@ -15,17 +15,6 @@ void output_json(json_t *value)
     json_decref(value);
 }
 
-json_t *output_json_text(const char *text)
-{
-    json_t *string = json_string(text);
-    if (string)
-        return string;
-    char *escaped = text_for_terminal(text);
-    string = json_string(escaped);
-    free(escaped);
-    return string;
-}
-
 void output_line(const char *format, ...)
 {
     char raw[8192];

@@ -2,13 +2,10 @@
 #ifndef STREAMD_STREAMCTL_OUTPUT_H
 #define STREAMD_STREAMCTL_OUTPUT_H
 
-#include <jansson.h>
+#include "base/json.h"
 
 /* Prints the value, and takes over the reference. */
 void output_json(json_t *value);
-
-/* A JSON string for any name, even one that is not UTF-8. */
-json_t *output_json_text(const char *text);
 
 /* Prints a line, with control characters escaped. */
 void output_line(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -38,7 +38,7 @@ json_t *score_json(const score_t *score)
 
     json_t *missing = json_array();
     for (size_t i = 0; i < score->missing_count; i++)
-        json_array_append_new(missing, output_json_text(score->missing[i]));
+        json_array_append_new(missing, json_of_text(score->missing[i]));
     json_object_set_new(object, "missing", missing);
     return object;
 }

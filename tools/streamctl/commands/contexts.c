@@ -18,8 +18,8 @@ static void print_json(const context_list_t *list)
     for (size_t i = 0; i < list->count; i++) {
         const context_total_t *total = &list->contexts[i];
         json_array_append_new(
-            array, json_pack("{so sI sI sf sI sI sI}", "context", output_json_text(total->name),
-                             "runs", (json_int_t)total->runs, "visits", (json_int_t)total->visits,
+            array, json_pack("{so sI sI sf sI sI sI}", "context", json_of_text(total->name), "runs",
+                             (json_int_t)total->runs, "visits", (json_int_t)total->visits,
                              "played_s", total->played_s, "assets", (json_int_t)total->assets,
                              "uses", (json_int_t)total->uses, "late", (json_int_t)total->late));
     }

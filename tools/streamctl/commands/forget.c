@@ -62,7 +62,7 @@ int command_forget(invocation_t *call)
     database_tell_daemon(call);
 
     if (call->json)
-        output_json(json_pack("{so}", noun, output_json_text(options.name)));
+        output_json(json_pack("{so}", noun, json_of_text(options.name)));
     else
         output_line("Forgot the %s %s.", noun, options.name);
     return EXIT_SUCCESS;

@@ -131,10 +131,10 @@ static void print_json(const imports_t *imports)
     json_t *array = json_array();
     for (size_t i = 0; i < imports->count; i++) {
         const import_t *import = &imports->items[i];
-        json_array_append_new(
-            array, json_pack("{so ss sI ss}", "file", output_json_text(import->path), "run",
-                             run_label(import->run.run).text, "uses", (json_int_t)import->uses,
-                             "outcome", outcomes[import->outcome]));
+        json_array_append_new(array, json_pack("{so ss sI ss}", "file", json_of_text(import->path),
+                                               "run", run_label(import->run.run).text, "uses",
+                                               (json_int_t)import->uses, "outcome",
+                                               outcomes[import->outcome]));
     }
     output_json(array);
 }

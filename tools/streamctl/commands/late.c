@@ -47,10 +47,10 @@ static void print_json(const late_list_t *list)
         const late_total_t *entry = &list->entries[i];
         char *fix = late_fix(entry);
         json_array_append_new(
-            array, json_pack("{so sI sI ss ss so}", "asset", output_json_text(entry->asset), "late",
+            array, json_pack("{so sI sI ss ss so}", "asset", json_of_text(entry->asset), "late",
                              (json_int_t)entry->late, "uses", (json_int_t)entry->uses, "latency",
                              latency_name(entry->latency.level), "cause",
-                             late_cause_name(entry->cause), "fix", output_json_text(fix)));
+                             late_cause_name(entry->cause), "fix", json_of_text(fix)));
         free(fix);
     }
     output_json(array);

@@ -39,12 +39,11 @@ static void print_json(const precache_list_t *list, const library_t *library)
     for (const plan_entry_t *entry = list->entries; entry < list->entries + list->count; entry++) {
         char *reason = plan_entry_reason(entry);
         json_array_append_new(
-            array,
-            json_pack("{so sI ss sI sb ss so}", "asset", output_json_text(entry->name), "bytes",
-                      (json_int_t)entry->bytes, "form", plan_form_name(entry->form), "whole_bytes",
-                      (json_int_t)entry->whole_bytes, "size_guessed",
-                      library_is_guess(library, entry->name), "latency",
-                      latency_name(entry->latency.level), "reason", output_json_text(reason)));
+            array, json_pack("{so sI ss sI sb ss so}", "asset", json_of_text(entry->name), "bytes",
+                             (json_int_t)entry->bytes, "form", plan_form_name(entry->form),
+                             "whole_bytes", (json_int_t)entry->whole_bytes, "size_guessed",
+                             library_is_guess(library, entry->name), "latency",
+                             latency_name(entry->latency.level), "reason", json_of_text(reason)));
         free(reason);
     }
     output_json(array);

@@ -70,8 +70,8 @@ static bool play(const invocation_t *call, streamd_client *client, bool loop, fa
         return FAIL(failure, "%s: %s", name, streamd_status_text(status));
 
     if (call->json)
-        output_json(json_pack("{so sI}", "asset", output_json_text(name), "gaps",
-                              (json_int_t)counters.dry));
+        output_json(
+            json_pack("{so sI}", "asset", json_of_text(name), "gaps", (json_int_t)counters.dry));
     else if (counters.dry)
         log_line(NULL, "%s ran dry %" PRIu64 " time%s: the disk or the machine is too busy", name,
                  counters.dry, plural(counters.dry));

@@ -81,8 +81,8 @@ static int write_report(const invocation_t *call, const options_t *options)
         return command_fail(&failure);
 
     if (call->json)
-        output_json(json_pack("{so sI}", "file", output_json_text(options->path), "bytes",
-                              (json_int_t)bytes));
+        output_json(
+            json_pack("{so sI}", "file", json_of_text(options->path), "bytes", (json_int_t)bytes));
     else
         output_line("Wrote %s, %s. Open it in a web browser.", options->path,
                     text_of_size(bytes).text);

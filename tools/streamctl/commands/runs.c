@@ -26,8 +26,8 @@ static void print_json(const run_list_t *list)
         json_array_append_new(
             array, json_pack("{ss sI ss so? so? so? so?}", "run", run_label(run->id).text,
                              "started_ms", (json_int_t)run->started_ms, "state", states[run->state],
-                             "source", *run->source ? output_json_text(run->source) : NULL,
-                             "played_s", kept ? json_real(run->played_s) : NULL, "uses",
+                             "source", *run->source ? json_of_text(run->source) : NULL, "played_s",
+                             kept ? json_real(run->played_s) : NULL, "uses",
                              kept ? json_integer((json_int_t)run->uses) : NULL, "late",
                              kept ? json_integer((json_int_t)run->late) : NULL));
     }

@@ -99,7 +99,7 @@ static void match_files(const json_t *status, matches_t *matches)
 
 static json_t *describe_rule(const char *command, const rule_t *rule)
 {
-    return json_pack("{ss* so ss? ss?}", "command", command, "glob", output_json_text(rule->glob),
+    return json_pack("{ss* so ss? ss?}", "command", command, "glob", json_of_text(rule->glob),
                      "latency", rule->latency ? latency_name(rule->latency) : NULL, "resident",
                      rule->residency ? residency_name(rule->residency) : NULL);
 }

@@ -42,8 +42,8 @@ int command_ship(invocation_t *call)
     struct stat status = {0};
     stat(path, &status);
     if (call->json)
-        output_json(json_pack("{so sI}", "file", output_json_text(path), "bytes",
-                              (json_int_t)status.st_size));
+        output_json(
+            json_pack("{so sI}", "file", json_of_text(path), "bytes", (json_int_t)status.st_size));
     else
         output_line("Wrote %s, %s.", path, text_of_size((uint64_t)status.st_size).text);
     return EXIT_SUCCESS;

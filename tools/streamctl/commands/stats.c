@@ -37,8 +37,8 @@ static void print_json(const context_detail_t *detail)
         json_array_append_new(
             array,
             json_pack("{so sI ss sI so sI sf sI ss sI sb}", "asset",
-                      output_json_text(total->asset.name), "uses", (json_int_t)usage->uses,
-                      "latency", latency_name(usage->latency.level), "latency_ms",
+                      json_of_text(total->asset.name), "uses", (json_int_t)usage->uses, "latency",
+                      latency_name(usage->latency.level), "latency_ms",
                       (json_int_t)usage->latency.ms, "box", box_json(usage), "visits",
                       (json_int_t)usage->visits, "first_use_s", usage_first_use_s(usage), "late",
                       (json_int_t)usage_late(usage), "kind", sheet_kind_name(total->asset.kind),
