@@ -160,6 +160,7 @@ static streamd_status travel(const view_t *view, uint64_t *frame, uint8_t *out, 
     bool loops = (PEEK(view->hold->motion) & MOTION_LOOP) &&
                  loop_resolve(&view->facts, &loop_start, &loop_end) && *frame <= loop_end;
     uint64_t end = loops ? loop_end : view->facts.bytes / size;
+    uint64_t lap = loops ? loop_end - loop_start : 0;
     for (*done = 0;;) {
         if (loops && *frame == end)
             *frame = loop_start;
@@ -167,9 +168,9 @@ static streamd_status travel(const view_t *view, uint64_t *frame, uint8_t *out, 
             return STREAMD_OK;
         if (*frame >= end)
             return STREAMD_END;
-        if (!out && loops && *frame == loop_start && *done >= end - loop_start) {
+        if (!out && lap && *frame == loop_start && *done >= lap) {
             /* A whole lap has just been seen to be resident. */
-            *frame += (frames - *done) % (end - loop_start);
+            *frame += (frames - *done) % lap;
             *done = frames;
             continue;
         }

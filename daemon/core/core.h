@@ -175,9 +175,9 @@ void core_prefetch_asset(const core_asset_t *asset);
 void core_set_viewer(core_t *core, const float position[3]);
 
 /* Entries nest. The context stays valid until its leave. */
-core_context_t *core_enter(core_t *core, uint64_t context);
+core_context_t *core_enter(core_t *core, uint64_t id);
 void core_leave(core_t *core, core_context_t *context);
-void core_hint(core_t *core, uint64_t context, int64_t due_us);
+void core_hint(core_t *core, uint64_t id, int64_t due_us);
 
 /* Takes the profile over. */
 void core_give_profile(core_t *core, profile_t *profile);

@@ -164,7 +164,7 @@ static bool evict_cheapest(core_t *core, double limit, const content_t *kept)
     while (queue_first_key(&core->victims) < limit) {
         content_t *content = CONTAINER_OF(queue_first(&core->victims), content_t, victim);
         victim_t victim = find_cheapest_block(core, content);
-        if (victim.worth > queue_first_key(&core->victims)) {
+        if (!victim.block || victim.worth > queue_first_key(&core->victims)) {
             set_aside(core, content, victim.worth);
         } else if (!content_withdraw_whole(core, content)) {
             set_aside(core, content, WORTH_REQUIRED);
