@@ -33,6 +33,8 @@ typedef struct profile {
     size_t successor_count;
 } profile_t;
 
+profile_t *profile_copy(const profile_t *profile);
+
 /* Frees the profile, both arrays and every name. */
 void profile_free(profile_t *profile);
 

@@ -149,8 +149,10 @@ static void give_profiles(machine_t *machine)
 {
     /* One profile can make the core ask for its successors'. */
     for (size_t i = 0; i < machine->wanted_count; i++) {
-        profile_t *profile = profile_read(&machine->options.statistics, machine->wanted_profiles[i],
-                                          &machine->failure);
+        uint64_t context = machine->wanted_profiles[i];
+        profile_t *profile =
+            context ? profile_read(&machine->options.statistics, context, &machine->failure)
+                    : profile_copy(machine->options.all_contexts);
         machine->failed |= !profile;
         if (profile) {
             library_trust(machine->options.library, profile);

@@ -13,6 +13,7 @@ typedef struct machine machine_t;
 typedef struct machine_options {
     library_t *library;
     sources_t statistics;
+    const profile_t *all_contexts; /* slow to read, so one serves every machine */
     const rule_t *rules;
     size_t rule_count;
     latency_classes_t latencies;

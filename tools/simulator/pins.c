@@ -83,11 +83,10 @@ void pins_add_preloaded(pins_t *pins, const preload_t *preload, const trace_t *t
             latency_resolve(&pins->options->latencies, use->latency.level, use->latency.ms).level ==
                 STREAMD_LATENCY_LOW)
             note_low(pins, &low, use->asset->text, !preload->count);
-    profile_t *all = profile_read(&pins->options->statistics, 0, &(failure_t){""});
-    for (size_t i = 0; all && i < all->asset_count; i++)
+    const profile_t *all = pins->options->all_contexts;
+    for (size_t i = 0; i < all->asset_count; i++)
         if (all->assets[i].latency.level == STREAMD_LATENCY_LOW)
             note_low(pins, &low, all->assets[i].name, !preload->count);
-    profile_free(all);
     for (size_t i = 0; i < preload->count; i++)
         if (id_map_find(&low, name_id(preload->names[i])))
             add_pin(pins, 0, preload->names[i]);

@@ -216,6 +216,10 @@ int scenario_open(scenario_t *scenario, const invocation_t *call, bool needs_fil
         return EXIT_USAGE;
     }
     machine_options_t *machine = &scenario->simulation.machine;
+    machine->all_contexts = scenario->all_contexts =
+        profile_read(&machine->statistics, 0, &failure);
+    if (!machine->all_contexts)
+        return command_fail(&failure);
     const settings_t *settings = &scenario->settings;
     machine->budget = settings->budget;
     machine->latencies = settings->latencies;
@@ -228,6 +232,7 @@ void scenario_close(scenario_t *scenario)
 {
     machine_options_t *machine = &scenario->simulation.machine;
     library_destroy(machine->library);
+    profile_free(scenario->all_contexts);
     store_close(machine->statistics.local);
     store_close(machine->statistics.shipped);
     rules_free(scenario->rules, machine->rule_count);

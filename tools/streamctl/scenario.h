@@ -21,6 +21,7 @@ typedef struct scenario {
     /* Once it is open. */
     settings_t settings;
     rule_t *rules;
+    profile_t *all_contexts;
     bool has_files;
     simulation_t simulation;
 } scenario_t;
