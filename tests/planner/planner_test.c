@@ -8,6 +8,7 @@
 #include <criterion/criterion.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #define HEADER "time_ms,event,context,asset,latency,duration_ms\n"
 
@@ -144,6 +145,18 @@ Test(planner, simulating_repeats_exactly_and_leaves_the_database_alone)
     cr_expect_str_eq(process_run(command).out, process_run(command).out);
     const char *after = scratch_keep(file_read(db, &size_after));
     cr_expect(size_before == size_after && !memcmp(before, after, size_after));
+}
+
+Test(planner, a_database_that_does_not_exist_is_simulated_as_an_empty_one)
+{
+    const char *absent = scratch_path("absent.db");
+    const char *trace =
+        scratch_write_text("run.csv", HEADER "0,enter,level,,,\n1000,use,,shot.wav,low,\n");
+    outcome_t outcome = process_run(
+        ARGS((STREAMCTL), "simulate", trace, "--json", "--db", absent, "--catalog", catalog));
+    cr_expect(outcome.status == 0 && strstr(outcome.out, "\"late\": 1,"), "%s", outcome.out);
+    cr_expect(strstr(outcome.err, absent));
+    cr_expect_neq(access(absent, F_OK), 0);
 }
 
 Test(planner, advice_is_a_budget_that_meets_the_target_and_needs_no_catalog)

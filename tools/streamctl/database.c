@@ -7,6 +7,7 @@
 #include "tools/streamctl/control.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #define CACHE_KIB 32768
 
@@ -45,6 +46,14 @@ static store_t *open_located(const invocation_t *call, bool writable, bool must_
 store_t *database_read(const invocation_t *call, failure_t *failure)
 {
     return open_located(call, false, call->db != NULL, failure);
+}
+
+store_t *database_read_or_empty(const invocation_t *call, failure_t *failure)
+{
+    store_t *store = open_located(call, false, false, failure);
+    if (store && call->db && access(call->db, F_OK))
+        log_line(NULL, "there is no database at %s, so nothing has been learned", call->db);
+    return store;
 }
 
 store_t *database_write(const invocation_t *call, failure_t *failure)

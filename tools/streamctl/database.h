@@ -13,6 +13,9 @@ char *database_locate(const invocation_t *call, failure_t *failure);
 store_t *database_read(const invocation_t *call, failure_t *failure);
 store_t *database_write(const invocation_t *call, failure_t *failure);
 
+/* For reading. A file that does not exist counts as empty, with a warning. */
+store_t *database_read_or_empty(const invocation_t *call, failure_t *failure);
+
 /* For writing, but never created. */
 store_t *database_change(const invocation_t *call, failure_t *failure);
 

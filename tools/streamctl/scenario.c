@@ -157,7 +157,7 @@ static bool gather_settings(scenario_t *scenario, const invocation_t *call, fail
 
 /* Overrides in the database beat the settings, as in the daemon, and --rule beats both. */
 static bool apply_overrides_and_flags(scenario_t *scenario, const invocation_t *call,
-                                      failure_t *failure)
+                                      bool plays_traces, failure_t *failure)
 {
     settings_t *settings = &scenario->settings;
     size_t first_flag_rule = settings->rule_count;
@@ -172,7 +172,8 @@ static bool apply_overrides_and_flags(scenario_t *scenario, const invocation_t *
     machine_options_t *machine = &scenario->simulation.machine;
     sources_t *sources = &machine->statistics;
     rule_list_t overrides = {0};
-    bool read = (sources->local = database_read(&located, failure)) &&
+    sources->local = (plays_traces ? database_read_or_empty : database_read)(&located, failure);
+    bool read = sources->local &&
                 (!settings->profile ||
                  (sources->shipped =
                       store_open(&(store_options_t){.path = settings->profile}, NULL, failure))) &&
@@ -205,13 +206,13 @@ static bool open_library(scenario_t *scenario, failure_t *failure)
     return opened;
 }
 
-int scenario_open(scenario_t *scenario, const invocation_t *call, bool needs_files)
+int scenario_open(scenario_t *scenario, const invocation_t *call, bool plays_traces)
 {
     failure_t failure;
     if (!gather_settings(scenario, call, &failure) ||
-        !apply_overrides_and_flags(scenario, call, &failure) || !open_library(scenario, &failure))
+        !apply_overrides_and_flags(scenario, call, plays_traces, &failure) || !open_library(scenario, &failure))
         return command_fail(&failure);
-    if (needs_files && !scenario->has_files) {
+    if (plays_traces && !scenario->has_files) {
         log_line(NULL, "the assets' sizes are needed: give --catalog FILE or --assets DIR_OR_ZIP");
         return EXIT_USAGE;
     }

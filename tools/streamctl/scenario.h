@@ -33,8 +33,9 @@ extern const struct argp scenario_options;
 void scenario_take_budget(scenario_t *scenario, const char *value, struct argp_state *state);
 void scenario_take_policy(scenario_t *scenario, const char *value, struct argp_state *state);
 
-/* Returns the exit status, having printed any message. Close the scenario in any case. */
-int scenario_open(scenario_t *scenario, const invocation_t *call, bool needs_files);
+/* Returns the exit status, having printed any message. Close the scenario in any case. Playing
+ * traces needs the files or a catalog, but no statistics. */
+int scenario_open(scenario_t *scenario, const invocation_t *call, bool plays_traces);
 void scenario_close(scenario_t *scenario);
 
 #endif
