@@ -291,13 +291,15 @@ void holds_admit_waiting(core_t *core)
 
 void holds_note_opened(core_t *core, asset_t *asset, streamd_status status)
 {
-    /* Routing may put a hold back, if it wants the file as another kind. */
-    hold_list_t waiting = LIST_HEAD_INITIALIZER(waiting);
+    /* Holds that want the file as another kind go last. They have it opened anew unless it is held,
+     * and two kinds would otherwise undo each other's opens for ever. */
+    hold_list_t served = LIST_HEAD_INITIALIZER(served), others = LIST_HEAD_INITIALIZER(others);
     for (hold_t *hold; (hold = LIST_FIRST(&asset->unopened));) {
         detach(core, hold);
-        LIST_INSERT_HEAD(&waiting, hold, link);
+        bool fits = asset->current && kind_serves(asset->current->format.kind, hold->kind);
+        LIST_INSERT_HEAD(fits ? &served : &others, hold, link);
     }
-    for (hold_t *hold; (hold = LIST_FIRST(&waiting));) {
+    for (hold_t *hold; (hold = LIST_FIRST(LIST_EMPTY(&served) ? &others : &served));) {
         LIST_REMOVE(hold, link);
         if (status < 0 && status != STREAMD_ERROR_CHANGED && hold->kind == asset->kind)
             refuse_detached(core, hold, status);

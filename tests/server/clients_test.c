@@ -31,6 +31,32 @@ Test(clients, share_one_heap)
     streamd_close(clients[1]);
 }
 
+Test(clients, two_that_want_one_file_as_different_kinds_both_get_an_answer)
+{
+    scratch_write_wav("assets/a.wav", 1, 1000, 1, 44100);
+    scratch_write_wav("assets/b.wav", 1, 1000, 1, 44100);
+    running = daemon_start(ARGS("--device", "disc"));
+    streamd_client *clients[] = {daemon_client(&running, NULL), daemon_client(&running, NULL)};
+    streamd_handle handles[2];
+    /* Stopped, it finds both at once; whichever it looks at first, one round has the other first
+     * by deadline. */
+    for (int urgent = 0; urgent < 2; urgent++) {
+        kill(running.process, SIGSTOP);
+        for (int i = 0; i < 2; i++) {
+            streamd_use use = {.asset = client_asset(clients[i], urgent ? "a.wav" : "b.wav",
+                                                     i ? STREAMD_KIND_SOUND : STREAMD_KIND_BLOB),
+                               .latency_ms = i == urgent ? 10 : 5000};
+            streamd_acquire(clients[i], &use, &handles[i]);
+        }
+        kill(running.process, SIGCONT);
+        streamd_status first = client_await(clients[0], handles[0]);
+        streamd_status second = client_await(clients[1], handles[1]);
+        cr_expect_eq(first + second, STREAMD_OK + STREAMD_ERROR_WRONG_KIND);
+    }
+    streamd_close(clients[0]);
+    streamd_close(clients[1]);
+}
+
 Test(clients, one_that_dies_with_loads_and_references_leaves_nothing_held)
 {
     for (int i = 0; i < 30; i++)
