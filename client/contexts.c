@@ -115,7 +115,7 @@ static streamd_status read_progress(streamd_client *client, region_visit_t *visi
         return STREAMD_OK;
     }
     progress->remaining_ms = PEEK(visit->remaining_ms);
-    progress->fraction = (float)progress->loaded_bytes / ((float)progress->total_bytes + 1);
+    progress->fraction = PEEK(visit->fraction);
     return client_waiting_status(client);
 }
 

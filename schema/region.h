@@ -119,7 +119,7 @@ typedef struct region_visit {
     _Atomic uint32_t progress_serial;
     _Atomic uint32_t remaining_ms;
     _Atomic uint32_t complete;
-    uint32_t reserved;
+    _Atomic float fraction; /* never falls, though the list may grow */
 } region_visit_t;
 
 /* ---- The whole ---- */

@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 
 #define MAX_WAITING_PROFILES 64
+#define LARGEST_PENDING_FRACTION 0.99F
 
 static void on_doorbell(uv_poll_t *poll, int status, int events)
 {
@@ -242,10 +243,14 @@ void game_publish_progress(game_t *game)
         core_progress_t progress = core_get_progress(game->server->core, mirror->context);
         /* The planner loads nothing ahead for a client that it does not learn from. */
         mirror->complete = progress.complete || !game->server->tracked_game_count;
+        uint32_t serial = (uint32_t)(mirror->state >> 32);
+        float shown = PEEK(visit->progress_serial) == serial ? PEEK(visit->fraction) : 0;
+        float loaded = (float)progress.loaded_bytes / ((float)progress.total_bytes + 1);
+        POKE(visit->fraction, fminf(fmaxf(shown, loaded), LARGEST_PENDING_FRACTION));
         POKE(visit->loaded_bytes, progress.loaded_bytes);
         POKE(visit->total_bytes, progress.total_bytes);
         POKE(visit->remaining_ms, progress.remaining_ms);
         atomic_store(&visit->complete, mirror->complete);
-        atomic_store(&visit->progress_serial, (uint32_t)(mirror->state >> 32));
+        atomic_store(&visit->progress_serial, serial);
     }
 }

@@ -149,7 +149,7 @@ typedef struct streamd_info {
 
 typedef struct streamd_progress {
     uint32_t size;
-    float fraction; /* 0 to 1 */
+    float fraction; /* 0 to 1; it never falls, though the bytes may as the list is revised */
     uint64_t loaded_bytes;
     uint64_t total_bytes;
     uint32_t remaining_ms; /* an estimate, from the measured speed of the device */

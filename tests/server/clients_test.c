@@ -80,6 +80,36 @@ Test(clients, one_that_dies_with_loads_and_references_leaves_nothing_held)
     cr_expect_gt(daemon_number(&running, "cancelled_loads"), 0);
 }
 
+/* Keeps the last fraction, and says whether the list is loaded. */
+static bool follow_progress(streamd_client *client, streamd_context context, float *fraction)
+{
+    streamd_progress progress = {0};
+    streamd_status status = streamd_get_progress(client, context, &progress);
+    cr_assert_geq(progress.fraction, *fraction);
+    cr_assert_eq(progress.fraction == 1, status == STREAMD_OK);
+    *fraction = progress.fraction;
+    return status == STREAMD_OK;
+}
+
+Test(clients, a_loading_bar_never_goes_back_when_files_are_larger_than_guessed)
+{
+    const char *rows = "time_ms,event,context,asset,latency\n0,enter,level,,\n";
+    for (int i = 0; i < 4; i++) {
+        scratch_write_wav(scratch_keep(text_format("assets/%c", 'a' + i)), i, 150000, 1, 44100);
+        rows = scratch_keep(text_format("%s%d,use,,%c,low\n", rows, 100 * i, 'a' + i));
+    }
+    running = daemon_start(ARGS("--device", "disc"));
+    json_decref(daemon_ctl_json(&running, ARGS("import", scratch_write_text("run.csv", rows))));
+    streamd_client *client = daemon_client(&running, NULL);
+    streamd_context level;
+    cr_assert_eq(streamd_register_context(client, "level", &level), STREAMD_OK);
+    cr_assert_eq(streamd_enter(client, level), STREAMD_OK);
+    float fraction = 0;
+    WAIT_UNTIL(follow_progress(client, level, &fraction));
+    cr_expect_gt(daemon_number(&running, "bytes_read"), 1 << 20);
+    streamd_close(client);
+}
+
 static bool has_hung_up(int fd)
 {
     char byte;

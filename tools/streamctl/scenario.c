@@ -210,7 +210,8 @@ int scenario_open(scenario_t *scenario, const invocation_t *call, bool plays_tra
 {
     failure_t failure;
     if (!gather_settings(scenario, call, &failure) ||
-        !apply_overrides_and_flags(scenario, call, plays_traces, &failure) || !open_library(scenario, &failure))
+        !apply_overrides_and_flags(scenario, call, plays_traces, &failure) ||
+        !open_library(scenario, &failure))
         return command_fail(&failure);
     if (plays_traces && !scenario->has_files) {
         log_line(NULL, "the assets' sizes are needed: give --catalog FILE or --assets DIR_OR_ZIP");
