@@ -15,7 +15,8 @@
  * streamd_character_load can block. Calls that allocate say so.
  *
  * Y is up, times are in seconds, angles are in radians, and a float[16] is a column-major matrix.
- * Structs that begin with `size` follow the rule in streamd.h. */
+ * Structs that begin with `size` follow the rule in streamd.h. Vertices, instances and draws come
+ * in arrays, so their layout is fixed for good: more data would come in further arrays. */
 #ifndef STREAMD_CROWD_H
 #define STREAMD_CROWD_H
 

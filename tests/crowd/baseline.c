@@ -64,7 +64,7 @@ static bool *mark_vertices(const character_file_t *file, uint32_t lod)
     return used;
 }
 
-static void find_joints(baseline_t *baseline, const fixture_t *fixture, bool pruned)
+static void find_joints(baseline_t *baseline, const fixture_t *fixture)
 {
     const character_file_t *file = &baseline->file;
     bool needed[CHARACTER_MAX_BONES] = {0};
@@ -77,7 +77,7 @@ static void find_joints(baseline_t *baseline, const fixture_t *fixture, bool pru
     free(used);
 
     for (uint32_t bone = 0; bone < character_rows(file, CHARACTER_BONES); bone++) {
-        if (pruned && !needed[bone])
+        if (!needed[bone])
             continue;
         uint32_t parent = file->bones[bone].parent;
         baseline->joint_of_bone[bone] = (int)baseline->joint_count;
@@ -136,14 +136,14 @@ static void take_keys(baseline_t *baseline, const fixture_t *fixture, streamd_me
     }
 }
 
-baseline_t *baseline_create(fixture_t *fixture, const int *clips, size_t clip_count, bool pruned)
+baseline_t *baseline_create(fixture_t *fixture, const int *clips, size_t clip_count)
 {
     baseline_t *baseline = NEW(baseline_t);
     size_t size;
     char *bytes = file_read(scratch_path("assets/model.character"), &size);
     CHECK(!character_file_parse(bytes, size, &baseline->file));
     free(bytes);
-    find_joints(baseline, fixture, pruned);
+    find_joints(baseline, fixture);
     for (uint32_t lod = 0; lod < CHARACTER_MAX_LODS; lod++)
         gather_vertices(baseline, lod);
 

@@ -11,9 +11,9 @@
 
 typedef struct baseline baseline_t;
 
-/* Brings the clips into the pool of a crowd that has no members yet, and takes their keys. A
- * pruned baseline skips the bones that move no shown vertex. */
-baseline_t *baseline_create(fixture_t *fixture, const int *clips, size_t clip_count, bool pruned);
+/* Brings the clips into the pool of a crowd that has no members yet, and takes their keys. The
+ * skeleton is pruned of the bones that move no shown vertex. */
+baseline_t *baseline_create(fixture_t *fixture, const int *clips, size_t clip_count);
 void baseline_destroy(baseline_t *baseline);
 
 size_t baseline_bones(const baseline_t *baseline);

@@ -137,9 +137,9 @@ static void check_baseline(scene_t *scene, baseline_t *baseline)
         CHECK(fabsf(ours[12 + axis] - theirs[axis]) < 0.02F * scene->height);
 }
 
-static void measure_cpu(scene_t *scene, baseline_t *whole, baseline_t *pruned)
+static void measure_cpu(scene_t *scene, baseline_t *baseline)
 {
-    double times[4][ROUNDS];
+    double times[3][ROUNDS];
     streamd_crowd_batch batch;
     line_up(scene, MEMBERS);
     for (int i = 0; i < 30; i++)
@@ -152,25 +152,23 @@ static void measure_cpu(scene_t *scene, baseline_t *whole, baseline_t *pruned)
         while (streamd_crowd_next_upload(scene->fixture.crowd, &texels))
             CHECK(texels.width);
         times[0][round] = cpu_ns() - start;
-        for (int side = 1; side < 4; side++) {
+        for (int side = 1; side < 3; side++) {
             start = cpu_ns();
-            (side == 1 ? baseline_skin : baseline_pose)(side == 2 ? whole : pruned, &batch);
+            (side == 1 ? baseline_skin : baseline_pose)(baseline, &batch);
             times[side][round] = cpu_ns() - start;
         }
         streamd_flush(scene->fixture.client);
     }
-    printf("%u of %d in view; pruning leaves %zu of %zu bones\n", batch.visible, MEMBERS,
-           baseline_bones(pruned), baseline_bones(whole));
-    double per_ms[4];
-    for (int side = 0; side < 4; side++)
+    printf("%u of %d in view; the baselines evaluate %zu bones\n", batch.visible, MEMBERS,
+           baseline_bones(baseline));
+    double per_ms[3];
+    for (int side = 0; side < 3; side++)
         per_ms[side] = MEMBERS * 1e6 / quantile(times[side], ROUNDS, 0.5);
     report_figure(&(figure_t){"crowd: against skinning on the CPU", "characters/ms", per_ms[0],
                               "pruned skeletons and skin", per_ms[1],
                               .at_least = 50 * scene->is_knight});
     report_figure(&(figure_t){"crowd: against skeletons on the CPU", "characters/ms", per_ms[0],
-                              "whole skeletons", per_ms[2], .at_least = 10 * scene->is_knight});
-    report_figure(&(figure_t){"crowd: against pruned skeletons on the CPU", "characters/ms",
-                              per_ms[0], "pruned skeletons", .baseline = per_ms[3]});
+                              "pruned skeletons", per_ms[2], .at_least = 10 * scene->is_knight});
 }
 
 /* The hundred are the middle file of the square, which runs through all LODs. */
@@ -240,16 +238,13 @@ int main(void)
 {
     scene_t *scene = NEW(scene_t);
     open_scene(scene);
-    baseline_t *whole = baseline_create(&scene->fixture, scene->clips, scene->clip_count, false);
-    baseline_t *pruned = baseline_create(&scene->fixture, scene->clips, scene->clip_count, true);
-    check_baseline(scene, whole);
-    check_baseline(scene, pruned);
-    measure_cpu(scene, whole, pruned);
+    baseline_t *baseline = baseline_create(&scene->fixture, scene->clips, scene->clip_count);
+    check_baseline(scene, baseline);
+    measure_cpu(scene, baseline);
     measure_draws(scene);
     measure_memory(scene);
     measure_frames(scene);
-    baseline_destroy(whole);
-    baseline_destroy(pruned);
+    baseline_destroy(baseline);
     fixture_close(&scene->fixture);
     free(scene);
     return 0;

@@ -242,6 +242,7 @@ Test(playback, bad_requests_are_refused_and_handles_go_stale)
     cr_assert_eq(streamd_crowd_update(crowd, NAN), STREAMD_ERROR_ARGUMENT);
     cr_assert_eq(streamd_crowd_place(crowd, first, &(streamd_placement){.heading = NAN}),
                  STREAMD_ERROR_ARGUMENT);
+    cr_assert_eq(streamd_crowd_tint(crowd, first, NULL), STREAMD_ERROR_ARGUMENT);
     cr_assert_eq(streamd_crowd_show(crowd, first, "shield", true), STREAMD_ERROR_NOT_FOUND);
 
     cr_assert_eq(streamd_crowd_remove(crowd, first), STREAMD_OK);

@@ -21,24 +21,51 @@ static void note_parts(lod_group_t *group, const part_set_t *parts)
     }
 }
 
+/* A view with each number in all four lanes. */
+typedef struct wide_view {
+    float4_t planes[6][4];
+    float4_t eye[3];
+    float4_t limits[STREAMD_CROWD_LODS - 1];
+} wide_view_t;
+
+static float4_t splat(float value)
+{
+    return (float4_t){value, value, value, value};
+}
+
+static wide_view_t widen_view(const streamd_crowd *crowd, const streamd_crowd_view *view)
+{
+    const frustum_t frustum = frustum_from_matrix(view->view_projection);
+    wide_view_t wide;
+    for (int i = 0; i < 6 * 4; i++)
+        wide.planes[i / 4][i % 4] = splat(frustum.planes[i / 4][i % 4]);
+    for (int axis = 0; axis < 3; axis++)
+        wide.eye[axis] = splat(view->eye[axis]);
+    for (int i = 0; i < STREAMD_CROWD_LODS - 1; i++)
+        wide.limits[i] =
+            splat(crowd->lod_distances[i] * (view->lod_scale > 0 ? view->lod_scale : 1));
+    return wide;
+}
+
 /* A comparison of vectors gives -1 in each lane where it holds. Returns -1 for what is culled. */
-static inline int4_t choose_lods(const spheres_t *spheres, const frustum_t *frustum,
-                                 const float eye[3], const float *limits)
+static inline int4_t choose_lods(const spheres_t *spheres, const wide_view_t *view)
 {
     int4_t outside = {0};
+#pragma GCC unroll 6
     for (int i = 0; i < 6; i++) {
-        const float *plane = frustum->planes[i];
+        const float4_t *plane = view->planes[i];
         outside |=
             plane[0] * spheres->x + plane[1] * spheres->y + plane[2] * spheres->z + plane[3] <
             -spheres->radius;
     }
-    float4_t x = spheres->x - eye[0];
-    float4_t y = spheres->y - eye[1];
-    float4_t z = spheres->z - eye[2];
+    float4_t x = spheres->x - view->eye[0];
+    float4_t y = spheres->y - view->eye[1];
+    float4_t z = spheres->z - view->eye[2];
     float4_t far = x * x + y * y + z * z;
     int4_t lods = {0};
+#pragma GCC unroll 3
     for (int i = 0; i < STREAMD_CROWD_LODS - 1; i++) {
-        float4_t limit = limits[i] * spheres->scale;
+        float4_t limit = view->limits[i] * spheres->scale;
         lods -= far > limit * limit;
     }
     return lods | outside | (spheres->radius < 0);
@@ -47,17 +74,23 @@ static inline int4_t choose_lods(const spheres_t *spheres, const frustum_t *frus
 static void select_members(streamd_crowd *crowd, const streamd_crowd_view *view,
                            lod_group_t *groups)
 {
-    const frustum_t frustum = frustum_from_matrix(view->view_projection);
-    float limits[STREAMD_CROWD_LODS - 1];
-    for (int i = 0; i < STREAMD_CROWD_LODS - 1; i++)
-        limits[i] = crowd->lod_distances[i] * (view->lod_scale > 0 ? view->lod_scale : 1);
-
+    const wide_view_t wide = widen_view(crowd, view);
     uint32_t end = crowd->slots_used;
     for (uint32_t first = 0; first < end; first += 4) {
-        int4_t lods = choose_lods(&crowd->spheres[first / 4], &frustum, view->eye, limits);
-        for (uint32_t lane = 0; lane < 4 && first + lane < end; lane++)
-            if (lods[lane] >= 0)
-                crowd->seen[lods[lane]][groups[lods[lane]].count++] = first + lane;
+        if (first + 4 * LOOK_AHEAD < end)
+            prefetch(&crowd->spheres[first / 4 + LOOK_AHEAD], sizeof(spheres_t));
+        int4_t lods = choose_lods(&crowd->spheres[first / 4], &wide);
+        int lod = lods[0];
+        /* Members that were added together mostly stand together. */
+        if (first + 4 > end || ((lods[1] ^ lod) | (lods[2] ^ lod) | (lods[3] ^ lod))) {
+            for (uint32_t lane = 0; lane < 4 && first + lane < end; lane++)
+                if (lods[lane] >= 0)
+                    crowd->seen[lods[lane]][groups[lods[lane]].count++] = first + lane;
+        } else if (lod >= 0) {
+            int4_t slots = (int)first + (int4_t){0, 1, 2, 3};
+            memcpy(crowd->seen[lod] + groups[lod].count, &slots, sizeof slots);
+            groups[lod].count += 4;
+        }
     }
 }
 

@@ -117,9 +117,10 @@ struct streamd_crowd {
 };
 
 /* The rest of a game's frame empties the caches, and the processor's own prefetching stops at the
- * end of each page. */
-static inline void prefetch(const void *start, size_t bytes)
+ * end of each page. GCC drops calls to this that it has not yet inlined, as having no effect. */
+__attribute__((always_inline)) static inline void prefetch(const void *start, size_t bytes)
 {
+#pragma GCC unroll 4
     for (size_t offset = 0; offset < bytes; offset += CACHE_LINE_BYTES)
         __builtin_prefetch((const char *)start + offset);
 }

@@ -125,6 +125,8 @@ streamd_status streamd_crowd_tint(streamd_crowd *crowd, streamd_member member, c
     member_t *found = member_find(crowd, member);
     if (!found)
         return STREAMD_ERROR_STALE_HANDLE;
+    if (!color)
+        return STREAMD_ERROR_ARGUMENT;
     for (int i = 0; i < 4; i++)
         found->tint[i] = (uint8_t)lrintf(fminf(fmaxf(color[i], 0), 1) * 255);
     return STREAMD_OK;
@@ -226,6 +228,7 @@ streamd_status streamd_crowd_stop_layer(streamd_crowd *crowd, streamd_member mem
     track_clear(crowd, &extras->layer.track);
     found->waiting = extras->base.track.clip != NULL;
     member_fade_layer_out(crowd, found, fade);
+    member_set_sphere(crowd, (uint32_t)(found - crowd->members));
     return STREAMD_OK;
 }
 

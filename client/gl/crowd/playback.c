@@ -60,7 +60,8 @@ typedef struct root {
 static inline root_t root_at(const pool_clip_t *clip, double time)
 {
     double position = time * clip->frame_rate;
-    uint32_t frame = position < clip->frames - 1 ? (uint32_t)position : clip->frames - 2;
+    int last = (int)clip->frames - 2;
+    int frame = (int)position < last ? (int)position : last;
     double share = position - frame;
     const clip_root_t *a = &clip->file.roots[frame];
     const clip_root_t *b = a + 1;
@@ -227,17 +228,22 @@ streamd_status streamd_crowd_update(streamd_crowd *crowd, float seconds)
 
     for (uint32_t slot = 0; slot < crowd->slots_used; slot++) {
         member_t *member = &crowd->members[slot];
-        if (slot + LOOK_AHEAD < crowd->slots_used)
+        if (slot + LOOK_AHEAD < crowd->slots_used) {
             prefetch(member + LOOK_AHEAD, sizeof *member);
+            prefetch(&crowd->spheres[(slot + LOOK_AHEAD) / 4], 1);
+        }
+        bool sphere_changes = member->waiting;
         if (member->waiting)
             begin_requests(crowd, member);
         if (!member->base.clip)
             continue;
+        sphere_changes |= member->fade > 0 || member->layer.clip || member->base.clip->file.moves;
         float left = member->fade > 0 ? advance_fade(crowd, member, seconds) : seconds;
         advance(crowd, member, &member->base, left, (effects_t){true, 1});
         if (member->layer.clip)
             advance_layer(crowd, member, seconds);
-        member_set_sphere(crowd, slot);
+        if (sphere_changes)
+            member_set_sphere(crowd, slot);
     }
     return STREAMD_OK;
 }

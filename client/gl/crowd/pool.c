@@ -215,13 +215,14 @@ static void begin_copy(pool_t *pool, pool_clip_t *clip, const streamd_span *span
 {
     const char *problem = clip_file_parse(span->data, span->bytes, pool->character,
                                           (uint32_t)clip->index, &clip->file);
-    clip->places = problem ? NULL : malloc(clip->frames * sizeof *clip->places);
+    clip->places = problem ? NULL : malloc((clip->frames + 1) * sizeof *clip->places);
     if (!clip->places) {
         fail(pool, clip, problem ? STREAMD_ERROR_BAD_FILE : STREAMD_ERROR_SYSTEM, problem);
         return;
     }
     for (uint32_t frame = 0; frame < clip->frames; frame++)
         clip->places[frame] = pool->free_places[--pool->free_count];
+    clip->places[clip->frames] = clip->places[clip->frames - 1];
     if (pool->slots - pool->free_count > pool->peak_slots)
         pool->peak_slots = pool->slots - pool->free_count;
     clip->stage = CLIP_COPYING;

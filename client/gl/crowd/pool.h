@@ -19,7 +19,7 @@ typedef enum clip_stage {
 } clip_stage_t;
 
 typedef struct pool_clip {
-    uint32_t *places; /* each frame's first texel: x | y << 16 */
+    uint32_t *places; /* each frame's first texel, x | y << 16, and the last one twice */
     uint32_t frames;
     float duration;
     float frame_rate;

@@ -17,11 +17,8 @@ static inline void pose_track(const track_t *track, int index, streamd_crowd_ins
     const float nudge = 1e-3F;
     const pool_clip_t *clip = track->clip;
     float position = (float)track->time * clip->frame_rate;
-    uint32_t last = clip->frames - 1;
-    uint32_t frame = (uint32_t)(track->stepped ? position + nudge : position);
-    frame = frame < last ? frame : last;
-    instance->frames[index][0] = clip->places[frame];
-    instance->frames[index][1] = clip->places[frame < last ? frame + 1 : last];
+    int frame = (int)(track->stepped ? position + nudge : position);
+    memcpy(instance->frames[index], &clip->places[frame], sizeof instance->frames[index]);
     instance->between[index] = track->stepped ? 0 : position - (float)frame;
 }
 
