@@ -9,6 +9,7 @@
 #define LIVELY_CLIPS "@(idle|idle_loop|walk*|run|running_a|cheer|dance*|wave|1h_melee*|sword_idle)"
 #define SECONDS_PER_CLIP 4
 #define FADE_SECONDS 0.3F
+#define ARMS_DOWN 0.7F /* of the width of the bind pose */
 
 static float chance(parade_t *parade)
 {
@@ -68,12 +69,13 @@ bool parade_begin(parade_t *parade, streamd_crowd *crowd, unsigned count, const 
     const streamd_character *character = streamd_crowd_character(crowd);
     streamd_character_info info = {0};
     streamd_character_get_info(character, &info);
-    *parade = (parade_t){.crowd = crowd,
-                         .members = NEW_ARRAY(streamd_member, count),
-                         .count = count,
-                         .wave = streamd_character_find_clip(character, "Wave"),
-                         .chest = streamd_character_find_socket(character, "chest"),
-                         .size = fmaxf(info.extent[1], info.extent[2])};
+    *parade = (parade_t){
+        .crowd = crowd,
+        .members = NEW_ARRAY(streamd_member, count),
+        .count = count,
+        .wave = streamd_character_find_clip(character, "Wave"),
+        .chest = streamd_character_find_socket(character, "chest"),
+        .size = fmaxf(ARMS_DOWN * info.extent[0], fmaxf(info.extent[1], info.extent[2]))};
     choose_clips(parade, pattern ? pattern : LIVELY_CLIPS);
     if (parade->clip_count == 0 && pattern)
         return FAIL(failure, "no clip matches \"%s\"; streamd-bake --json lists them", pattern);

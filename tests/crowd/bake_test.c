@@ -136,6 +136,33 @@ Test(bake, one_mesh_with_two_skins_follows_both)
     fixture_close(&fixture);
 }
 
+Test(bake, a_skin_needs_no_inverse_bind_matrices)
+{
+    gltf_writer_t pole = pole_begin(NULL);
+    json_object_del(pole_element(&pole, "skins", 0), "inverseBindMatrices");
+    json_t *summary = summary_of(try_bake(pole_save(&pole, "pole"), ARGS("--json")));
+    cr_assert_eq(json_number_at(summary, "height"), 2);
+    json_decref(summary);
+}
+
+Test(bake, an_fbx_with_z_up_stands_and_walks_forward)
+{
+    bake(STREAMD_SOURCE_DIR "/tests/crowd/z_up.fbx", NULL);
+    fixture_t fixture = fixture_open(NULL);
+    streamd_character_info info = {0};
+    streamd_character_get_info(fixture.character, &info);
+    cr_assert_float_eq(info.extent[1], 2, 1e-3);
+    cr_assert_float_eq(clip_info(&fixture, 0).travel[2], 3, 1e-3);
+
+    float tip[16];
+    streamd_member member = add_playing(&fixture, NULL, (streamd_clip_play){0});
+    advance(&fixture, 0.5F);
+    streamd_crowd_get_socket(fixture.crowd, member, socket_named(&fixture, "tip"), tip);
+    cr_assert_float_eq(tip[13], 2, 2e-3);
+    cr_assert_float_eq(tip[14], 1.5, 2e-3);
+    fixture_close(&fixture);
+}
+
 static const char *clip_file(const char *name, float distance)
 {
     gltf_writer_t pole = pole_begin(NULL);

@@ -1,6 +1,5 @@
 /* Pixels from the built-in programs, and the shaders' fitness for WebGL 2. */
 #include "base/memory.h"
-#include "examples/support/picture.h"
 #include "examples/support/shadow_map.h"
 #include "tests/crowd/capture.h"
 #include "tests/crowd/fixture.h"
@@ -29,22 +28,29 @@ static void expect_color(const capture_t *capture, int above, int red, int green
               "%d %d %d is not %d %d %d", pixel[0], pixel[1], pixel[2], red, green, blue);
 }
 
-Test(drawing, texture_base_colour_and_tint_multiply)
+/* Gives the pole a texture of two BGRA colours, one above the other. Returns its material. */
+static json_t *paint(gltf_writer_t *pole, const char *upper, const char *lower)
 {
-    uint8_t image[16][16][4] = {0};
+    /* A TGA of 16 by 16 pixels in BGRA, top row first. */
+    uint8_t image[18 + 256 * 4] = {[2] = 2, [12] = 16, [14] = 16, [16] = 32, [17] = 0x28};
     for (int i = 0; i < 256; i++)
-        memcpy(image[i / 16][i % 16], i < 128 ? "\xff\xff\x00\xff" : "\x00\xff\xff\xff", 4);
-    failure_t failure;
-    cr_assert(picture_save_png(scratch_path("source/my flag.png"), **image, 16, 16, &failure));
+        memcpy(image + 18 + 4 * i, i < 128 ? upper : lower, 4);
+    scratch_write("source/my flag.tga", image, sizeof image);
 
-    gltf_writer_t pole = pole_begin(NULL);
-    gltf_add(&pole, "images", json_pack("{ss}", "uri", "my%20flag.png"));
-    gltf_add(&pole, "textures", json_pack("{si}", "source", 0));
-    gltf_add(&pole, "materials",
+    gltf_add(pole, "images", json_pack("{ss}", "uri", "my%20flag.tga"));
+    gltf_add(pole, "textures", json_pack("{si}", "source", 0));
+    gltf_add(pole, "materials",
              json_pack("{s{s[ffff],s{si}}}", "pbrMetallicRoughness", "baseColorFactor", 1.0, 0.5,
                        1.0, 1.0, "baseColorTexture", "index", 0));
-    json_t *primitives = json_object_get(pole_element(&pole, "meshes", 0), "primitives");
+    json_t *primitives = json_object_get(pole_element(pole, "meshes", 0), "primitives");
     json_object_set_new(json_array_get(primitives, 0), "material", json_integer(0));
+    return pole_element(pole, "materials", 0);
+}
+
+Test(drawing, texture_base_colour_and_tint_multiply)
+{
+    gltf_writer_t pole = pole_begin(NULL);
+    paint(&pole, "\x00\xff\xff\xff", "\xff\xff\x00\xff");
     bake(pole_save(&pole, "pole"), ARGS("--image-size", "8"));
 
     fixture_t fixture = fixture_open(NULL);
@@ -60,6 +66,35 @@ Test(drawing, texture_base_colour_and_tint_multiply)
     expect_color(&capture, 40, 0, 0, 0);
     capture_close(&capture);
     fixture_close(&fixture);
+}
+
+/* A second pole, towards the sun, is sunk so that its clear half covers the first one's foot. */
+Test(drawing, a_cut_out_lets_the_eye_and_the_sun_through)
+{
+    static const char *const modes[] = {"OPAQUE", "MASK", "BLEND"};
+    for (size_t mode = 0; mode < COUNT_OF(modes); mode++) {
+        gltf_writer_t pole = pole_begin(NULL);
+        json_object_set_new(paint(&pole, "\x00\x00\xff\x40", "\xff\x00\x00\xff"), "alphaMode",
+                            json_string(modes[mode]));
+        bake(pole_save(&pole, "pole"), NULL);
+        fixture_t fixture = fixture_open(NULL);
+        capture_t capture = capture_open(fixture.crowd);
+        shadow_map_t shadows = shadow_map_create(256);
+        add_playing(&fixture, NULL, (streamd_clip_play){0});
+        add_playing(&fixture, &(streamd_placement){.position = {0, -0.9F, 3}},
+                    (streamd_clip_play){0});
+
+        streamd_crowd_view view = view_from((float[]){0, 1, 2}, (float[]){0, 1, 0});
+        streamd_crowd_pass pass = {.to_sun = {0, 0, 1}, .sun_color = {1, 1, 1}};
+        shadow_map_draw(&shadows, fixture.crowd, capture.renderer, &view, (float[]){0, 1, 0}, 4,
+                        &pass);
+        draw(&capture, view, pass);
+        expect_color(&capture, 40, mode ? 0 : 255, 0, 0);
+        expect_color(&capture, -40, 0, 0, mode ? 255 : 0);
+        shadow_map_destroy(&shadows);
+        capture_close(&capture);
+        fixture_close(&fixture);
+    }
 }
 
 /* The caster's tip leaves the sun's path only if its second weight counts. */

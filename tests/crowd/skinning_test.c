@@ -131,6 +131,27 @@ Test(skinning, max_error_holds_between_frames)
     scene_close(&scene);
 }
 
+/* The tip swings a quarter turn in one frame of 30 a second, and a blend cuts that corner. */
+Test(skinning, a_fast_swing_keeps_its_length_unless_a_rate_is_chosen)
+{
+    gltf_writer_t pole = pole_begin(NULL);
+    gltf_add_animation(&pole, "slash");
+    gltf_add_curve(&pole,
+                   &(gltf_curve_t){POLE_ROOT + 1, "rotation", NULL, 2, (float[]){0, 1 / 30.0F},
+                                   (float[]){0, 0, 0, 1, 0, 0, M_SQRT1_2, M_SQRT1_2}});
+    const char *model = pole_save(&pole, "pole");
+    for (int chosen = 0; chosen < 2; chosen++) {
+        scene_t scene = scene_open(model, chosen ? ARGS("--fps", "30") : NULL);
+        double worst = 0;
+        for (int i = 0; i < 8; i++) {
+            seek(&scene, 0, i / 240.0);
+            worst = fmax(worst, error_against(&scene, (reference_pose_t){.time = i / 240.0}));
+        }
+        cr_assert(chosen ? worst > 0.25 * scene.height : worst < 0.02 * scene.height, "%g", worst);
+        scene_close(&scene);
+    }
+}
+
 static const char *pole_with_six_weights(void)
 {
     gltf_writer_t pole = pole_begin((float[]){0.02F, 0.3F, 0.1F, 0.01F, 0.2F, 0.15F});

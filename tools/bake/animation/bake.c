@@ -9,6 +9,7 @@
 
 #include <ctype.h>
 
+#define AUTOMATIC_ERROR_PERCENT 2
 #define MAX_FILE_NAME 120
 #define MAX_TEXTURE_BYTES (2ULL << 30)
 
@@ -169,9 +170,12 @@ static char *name_clip_file(const bake_t *bake, const char *clip)
 
 static bool bake_clips(bake_t *bake, failure_t *failure)
 {
-    clip_baker_t baker = {
-        .baked = &bake->baked, .events = &bake->events, .root_bone = bake->root_bone};
-    baker.max_error = bake->options->max_error / 100 * fmaxf(bake->baked.header.extent[1], FLT_MIN);
+    clip_baker_t baker = {.baked = &bake->baked,
+                          .events = &bake->events,
+                          .root_bone = bake->root_bone,
+                          .automatic_rate = bake->options->automatic_rate};
+    float percent = baker.automatic_rate ? AUTOMATIC_ERROR_PERCENT : bake->options->max_error;
+    baker.max_error = percent / 100 * fmaxf(bake->baked.header.extent[1], FLT_MIN);
     probes_init(&baker.probes, &bake->baked);
     bake->clips = NEW_ARRAY(baked_clip_t, bake->motion_count);
     bool done = true;

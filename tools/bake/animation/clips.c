@@ -5,6 +5,7 @@
 #include "tools/bake/animation/rounding.h"
 
 #define MAX_DOUBLINGS 4
+#define MAX_AUTOMATIC_DOUBLINGS 2
 
 static void exact_skin(const clip_baker_t *baker, const motion_t *motion, const clip_root_t *roots,
                        double frame, mat4 *skin)
@@ -103,6 +104,13 @@ static bool sample(clip_baker_t *baker, const motion_t *motion, baked_clip_t *cl
     return fits;
 }
 
+static int most_doublings(const clip_baker_t *baker, const motion_t *motion)
+{
+    if (!baker->automatic_rate)
+        return MAX_DOUBLINGS;
+    return take_jumps(motion->take) ? 0 : MAX_AUTOMATIC_DOUBLINGS;
+}
+
 bool clip_bake(clip_baker_t *baker, const motion_t *motion, const char *file_name,
                baked_clip_t *clip, failure_t *failure)
 {
@@ -115,12 +123,12 @@ bool clip_bake(clip_baker_t *baker, const motion_t *motion, const char *file_nam
                         "shrink the model with --scale",
                         motion->name);
         finer.frames = 2 * finer.frames - 1;
-        if (clip->error_between <= baker->max_error || doublings == MAX_DOUBLINGS ||
+        if (clip->error_between <= baker->max_error || doublings == most_doublings(baker, motion) ||
             finer.frames > CLIP_MAX_FRAMES)
             break;
         free(clip->file.data);
     }
-    if (clip->error_between > baker->max_error)
+    if (clip->error_between > baker->max_error && !baker->automatic_rate)
         log_line(NULL, "clip \"%s\" jumps, and misses --max-error even with %u frames",
                  motion->name, row.frames);
     row.name = baked_add_text(baker->baked, motion->name);

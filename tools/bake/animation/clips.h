@@ -9,7 +9,8 @@ typedef struct clip_baker {
     baked_t *baked;
     const events_t *events;
     size_t root_bone;
-    float max_error; /* between frames; a clip above it gets twice the frames, up to 16 times */
+    float max_error;     /* between frames; a clip above it gets twice the frames, up to 16 times */
+    bool automatic_rate; /* then up to 4 times, and never for STEP keys, which no rate cures */
     probes_t probes;
 } clip_baker_t;
 

@@ -27,7 +27,7 @@ static const struct argp_option option_table[] = {
     {"scale", OPTION_SCALE, "FACTOR", 0, "Such as 0.01 for centimetres to metres", 0},
     {"json", OPTION_JSON, NULL, 0, "Print the result as JSON, with all names", 0},
     {NULL, 0, NULL, 0, "Clips:", 1},
-    {"fps", OPTION_FPS, "RATE", 0, "Frames a second; default 30", 0},
+    {"fps", OPTION_FPS, "RATE", 0, "Frames a second; default: 30, and up to 120 for fast clips", 0},
     {"max-error", OPTION_MAX_ERROR, "PERCENT", 0,
      "Raise the rate of clips that stray further between frames, as a share of the height", 0},
     {"events", OPTION_EVENTS, "FILE", 0, "Named times for each clip, as JSON", 0},
@@ -99,9 +99,11 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         break;
     case OPTION_FPS:
         options->fps = parse_number(state, "--fps", argument, 1, 1000);
+        options->automatic_rate = false;
         break;
     case OPTION_MAX_ERROR:
         options->max_error = (float)parse_number(state, "--max-error", argument, 0.05, 100);
+        options->automatic_rate = false;
         break;
     case OPTION_SCALE:
         options->scale = (float)parse_number(state, "--scale", argument, 1e-6, 1e6);
@@ -152,6 +154,7 @@ int bake_animation(int argc, char **argv)
     };
     animation_options_t options = {.fps = 30,
                                    .max_error = INFINITY,
+                                   .automatic_rate = true,
                                    .scale = 1,
                                    .lods = CHARACTER_MAX_LODS,
                                    .weights = 4,

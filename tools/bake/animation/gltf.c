@@ -133,6 +133,34 @@ static bool move_views(gltf_t *gltf, failure_t *failure)
     return true;
 }
 
+/* A skin without inverse bind matrices means identities, and crashes Assimp. */
+static void add_bind_matrices(gltf_t *gltf)
+{
+    json_t *views = json_object_get(gltf->json, "bufferViews");
+    json_t *accessors = json_object_get(gltf->json, "accessors");
+    size_t index;
+    json_t *skin;
+    json_array_foreach(json_object_get(gltf->json, "skins"), index, skin)
+    {
+        if (gltf_element(gltf, "accessors", json_object_get(skin, "inverseBindMatrices")))
+            continue;
+        static const float identity[16] = {[0] = 1, [5] = 1, [10] = 1, [15] = 1};
+        size_t joints = json_array_size(json_object_get(skin, "joints"));
+        json_t *view = json_pack("{si}", "buffer", 0);
+        set_size(view, "byteOffset", gltf->buffer.size);
+        set_size(view, "byteLength", joints * sizeof identity);
+        for (size_t i = 0; i < joints; i++)
+            bytes_append(&gltf->buffer, identity, sizeof identity);
+
+        json_t *accessor = json_pack("{ss,si}", "type", "MAT4", "componentType", GLTF_FLOAT);
+        set_size(accessor, "bufferView", json_array_size(views));
+        set_size(accessor, "count", joints);
+        set_size(skin, "inverseBindMatrices", json_array_size(accessors));
+        json_array_append_new(views, view);
+        json_array_append_new(accessors, accessor);
+    }
+}
+
 static bool join_buffers(gltf_t *gltf, const bytes_t *binary, failure_t *failure)
 {
     size_t index;
@@ -154,6 +182,7 @@ static bool join_buffers(gltf_t *gltf, const bytes_t *binary, failure_t *failure
     }
     if (!move_views(gltf, failure))
         return false;
+    add_bind_matrices(gltf);
     bytes_append(&gltf->buffer, NULL, 4);
     json_object_set_new(gltf->json, "buffers",
                         json_pack("[{sI}]", "byteLength", (json_int_t)gltf->buffer.size));

@@ -6,6 +6,14 @@
 
 #include "tools/bake/animation/files.h"
 
+enum {
+    GLTF_BYTE = 5120,
+    GLTF_UNSIGNED_BYTE = 5121,
+    GLTF_SHORT = 5122,
+    GLTF_UNSIGNED_SHORT = 5123,
+    GLTF_FLOAT = 5126
+};
+
 typedef struct gltf {
     const char *path;
     json_t *json;   /* every node has a name of its own */

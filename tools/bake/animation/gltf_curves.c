@@ -6,14 +6,6 @@
 #include <stdint.h>
 #include <string.h>
 
-enum {
-    GLTF_BYTE = 5120,
-    GLTF_UNSIGNED_BYTE = 5121,
-    GLTF_SHORT = 5122,
-    GLTF_UNSIGNED_SHORT = 5123,
-    GLTF_FLOAT = 5126
-};
-
 typedef struct accessor {
     const char *data;
     size_t count;

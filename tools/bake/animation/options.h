@@ -21,7 +21,8 @@ typedef struct animation_options {
     words_t only;     /* patterns of clips */
     words_t hide;     /* patterns of parts */
     double fps;
-    float max_error; /* percent of the height, or infinity */
+    float max_error;     /* percent of the height, or infinity */
+    bool automatic_rate; /* the user chose neither of those two */
     float scale;
     unsigned lods;
     unsigned weights;
