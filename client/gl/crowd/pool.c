@@ -222,6 +222,7 @@ static void begin_copy(pool_t *pool, pool_clip_t *clip, const streamd_span *span
     }
     for (uint32_t frame = 0; frame < clip->frames; frame++)
         clip->places[frame] = pool->free_places[--pool->free_count];
+    assert(clip->frames > 0);
     clip->places[clip->frames] = clip->places[clip->frames - 1];
     if (pool->slots - pool->free_count > pool->peak_slots)
         pool->peak_slots = pool->slots - pool->free_count;
