@@ -1,11 +1,13 @@
-/* Sets every thread of the product going at once, for ThreadSanitizer: two embedded daemons that
+/* Sets every thread of the daemon going at once, for ThreadSanitizer: two embedded daemons that
  * share a cache and a database, each with several game threads on its one client, while files are
- * decoded, watched and replaced. */
+ * decoded, watched and replaced, and the runs are recorded. */
+#include "base/memory.h"
 #include "tests/support/daemon.h"
 #include "tests/support/workload.h"
 
 #include <streamd/embed.h>
 
+#include <glob.h>
 #include <pthread.h>
 #include <sndfile.h>
 
@@ -51,12 +53,13 @@ static bool serves_flac(streamd_client *client, int version)
 
 int main(void)
 {
+    const char *record = scratch_keep(text_format("record=%s", scratch_path("traces")));
     const streamd_embed_options options = {.assets = ARGS(workload_write_assets()),
                                            .budget_bytes = 2 << 20,
                                            .watch = true,
                                            .db = scratch_path("stats.db"),
                                            .cache = scratch_path("cache"),
-                                           .settings = ARGS("rule=data/a?.bin=low")};
+                                           .settings = ARGS("rule=data/a?.bin=low", record)};
     write_flac(0);
     streamd_client *clients[DAEMONS];
     workload_t workloads[DAEMONS * THREADS_EACH];
@@ -77,5 +80,8 @@ int main(void)
         pthread_join(threads[i], NULL);
     for (size_t i = 0; i < DAEMONS; i++)
         streamd_close(clients[i]);
+    glob_t traces;
+    CHECK(!glob(scratch_path("traces/*.csv"), 0, NULL, &traces) && traces.gl_pathc == DAEMONS);
+    globfree(&traces);
     return 0;
 }
