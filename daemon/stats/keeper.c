@@ -130,8 +130,8 @@ bool keeper_forget(keeper_t *keeper, forget_what_t what, uint64_t id, failure_t 
 bool keeper_saved(const keeper_t *keeper, failure_t *failure)
 {
     if (!keeper->path)
-        return FAIL(failure,
-                    "the daemon has no database, so it keeps nothing; give it one with --db");
+        return FAIL(failure, "the daemon keeps no statistics, being read-only or without a home "
+                             "folder; start it with --read-only off and --db FILE");
     return !keeper->memory || FAIL(failure, "%s", keeper->state.why.text);
 }
 

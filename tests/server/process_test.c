@@ -52,6 +52,16 @@ Test(process, flags_override_the_settings_file)
         0);
 }
 
+Test(process, a_read_only_daemon_says_how_to_get_statistics_and_that_works)
+{
+    scratch_write_text("home/.config/streamd/default.ini", "read-only = on\n");
+    outcome_t outcome = run_at_home("streamd -- streamctl contexts");
+    cr_expect(outcome.status == 1 && strstr(outcome.err, "--read-only off and --db FILE"), "%s",
+              outcome.err);
+    outcome = run_at_home("streamd --read-only off --db ../own.db -- streamctl contexts");
+    cr_expect_eq(outcome.status, 0, "%s", outcome.err);
+}
+
 Test(process, bad_usage_is_status_2_and_other_failures_1)
 {
     outcome_t outcome = run_at_home("streamd --budget lots");
