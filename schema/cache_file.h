@@ -10,7 +10,7 @@
 #ifndef STREAMD_SCHEMA_CACHE_FILE_H
 #define STREAMD_SCHEMA_CACHE_FILE_H
 
-#include "base/digest.h"
+#include "schema/digest.h"
 #include "schema/names.h"
 
 #define CACHE_MAGIC "streamdC"

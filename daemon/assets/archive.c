@@ -1,8 +1,8 @@
 #include "daemon/assets/archive.h"
 
-#include "base/digest.h"
 #include "base/memory.h"
 #include "daemon/assets/zip_file.h"
+#include "schema/digest.h"
 #include "schema/names.h"
 
 #include <pthread.h>

@@ -1,7 +1,7 @@
 #include "daemon/assets/disk.h"
 
-#include "base/digest.h"
 #include "base/memory.h"
+#include "schema/digest.h"
 
 #include <errno.h>
 #include <limits.h>

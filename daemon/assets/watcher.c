@@ -1,10 +1,10 @@
 #include "daemon/assets/watcher.h"
 
 #include "base/clock.h"
-#include "base/digest.h"
 #include "base/id_map.h"
 #include "base/memory.h"
 #include "daemon/assets/folder.h"
+#include "schema/digest.h"
 #include "schema/names.h"
 
 #include <errno.h>

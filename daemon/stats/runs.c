@@ -1,10 +1,10 @@
 #include "daemon/stats/runs.h"
 
-#include "base/digest.h"
 #include "base/memory.h"
 #include "daemon/stats/ledger.h"
 #include "daemon/stats/overrides.h"
 #include "daemon/stats/rows.h"
+#include "schema/digest.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,10 +1,10 @@
 #include "daemon/stats/tally.h"
 
 #include "base/clock.h"
-#include "base/digest.h"
 #include "base/id_map.h"
 #include "base/memory.h"
 #include "daemon/stats/succession.h"
+#include "schema/digest.h"
 #include "schema/names.h"
 
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 #include "tests/stats/fixture.h"
 
-#include "base/digest.h"
 #include "base/memory.h"
 #include "daemon/stats/queries.h"
+#include "schema/digest.h"
 #include "schema/names.h"
 #include "tests/support/check.h"
 #include "tests/support/scratch.h"

@@ -1,10 +1,10 @@
 /* Reading the table back, as it was exported or as a spreadsheet or a warehouse summed it up. */
 #include "tools/streamctl/stats_csv.h"
 
-#include "base/digest.h"
 #include "base/id_map.h"
 #include "base/memory.h"
 #include "daemon/stats/runs.h"
+#include "schema/digest.h"
 #include "schema/names.h"
 #include "tools/trace/sheet_values.h"
 

@@ -1,8 +1,8 @@
 #include "tools/trace/trace.h"
 
-#include "base/digest.h"
 #include "base/id_map.h"
 #include "base/memory.h"
+#include "schema/digest.h"
 #include "schema/names.h"
 #include "tools/trace/sheet_values.h"
 

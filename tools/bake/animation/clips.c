@@ -1,6 +1,6 @@
 #include "tools/bake/animation/clips.h"
 
-#include "base/digest.h"
+#include "schema/digest.h"
 #include "tools/bake/animation/root_motion.h"
 #include "tools/bake/animation/rounding.h"
 

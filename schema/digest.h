@@ -1,7 +1,7 @@
 /* A running 64-bit hash of numbers, from zero. Databases keep its results as the IDs of imported
  * runs, so it can never change. It tells contents apart, and is no defence against forgery. */
-#ifndef STREAMD_BASE_DIGEST_H
-#define STREAMD_BASE_DIGEST_H
+#ifndef STREAMD_SCHEMA_DIGEST_H
+#define STREAMD_SCHEMA_DIGEST_H
 
 #include <stdint.h>
 #include <string.h>
