@@ -23,9 +23,9 @@ export CRITERION_VERBOSITY_LEVEL=1
 # Criterion cannot start under ThreadSanitizer, so only the plain executables are built with it.
 run_thread_tests() {
     configure threads -DSTREAMD_TESTS=ON -DSTREAMD_SANITIZE=thread
-    compile threads test_threads
+    compile threads test_threads test_threads_openal
     step "Testing in build/threads"
-    (cd build/threads && ctest -R '^threads$' --output-on-failure) || failed+=(threads)
+    (cd build/threads && ctest -R '^threads' --output-on-failure) || failed+=(threads)
 }
 
 failed=()

@@ -10,6 +10,15 @@ streamd_test(openal
   SOURCES churn_test.c player_test.c pressure.c voice_test.c
   LIBRARIES streamd_test_rig)
 streamd_test(openal_commands SOURCES play_test.c LIBRARIES streamd_test_rig)
+
+# Criterion cannot start under ThreadSanitizer, so this one is a plain executable.
+streamd_test_program(test_threads_openal
+  SOURCES threads_test.c
+  LIBRARIES streamd_embed streamd_test_rig)
+add_test(NAME threads_openal COMMAND test_threads_openal)
+set_tests_properties(threads_openal PROPERTIES TIMEOUT 600
+                     ENVIRONMENT "TSAN_OPTIONS=suppressions=${PROJECT_SOURCE_DIR}/tests/embed/tsan.supp")
+
 streamd_bench(voices SOURCES voices_bench.c LIBRARIES streamd_test_rig)
 streamd_bench(level SOURCES level_bench.c LIBRARIES streamd_test_rig)
 
