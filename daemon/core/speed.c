@@ -44,7 +44,9 @@ void speed_note_read(speed_t *speed, uint64_t bytes, bool continued, int64_t ela
     double transfer = speed->us_per_byte * (double)bytes;
     bool shows_transfer = continued || transfer > elapsed || transfer > 4 * speed->seek_us;
     if (shows_transfer && bytes >= SMALLEST_TRANSFER_SAMPLE) {
-        speed->us_per_byte = add_sample(&speed->transfers, elapsed / (double)bytes, 0.5);
+        /* One early read that was held up must not make the device look slow. */
+        double usual = add_sample(&speed->transfers, elapsed / (double)bytes, 0.5);
+        speed->us_per_byte = speed->transfers.count >= 3 ? usual : fmin(usual, speed->us_per_byte);
     } else if (!continued) {
         /* The upper quartile, because the page cache hides a slow disk from many reads. */
         double seek = add_sample(&speed->seeks, fmax(elapsed - transfer, 1), 0.75);

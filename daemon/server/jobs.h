@@ -5,8 +5,8 @@
 
 #include "daemon/server/state.h"
 
-/* For core_host_t. */
-void jobs_start(void *server, core_job_t *job);
+/* For core_host_t, whose `user` is the server. */
+void jobs_start(void *user, core_job_t *job);
 void jobs_close_source(void *server, void *source);
 
 /* Gives the core the jobs that were done at once. False if there were none. */

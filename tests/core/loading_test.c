@@ -26,7 +26,8 @@ TestSuite(loading, .fini = tear_down);
 static void enter_level(unsigned count)
 {
     profile_t *profile = NEW(profile_t);
-    *profile = (profile_t){name_id("level"), 600, 600, NEW_ARRAY(profile_asset_t, count), count};
+    *profile = (profile_t){name_id("level"), 600, 600, NEW_ARRAY(profile_asset_t, count),
+                           .asset_count = count};
     for (unsigned i = 0; i < count; i++)
         profile->assets[i] = (profile_asset_t){text_format("files/%04u", i),
                                                STREAMD_KIND_BLOB,

@@ -52,7 +52,8 @@ static uint64_t play(scenario_t *it, rig_hold_t *hold, uint64_t frames)
 
 static const uint8_t *where_is(const rig_t *rig, uint64_t owner)
 {
-    const table_slot_t *slot = slot_find(&rig->link.table, owner, &(_Atomic uint32_t){0});
+    _Atomic uint32_t hint = 0;
+    const table_slot_t *slot = slot_find(&rig->link.table, owner, &hint);
     place_t place;
     return slot && place_read(&rig->link, slot, owner, &place) && place.done == place.bytes
                ? place.to
@@ -124,7 +125,7 @@ static void run_scenario(uint64_t seed, bool pins, core_counters_t *totals)
         rig->files[i] = (rig_file_t){2 * below(&it, i % 8 == 1 ? 400000
                                                     : i        ? 40000
                                                                : 1),
-                                     i % 3 != 0};
+                                     .is_sound = i % 3 != 0};
     for (int step = 1; step <= 1500; step++) {
         unsigned file = below(&it, FILES);
         if (!below(&it, 60)) {

@@ -65,13 +65,13 @@ rig_t *rig_create(uint64_t budget)
 {
     rig_t *rig = NEW(rig_t);
     core_options_t options = {.host = {rig, start_job, close_source, request_profile, read_cursor,
-                                       refuse, report_late, bound_serial, NULL, is_pinned},
+                                       refuse, report_late, bound_serial, .is_pinned = is_pinned},
                               .heap = memory_zeroed(1, budget),
                               .heap_bytes = budget,
                               .table = memory_zeroed(1, table_bytes_for(budget)),
                               .latencies = LATENCY_CLASSES_DEFAULT};
     rig->core = core_create(&options, 0);
-    rig->link = (link_t){table_at(options.table), options.heap};
+    rig->link = (link_t){table_at(options.table), .heap = options.heap};
     return rig;
 }
 
@@ -137,9 +137,9 @@ static void do_job(rig_t *rig, core_job_t *job, unsigned number)
     } else if (job->kind == JOB_OPEN) {
         rig_source_t *source = job->source = NEW(rig_source_t);
         *source = (rig_source_t){number, (uint64_t)file->generation * RIG_FILES + number};
-        job->format =
-            (asset_format_t){file->is_sound ? STREAMD_KIND_SOUND : STREAMD_KIND_BLOB,
-                             file->is_sound * 44100, file->is_sound, file->bytes, source->stamp};
+        job->format = (asset_format_t){file->is_sound ? STREAMD_KIND_SOUND : STREAMD_KIND_BLOB,
+                                       file->is_sound * 44100, file->is_sound, file->bytes,
+                                       .stamp = source->stamp};
     } else if (job->kind == JOB_READ) {
         uint64_t stamp = ((rig_source_t *)job->source)->stamp;
         uint64_t at = job->offset;
@@ -202,7 +202,8 @@ uint64_t rig_read(rig_t *rig, rig_hold_t *hold, uint64_t offset, uint64_t bytes)
         end = end < offset + bytes ? end : offset + bytes;
         end = end < at + sizeof copy ? end : at + sizeof copy;
         uint64_t owner = block_owner(hold->serial, block);
-        const table_slot_t *slot = slot_find(&rig->link.table, owner, &(_Atomic uint32_t){0});
+        _Atomic uint32_t hint = 0;
+        const table_slot_t *slot = slot_find(&rig->link.table, owner, &hint);
         if (!slot || !block_copy(&rig->link, slot, owner, at - start, end - start, copy))
             break;
         for (uint8_t *byte = copy; at < end; at++)

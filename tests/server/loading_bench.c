@@ -130,9 +130,11 @@ static pid_t start_echo(int *fd)
     CHECK(!socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends));
     pid_t child = fork();
     close(ends[!child ? 0 : 1]);
-    for (char byte; !child;)
-        if (read(ends[1], &byte, 1) != 1 || write(ends[1], &byte, 1) != 1)
-            _exit(0);
+    if (!child) {
+        for (char byte; read(ends[1], &byte, 1) == 1 && write(ends[1], &byte, 1) == 1;)
+            continue;
+        _exit(0);
+    }
     *fd = ends[0];
     return child;
 }
