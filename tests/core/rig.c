@@ -193,7 +193,7 @@ bool rig_bind(rig_t *rig, rig_hold_t *hold)
 
 uint64_t rig_read(rig_t *rig, rig_hold_t *hold, uint64_t offset, uint64_t bytes)
 {
-    uint8_t copy[1024];
+    uint8_t copy[1024] = {0};
     uint64_t at = offset;
     while (rig_bind(rig, hold) && at < offset + bytes && at < hold->facts.bytes) {
         uint32_t block = block_at(&hold->facts, at);
