@@ -2,6 +2,9 @@ streamd_library(client streamd "Client library of the streamd asset streaming da
   HEADERS streamd.h
   SOURCES client.c connection.c contexts.c holds.c names.c read.c status.c telemetry.c)
 
+# Symbols are bound at load, so the audio thread never enters the dynamic linker.
+target_compile_options(streamd_client PRIVATE -fno-plt)
+
 if(STREAMD_GRAPHICS)
   add_subdirectory(gl)
 endif()

@@ -9,7 +9,8 @@
 
 #define ENTRIES 500
 #define FRAME_USES 250
-#define USES 2000000
+#define USES 1000000
+#define PASSES 5
 #define LINKS_PER_FILE 10000
 
 static const char *asset_name(unsigned number)
@@ -54,6 +55,25 @@ static double thread_cpu_s(void)
     return (double)used.tv_sec + (double)used.tv_nsec / 1e9;
 }
 
+static double time_pass(const daemon_t *daemon, streamd_client *client, const streamd_asset *played)
+{
+    double counted = daemon_number(daemon, "uses") + USES;
+    double cpu_s = -usage_of(daemon->process).cpu_s;
+    for (unsigned frame = 0; frame < USES / FRAME_USES; frame++) {
+        double start = thread_cpu_s();
+        for (unsigned i = frame * FRAME_USES; i < (frame + 1) * FRAME_USES; i++) {
+            streamd_handle handle;
+            CHECK(!streamd_acquire(client, &(streamd_use){.asset = played[i * 7 % 1000]}, &handle));
+            streamd_release(client, handle);
+        }
+        streamd_flush(client);
+        cpu_s += thread_cpu_s() - start;
+        clock_sleep_until_us(clock_now_us() + 200);
+    }
+    WAIT_UNTIL(!streamd_flush(client) && daemon_number(daemon, "uses") >= counted);
+    return (cpu_s + usage_of(daemon->process).cpu_s) / USES * 1e9;
+}
+
 /* The CPU time of the game and the daemon together, SQLite included, for hits on 1,000 assets among
  * all that both know and that are resident. */
 static double time_uses(const daemon_t *daemon, streamd_client *client, unsigned known)
@@ -73,21 +93,10 @@ static double time_uses(const daemon_t *daemon, streamd_client *client, unsigned
     streamd_flush(client);
     CHECK(!daemon_ctl(daemon, ARGS("runs")).status);
 
-    double counted = daemon_number(daemon, "uses") + USES;
-    double cpu_s = -usage_of(daemon->process).cpu_s;
-    for (unsigned frame = 0; frame < USES / FRAME_USES; frame++) {
-        double start = thread_cpu_s();
-        for (unsigned i = frame * FRAME_USES; i < (frame + 1) * FRAME_USES; i++) {
-            streamd_handle handle;
-            CHECK(!streamd_acquire(client, &(streamd_use){.asset = played[i * 7 % 1000]}, &handle));
-            streamd_release(client, handle);
-        }
-        streamd_flush(client);
-        cpu_s += thread_cpu_s() - start;
-        clock_sleep_until_us(clock_now_us() + 200);
-    }
-    WAIT_UNTIL(!streamd_flush(client) && daemon_number(daemon, "uses") >= counted);
-    return (cpu_s + usage_of(daemon->process).cpu_s) / USES * 1e9;
+    double passes[PASSES];
+    for (size_t pass = 0; pass < PASSES; pass++)
+        passes[pass] = time_pass(daemon, client, played);
+    return quantile(passes, PASSES, 0.5);
 }
 
 int main(void)
