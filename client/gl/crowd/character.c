@@ -1,6 +1,7 @@
 #include "client/gl/crowd/character.h"
 
 #include "base/clock.h"
+#include "schema/sized.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -120,8 +121,7 @@ int streamd_character_find_socket(const streamd_character *character, const char
 void streamd_character_get_info(const streamd_character *character, streamd_character_info *info)
 {
     const character_file_t *file = &character->file;
-    *info = (streamd_character_info){
-        .size = info->size,
+    streamd_character_info result = {
         .bones = character_rows(file, CHARACTER_BONES),
         .sockets = character_rows(file, CHARACTER_SOCKETS),
         .clips = character_rows(file, CHARACTER_CLIPS),
@@ -133,7 +133,8 @@ void streamd_character_get_info(const streamd_character *character, streamd_char
         .vertices = (const streamd_character_vertex *)file->vertices,
         .indices = file->indices,
     };
-    memcpy(info->extent, file->header.extent, sizeof info->extent);
+    memcpy(result.extent, file->header.extent, sizeof result.extent);
+    sized_give(info, &result, sizeof result, SIZE_THROUGH(streamd_character_info, indices));
 }
 
 streamd_status streamd_character_get_part(const streamd_character *character, int index,

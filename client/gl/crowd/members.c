@@ -1,5 +1,6 @@
 /* What a game asks of one member. Clips are only requested here: playback.c begins them. */
 #include "client/gl/crowd/crowd.h"
+#include "schema/sized.h"
 
 #define MAX_SPEED 1000
 
@@ -86,8 +87,7 @@ streamd_status streamd_crowd_get_state(const streamd_crowd *crowd, streamd_membe
         return STREAMD_ERROR_STALE_HANDLE;
     const footing_t *footing = &found->footing;
     const track_t *base = &found->base;
-    *state = (streamd_member_state){
-        .size = state->size,
+    streamd_member_state result = {
         .position = {(float)footing->x, footing->y, (float)footing->z},
         .heading = (float)footing->heading,
         .scale = footing->scale,
@@ -97,6 +97,7 @@ streamd_status streamd_crowd_get_state(const streamd_crowd *crowd, streamd_membe
         .finished = base->clip && track_has_finished(base),
         .waiting = found->waiting,
     };
+    sized_give(state, &result, sizeof result, SIZE_THROUGH(streamd_member_state, waiting));
     return STREAMD_OK;
 }
 

@@ -1,6 +1,7 @@
 /* The public calls of libstreamd-terrain-gl, which knows the terrain only by its public header. */
 #include "client/gl/common/shader.h"
 #include "client/gl/terrain/gpu_pool.h"
+#include "schema/sized.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -190,9 +191,9 @@ streamd_status streamd_terrain_gl_get_counters(const streamd_terrain_gl *rendere
 {
     if (!renderer || !counters)
         return STREAMD_ERROR_ARGUMENT;
-    uint32_t size = counters->size;
-    *counters = renderer->counters;
-    counters->size = size;
-    counters->pool_bytes = gpu_pool_bytes(&renderer->pool);
+    streamd_terrain_gl_counters result = renderer->counters;
+    result.pool_bytes = gpu_pool_bytes(&renderer->pool);
+    sized_give(counters, &result, sizeof result,
+               SIZE_THROUGH(streamd_terrain_gl_counters, pool_bytes));
     return STREAMD_OK;
 }

@@ -3,6 +3,7 @@
 #include "client/gl/terrain/ground.h"
 #include "client/gl/terrain/morph.h"
 #include "client/gl/terrain/plan.h"
+#include "schema/sized.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -194,13 +195,13 @@ streamd_status streamd_terrain_get_info(const streamd_terrain *terrain, streamd_
     const pool_t *pool = &terrain->pool;
     if (!pool->root.tile)
         return STREAMD_PENDING;
-    *info = (streamd_terrain_info){.size = info->size,
-                                   .levels = pool->levels,
+    streamd_terrain_info result = {.levels = pool->levels,
                                    .samples = {pool->map.samples[0], pool->map.samples[1]},
                                    .cell_size = {pool->map.cell_size[0], pool->map.cell_size[1]},
                                    .origin = {pool->origin[0], pool->origin[1], pool->origin[2]},
                                    .height_step = pool->map.height_step,
                                    .bounds = pool_patch_box(pool, pool->root.tile, pool_top(pool))};
+    sized_give(info, &result, sizeof result, SIZE_THROUGH(streamd_terrain_info, bounds));
     return STREAMD_OK;
 }
 
@@ -209,9 +210,8 @@ streamd_status streamd_terrain_get_counters(const streamd_terrain *terrain,
 {
     if (!terrain || !counters)
         return STREAMD_ERROR_ARGUMENT;
-    uint32_t size = counters->size;
-    *counters = terrain->counters;
-    counters->size = size;
+    sized_give(counters, &terrain->counters, sizeof terrain->counters,
+               SIZE_THROUGH(streamd_terrain_counters, pixel_error));
     return STREAMD_OK;
 }
 
