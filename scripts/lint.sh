@@ -22,8 +22,11 @@ files_named -name '*.[ch]' -o -name '*.cpp' | xargs -0 clang-format --dry-run --
 step tsc
 files_named -name tsconfig.json | xargs -0 -n 1 tsc --checkJs --project || failed+=(tsc)
 
-configure lint -DSTREAMD_GRAPHICS=ON -DSTREAMD_WERROR=ON
+configure lint -DSTREAMD_GRAPHICS=ON -DSTREAMD_WERROR=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
 compile lint || failed+=(-Werror)
+
+step layers
+bash scripts/layers.sh build/lint || failed+=(layers)
 
 step clang-tidy
 configure_everything test
