@@ -3,7 +3,7 @@
 #ifndef STREAMD_ASSETS_ARCHIVE_H
 #define STREAMD_ASSETS_ARCHIVE_H
 
-#include "daemon/assets/extent.h"
+#include "daemon/assets/asset_file.h"
 
 typedef struct archive archive_t;
 

@@ -18,7 +18,7 @@
 
 static sf_count_t io_length(void *cursor)
 {
-    return (sf_count_t)reader_extent(((reader_cursor_t *)cursor)->reader)->bytes;
+    return (sf_count_t)reader_file(((reader_cursor_t *)cursor)->reader)->bytes;
 }
 
 static sf_count_t io_seek(sf_count_t offset, int whence, void *cursor)
@@ -69,7 +69,7 @@ static void fit_loop(asset_format_t *format)
 
 static void describe(decoder_t *decoder, const SF_INFO *info)
 {
-    asset_format_t *format = &decoder->layout.format;
+    asset_format_t *format = &decoder->payload.format;
     format->kind = STREAMD_KIND_SOUND;
     format->sample_rate = (uint32_t)info->samplerate;
     format->channels = (uint32_t)info->channels;
@@ -87,8 +87,8 @@ static void describe(decoder_t *decoder, const SF_INFO *info)
         fit_loop(format);
     }
     if (is_plain_pcm(decoder->sound, info->format) && sf_seek(decoder->sound, 0, SEEK_SET) == 0) {
-        decoder->layout.verbatim = true;
-        decoder->layout.start = decoder->cursor.offset;
+        decoder->payload.verbatim = true;
+        decoder->payload.start = decoder->cursor.offset;
     }
 }
 
@@ -112,14 +112,14 @@ static bool describe_minimal_wav(decoder_t *decoder)
         memcmp(wav.wave_pcm, "WAVEfmt \x10\0\0\0\1\0", sizeof wav.wave_pcm) != 0 ||
         memcmp(wav.data, "data", 4) != 0 || wav.bits != 16 || !wav.channels || wav.channels > 8 ||
         !wav.sample_rate || wav.sample_rate > INT32_MAX || wav.data_bytes % (2U * wav.channels) ||
-        sizeof wav + wav.data_bytes != reader_extent(reader)->bytes)
+        sizeof wav + wav.data_bytes != reader_file(reader)->bytes)
         return false;
-    decoder->layout = (layout_t){.format = {.kind = STREAMD_KIND_SOUND,
-                                            .sample_rate = wav.sample_rate,
-                                            .channels = wav.channels,
-                                            .bytes = wav.data_bytes},
-                                 .verbatim = true,
-                                 .start = sizeof wav};
+    decoder->payload = (payload_info_t){.format = {.kind = STREAMD_KIND_SOUND,
+                                                   .sample_rate = wav.sample_rate,
+                                                   .channels = wav.channels,
+                                                   .bytes = wav.data_bytes},
+                                        .verbatim = true,
+                                        .start = sizeof wav};
     return true;
 }
 
@@ -149,8 +149,8 @@ decoder_t *decoder_open_bytes(reader_t *reader, streamd_kind kind)
 {
     decoder_t *decoder = NEW(decoder_t);
     decoder->cursor.reader = reader;
-    decoder->layout = (layout_t){.format = {.kind = kind, .bytes = reader_extent(reader)->bytes},
-                                 .verbatim = true};
+    decoder->payload = (payload_info_t){
+        .format = {.kind = kind, .bytes = reader_file(reader)->bytes}, .verbatim = true};
     return decoder;
 }
 
@@ -166,8 +166,8 @@ void decoder_close(decoder_t *decoder)
 
 void decoder_start_near(decoder_t *decoder, uint64_t offset)
 {
-    if (!decoder->layout.verbatim) {
-        uint64_t frame_bytes = 2 * decoder->layout.format.channels;
+    if (!decoder->payload.verbatim) {
+        uint64_t frame_bytes = 2 * decoder->payload.format.channels;
         sf_count_t frame =
             MIN((sf_count_t)(offset / frame_bytes), decoder->last_exact_frame) - RUN_UP_FRAMES;
         bool sought = frame > 0 && sf_seek(decoder->sound, frame, SEEK_SET) == frame;
@@ -192,7 +192,7 @@ static int16_t to_pcm(float sample)
 static size_t decode(decoder_t *decoder, size_t bytes)
 {
     int16_t *pcm = (int16_t *)decoder->block;
-    size_t most = FLOAT_SAMPLES - FLOAT_SAMPLES % decoder->layout.format.channels, done = 0;
+    size_t most = FLOAT_SAMPLES - FLOAT_SAMPLES % decoder->payload.format.channels, done = 0;
     while (done < bytes / 2 && !decoder->ran_short) {
         float samples[FLOAT_SAMPLES];
         sf_count_t wanted = (sf_count_t)MIN(most, bytes / 2 - done);
@@ -201,20 +201,20 @@ static size_t decode(decoder_t *decoder, size_t bytes)
             pcm[done++] = to_pcm(samples[i]);
         decoder->ran_short = got <= 0;
     }
-    return (done - done % decoder->layout.format.channels) * 2;
+    return (done - done % decoder->payload.format.channels) * 2;
 }
 
 void decoder_advance(decoder_t *decoder, bool pad)
 {
-    const layout_t *layout = &decoder->layout;
+    const payload_info_t *payload = &decoder->payload;
     if (!decoder->block)
         decoder->block = NEW_ARRAY(uint8_t, BLOCK_BYTES);
     uint64_t offset = decoder->block_start = decoder->block_end;
-    size_t frame_bytes = layout->verbatim ? 1 : 2 * layout->format.channels;
-    size_t wanted = MIN(BLOCK_BYTES - BLOCK_BYTES % frame_bytes, layout->format.bytes - offset);
+    size_t frame_bytes = payload->verbatim ? 1 : 2 * payload->format.channels;
+    size_t wanted = MIN(BLOCK_BYTES - BLOCK_BYTES % frame_bytes, payload->format.bytes - offset);
     size_t got;
-    if (layout->verbatim) {
-        decoder->cursor.offset = layout->start + offset;
+    if (payload->verbatim) {
+        decoder->cursor.offset = payload->start + offset;
         got = reader_cursor_read(&decoder->cursor, decoder->block, wanted);
     } else {
         got = decode(decoder, wanted);
@@ -226,6 +226,6 @@ void decoder_advance(decoder_t *decoder, bool pad)
 void decoder_end_here(decoder_t *decoder)
 {
     decoder->ran_short = false;
-    decoder->layout.format.bytes = decoder->block_end;
-    fit_loop(&decoder->layout.format);
+    decoder->payload.format.bytes = decoder->block_end;
+    fit_loop(&decoder->payload.format);
 }

@@ -11,14 +11,14 @@
 #define DECODER_UNKNOWN_BYTES UINT64_MAX
 
 /* What a file's header says. */
-typedef struct layout {
+typedef struct payload_info {
     asset_format_t format; /* `bytes` is only a claim, or unknown, unless `verbatim` */
     bool verbatim;         /* the payload is in the file as it is, from `start` on */
     uint64_t start;
-} layout_t;
+} payload_info_t;
 
 typedef struct decoder {
-    layout_t layout;
+    payload_info_t payload;
     bool ran_short; /* the file ended before its payload did */
     uint64_t block_start, block_end;
     uint8_t *block;
@@ -40,7 +40,7 @@ void decoder_close(decoder_t *decoder);
 void decoder_start_near(decoder_t *decoder, uint64_t offset);
 
 /* Replaces the block with the next one, which is empty at the end. With `pad`, a file that ends
- * early is made up to layout.format.bytes with silence. */
+ * early is made up to payload.format.bytes with silence. */
 void decoder_advance(decoder_t *decoder, bool pad);
 
 /* Takes what has been decoded so far for the whole payload, whatever the header claimed. */

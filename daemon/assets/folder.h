@@ -4,7 +4,7 @@
 #ifndef STREAMD_ASSETS_FOLDER_H
 #define STREAMD_ASSETS_FOLDER_H
 
-#include "daemon/assets/extent.h"
+#include "daemon/assets/asset_file.h"
 #include "daemon/assets/shelf.h"
 
 /* The `destroy` of the shelf on which folder_find keeps listings. */

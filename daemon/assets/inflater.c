@@ -12,7 +12,7 @@
 
 /* zlib counts each stream's place in total_in and total_out. */
 struct inflater {
-    const extent_t *extent;
+    const open_file_t *file;
     uint64_t *fetched;
     uint64_t spacing;
     z_stream live[2];
@@ -23,12 +23,12 @@ struct inflater {
     uint8_t input[INPUT_BYTES];
 };
 
-inflater_t *inflater_create(const extent_t *extent, uint64_t *fetched)
+inflater_t *inflater_create(const open_file_t *file, uint64_t *fetched)
 {
     inflater_t *inflater = NEW(inflater_t);
-    inflater->extent = extent;
+    inflater->file = file;
     inflater->fetched = fetched;
-    inflater->spacing = MAX(LEAST_SPACING, extent->bytes / SNAPSHOTS);
+    inflater->spacing = MAX(LEAST_SPACING, file->bytes / SNAPSHOTS);
     return inflater;
 }
 
@@ -70,11 +70,11 @@ static z_stream *choose_stream(inflater_t *inflater, uint64_t offset)
 
 static bool feed(inflater_t *inflater, z_stream *stream)
 {
-    const extent_t *extent = inflater->extent;
+    const open_file_t *file = inflater->file;
     uint64_t at = stream->total_in;
     if (at < inflater->input_start || at >= inflater->input_end) {
-        size_t bytes = MIN(INPUT_BYTES, extent->stored_bytes - at);
-        if (!disk_read(extent->fd, extent->start + at, inflater->input, bytes))
+        size_t bytes = MIN(INPUT_BYTES, file->stored_bytes - at);
+        if (!disk_read(file->fd, file->start + at, inflater->input, bytes))
             return false;
         inflater->input_start = at;
         inflater->input_end = at + bytes;

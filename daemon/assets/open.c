@@ -51,11 +51,11 @@ static streamd_status open_reader(opening_t *opening)
     if (opening->reader)
         return STREAMD_OK;
     const char *name = opening->source->name;
-    extent_t extent;
-    streamd_status status = roots_open_file(opening->file, name, &extent, opening->failure);
+    open_file_t opened;
+    streamd_status status = roots_open_file(opening->file, name, &opened, opening->failure);
     if (status != STREAMD_OK)
         return status;
-    opening->reader = reader_create(&extent);
+    opening->reader = reader_create(&opened);
     return STREAMD_OK;
 }
 
@@ -63,7 +63,7 @@ static bool is_being_written(const opening_t *opening)
 {
     return opening->assets->watch && !opening->file->archived &&
            disk_age_us(&opening->file->state) < DISK_WRITER_PATIENCE_US &&
-           disk_writers(reader_extent(opening->reader)->fd) == DISK_HAS_WRITER;
+           disk_writers(reader_file(opening->reader)->fd) == DISK_HAS_WRITER;
 }
 
 /* An archive's directory gives the file's CRC for nothing; a loose file has to be read through. */
@@ -175,22 +175,22 @@ static streamd_status judge(const opening_t *opening, const decoder_t *decoder)
                       "%s is not a sound that libsndfile can read; export it again as WAV, FLAC, "
                       "Ogg or MP3",
                       name);
-    uint64_t bytes = decoder->layout.format.bytes;
+    uint64_t bytes = decoder->payload.format.bytes;
     return bytes != DECODER_UNKNOWN_BYTES && bytes > opening->assets->max_asset_bytes
                ? source_refuse_size(opening->source, opening->failure)
                : STREAMD_OK;
 }
 
-static void adopt_layout(opening_t *opening, const layout_t *layout)
+static void adopt_payload(opening_t *opening, const payload_info_t *payload)
 {
     source_t *source = opening->source;
     const assets_t *assets = opening->assets;
-    source->format = layout->format;
+    source->format = payload->format;
     bool sound = source_is_sound(source);
     source_set_key(source, cache_key(source->name, opening->file->bytes, sound));
-    source->plain = layout->verbatim && !opening->file->deflated;
-    source->start = layout->start;
-    source->to_cache = assets->cache.dir && (!layout->verbatim || (sound && assets->watch) ||
+    source->plain = payload->verbatim && !opening->file->deflated;
+    source->start = payload->start;
+    source->to_cache = assets->cache.dir && (!payload->verbatim || (sound && assets->watch) ||
                                              bytes_gain_from_cache(opening));
 }
 
@@ -208,21 +208,21 @@ static streamd_status open_uncached(opening_t *opening)
         decoder_close(decoder);
         return status;
     }
-    decoder->layout.format.stamp = opening->file->stamp;
-    adopt_layout(opening, &decoder->layout);
+    decoder->payload.format.stamp = opening->file->stamp;
+    adopt_payload(opening, &decoder->payload);
 
     reader_t *reader = opening->reader;
     opening->reader = NULL;
     opening->fetched = MAX(1, reader_take_fetched(reader));
     if (source_reads_in_place(source)) {
         decoder_close(decoder);
-        extent_t extent = reader_detach(reader);
-        source_keep_extent(source, &extent);
+        open_file_t opened = reader_detach(reader);
+        source_keep_own_file(source, &opened);
         return STREAMD_OK;
     }
     uint64_t bytes = source->format.bytes;
     bool whole = bytes == DECODER_UNKNOWN_BYTES ||
-                 (bytes <= SHORT_BYTES && (source->to_cache || !decoder->layout.verbatim));
+                 (bytes <= SHORT_BYTES && (source->to_cache || !decoder->payload.verbatim));
     return transcoder_start(source, decoder, whole, &opening->fetched, opening->failure);
 }
 

@@ -13,7 +13,7 @@ typedef struct descriptor {
     bool cached;
     union {
         cache_reader_t file;
-        extent_t extent;
+        open_file_t opened;
     };
 } descriptor_t;
 
@@ -35,7 +35,7 @@ static void put_back(source_t *source, descriptor_t *descriptor)
 void source_descriptor_destroy(void *item)
 {
     descriptor_t *descriptor = item;
-    close(descriptor->cached ? descriptor->file.fd : descriptor->extent.fd);
+    close(descriptor->cached ? descriptor->file.fd : descriptor->opened.fd);
     free(descriptor);
 }
 
@@ -47,10 +47,10 @@ static descriptor_t *descriptor_of_cache_file(const cache_reader_t *file)
     return descriptor;
 }
 
-static descriptor_t *descriptor_of_extent(const extent_t *extent)
+static descriptor_t *descriptor_of_own_file(const open_file_t *opened)
 {
     descriptor_t *descriptor = NEW(descriptor_t);
-    descriptor->extent = *extent;
+    descriptor->opened = *opened;
     return descriptor;
 }
 
@@ -59,9 +59,9 @@ void source_keep_cache_file(source_t *source, const cache_reader_t *file)
     put_back(source, descriptor_of_cache_file(file));
 }
 
-void source_keep_extent(source_t *source, const extent_t *extent)
+void source_keep_own_file(source_t *source, const open_file_t *opened)
 {
-    put_back(source, descriptor_of_extent(extent));
+    put_back(source, descriptor_of_own_file(opened));
 }
 
 static descriptor_t *reopen_cache_file(source_t *source)
@@ -108,23 +108,23 @@ static streamd_status read_in_place(source_t *source, uint64_t offset, const str
 {
     descriptor_t *descriptor = take(source, false);
     if (!descriptor) {
-        extent_t reopened;
+        open_file_t reopened;
         streamd_status status = roots_reopen(&source->assets->roots, source->name,
                                              source->format.stamp, &reopened, failure);
         if (status != STREAMD_OK)
             return status;
-        descriptor = descriptor_of_extent(&reopened);
+        descriptor = descriptor_of_own_file(&reopened);
     }
-    const extent_t *extent = &descriptor->extent;
+    const open_file_t *opened = &descriptor->opened;
     streamd_status status = STREAMD_OK;
-    if (extent->deflated) { /* the archive was packed again, with the same content */
+    if (opened->deflated) { /* the archive was packed again, with the same content */
         source->plain = false;
         status = STREAMD_PENDING;
     } else {
         bool whole =
-            disk_read_parts(extent->fd, extent->start + source->start + offset, parts, count);
+            disk_read_parts(opened->fd, opened->start + source->start + offset, parts, count);
         int error = errno;
-        if (!disk_unchanged(extent->fd, &extent->state))
+        if (!disk_unchanged(opened->fd, &opened->state))
             status = disk_refuse_changed(source->name, failure);
         else if (!whole)
             status = disk_refuse_read(source->name, error, failure);
@@ -194,10 +194,10 @@ bool assets_try_read(assets_t *assets, source_t *source, uint64_t offset, const 
                read_without_waiting(file->fd, sizeof file->header + offset, parts, count) &&
                cache_reader_still_sealed(file);
     } else {
-        const extent_t *extent = &descriptor->extent;
-        done = read_without_waiting(extent->fd, extent->start + source->start + offset, parts,
+        const open_file_t *opened = &descriptor->opened;
+        done = read_without_waiting(opened->fd, opened->start + source->start + offset, parts,
                                     count) &&
-               disk_unchanged(extent->fd, &extent->state);
+               disk_unchanged(opened->fd, &opened->state);
     }
     put_back(source, descriptor);
     return done;

@@ -14,7 +14,7 @@
 #define DEFLATED_WINDOW_BYTES 65536
 
 struct reader {
-    extent_t extent;
+    open_file_t file;
     inflater_t *inflater;
     int error;
     bool unchecked; /* something was loaded since the last check */
@@ -27,24 +27,24 @@ struct reader {
     uint8_t window[];
 };
 
-reader_t *reader_create(const extent_t *extent)
+reader_t *reader_create(const open_file_t *file)
 {
-    size_t window_bytes = extent->deflated ? DEFLATED_WINDOW_BYTES : PLAIN_WINDOW_BYTES;
-    reader_t *reader = memory_zeroed(1, sizeof *reader + MIN(window_bytes, extent->bytes));
-    reader->extent = *extent;
+    size_t window_bytes = file->deflated ? DEFLATED_WINDOW_BYTES : PLAIN_WINDOW_BYTES;
+    reader_t *reader = memory_zeroed(1, sizeof *reader + MIN(window_bytes, file->bytes));
+    reader->file = *file;
     reader->window_bytes = window_bytes;
-    reader->summing = extent->deflated;
-    if (extent->deflated)
-        reader->inflater = inflater_create(&reader->extent, &reader->fetched);
+    reader->summing = file->deflated;
+    if (file->deflated)
+        reader->inflater = inflater_create(&reader->file, &reader->fetched);
     return reader;
 }
 
-extent_t reader_detach(reader_t *reader)
+open_file_t reader_detach(reader_t *reader)
 {
-    extent_t extent = reader->extent;
+    open_file_t file = reader->file;
     inflater_destroy(reader->inflater);
     free(reader);
-    return extent;
+    return file;
 }
 
 void reader_destroy(reader_t *reader)
@@ -53,9 +53,9 @@ void reader_destroy(reader_t *reader)
         close(reader_detach(reader).fd);
 }
 
-const extent_t *reader_extent(const reader_t *reader)
+const open_file_t *reader_file(const reader_t *reader)
 {
-    return &reader->extent;
+    return &reader->file;
 }
 
 static void extend_sum(reader_t *reader, uint64_t offset, const uint8_t *bytes, size_t count)
@@ -65,16 +65,16 @@ static void extend_sum(reader_t *reader, uint64_t offset, const uint8_t *bytes, 
     size_t known = reader->summed - offset;
     reader->sum = (uint32_t)crc32_z(reader->sum, bytes + known, count - known);
     reader->summed = offset + count;
-    const extent_t *extent = &reader->extent;
-    if (reader->summed == extent->bytes && extent->has_crc && reader->sum != extent->crc)
+    const open_file_t *file = &reader->file;
+    if (reader->summed == file->bytes && file->has_crc && reader->sum != file->crc)
         reader->error = EBADMSG;
 }
 
-static bool load_plain(const extent_t *extent, uint64_t offset, uint8_t *buffer, size_t bytes)
+static bool load_plain(const open_file_t *file, uint64_t offset, uint8_t *buffer, size_t bytes)
 {
-    uint64_t at = extent->start + offset;
-    return at ? disk_read(extent->fd, at, buffer, bytes)
-              : disk_read_header(extent->fd, extent->bytes, buffer, bytes);
+    uint64_t at = file->start + offset;
+    return at ? disk_read(file->fd, at, buffer, bytes)
+              : disk_read_header(file->fd, file->bytes, buffer, bytes);
 }
 
 static void load(reader_t *reader, uint64_t offset, uint8_t *buffer, size_t bytes)
@@ -82,7 +82,7 @@ static void load(reader_t *reader, uint64_t offset, uint8_t *buffer, size_t byte
     reader->unchecked = true;
     if (reader->inflater)
         reader->error = inflater_read(reader->inflater, offset, buffer, bytes);
-    else if (load_plain(&reader->extent, offset, buffer, bytes))
+    else if (load_plain(&reader->file, offset, buffer, bytes))
         reader->fetched += bytes;
     else
         reader->error = errno;
@@ -99,7 +99,7 @@ static size_t read_some(reader_t *reader, uint64_t offset, uint8_t *buffer, size
             return bytes;
         }
         reader->window_start = offset - offset % reader->window_bytes;
-        reader->window_end = MIN(reader->window_start + reader->window_bytes, reader->extent.bytes);
+        reader->window_end = MIN(reader->window_start + reader->window_bytes, reader->file.bytes);
         load(reader, reader->window_start, reader->window,
              reader->window_end - reader->window_start);
     }
@@ -110,7 +110,7 @@ static size_t read_some(reader_t *reader, uint64_t offset, uint8_t *buffer, size
 
 size_t reader_read(reader_t *reader, uint64_t offset, void *buffer, size_t bytes)
 {
-    bytes = offset < reader->extent.bytes ? MIN(bytes, reader->extent.bytes - offset) : 0;
+    bytes = offset < reader->file.bytes ? MIN(bytes, reader->file.bytes - offset) : 0;
     for (size_t done = 0; done < bytes && !reader->error;)
         done += read_some(reader, offset + done, (uint8_t *)buffer + done, bytes - done);
     return reader->error ? 0 : bytes;
@@ -119,7 +119,7 @@ size_t reader_read(reader_t *reader, uint64_t offset, void *buffer, size_t bytes
 uint32_t reader_sum(reader_t *reader, uint64_t end)
 {
     reader->summing = true;
-    end = MIN(end, reader->extent.bytes);
+    end = MIN(end, reader->file.bytes);
     while (reader->summed < end && !reader->error) {
         uint8_t bytes[32768];
         uint64_t offset = reader->summed;
@@ -138,7 +138,7 @@ uint64_t reader_take_fetched(reader_t *reader)
 
 streamd_status reader_check(reader_t *reader, const char *name, failure_t *failure)
 {
-    if (reader->unchecked && !disk_unchanged(reader->extent.fd, &reader->extent.state))
+    if (reader->unchecked && !disk_unchanged(reader->file.fd, &reader->file.state))
         return disk_refuse_changed(name, failure);
     reader->unchecked = false;
     if (reader->error == EBADMSG)
@@ -156,7 +156,7 @@ size_t reader_cursor_read(reader_cursor_t *cursor, void *buffer, size_t bytes)
 
 int64_t reader_cursor_seek(reader_cursor_t *cursor, int64_t offset, int whence)
 {
-    uint64_t base = whence == SEEK_END ? cursor->reader->extent.bytes : cursor->offset;
+    uint64_t base = whence == SEEK_END ? cursor->reader->file.bytes : cursor->offset;
     int64_t target = (int64_t)((whence == SEEK_SET ? 0 : base) + (uint64_t)offset);
     if (target < 0)
         return -1;

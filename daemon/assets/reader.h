@@ -3,18 +3,18 @@
 #ifndef STREAMD_ASSETS_READER_H
 #define STREAMD_ASSETS_READER_H
 
-#include "daemon/assets/extent.h"
+#include "daemon/assets/asset_file.h"
 
 typedef struct reader reader_t;
 
 /* Takes over the descriptor. */
-reader_t *reader_create(const extent_t *extent);
+reader_t *reader_create(const open_file_t *file);
 void reader_destroy(reader_t *reader);
 
-const extent_t *reader_extent(const reader_t *reader);
+const open_file_t *reader_file(const reader_t *reader);
 
 /* Destroys the reader but leaves its descriptor open. */
-extent_t reader_detach(reader_t *reader);
+open_file_t reader_detach(reader_t *reader);
 
 /* Returns fewer than `bytes` only at the end of the file, or after an error. */
 size_t reader_read(reader_t *reader, uint64_t offset, void *buffer, size_t bytes);

@@ -111,7 +111,7 @@ streamd_status roots_find(roots_t *roots, const char *name, found_file_t *file, 
     return status;
 }
 
-static streamd_status locate(const found_file_t *file, const char *name, extent_t *extent,
+static streamd_status locate(const found_file_t *file, const char *name, open_file_t *opened,
                              failure_t *failure)
 {
     while (disk_state_is_fresh(&file->state))
@@ -119,33 +119,33 @@ static streamd_status locate(const found_file_t *file, const char *name, extent_
     if (!file->archived)
         return STREAMD_OK;
     struct stat info;
-    if (fstat(extent->fd, &info))
+    if (fstat(opened->fd, &info))
         return disk_refuse_read(name, errno, failure);
-    extent->bytes = (uint64_t)info.st_size;
-    return zip_file_locate(file, name, extent, failure);
+    opened->bytes = (uint64_t)info.st_size;
+    return zip_file_locate(file, name, opened, failure);
 }
 
-streamd_status roots_open_file(const found_file_t *file, const char *name, extent_t *extent,
+streamd_status roots_open_file(const found_file_t *file, const char *name, open_file_t *opened,
                                failure_t *failure)
 {
-    *extent = (extent_t){
+    *opened = (open_file_t){
         .fd = open(file->path, DISK_READ_FLAGS), .bytes = file->bytes, .state = file->state};
-    if (extent->fd < 0)
+    if (opened->fd < 0)
         return errno == ENOENT ? disk_refuse_changed(name, failure)
                                : disk_refuse_read(name, errno, failure);
-    streamd_status status = locate(file, name, extent, failure);
+    streamd_status status = locate(file, name, opened, failure);
     if (status != STREAMD_OK)
-        close(extent->fd);
+        close(opened->fd);
     return status;
 }
 
-streamd_status roots_reopen(roots_t *roots, const char *name, uint64_t stamp, extent_t *extent,
+streamd_status roots_reopen(roots_t *roots, const char *name, uint64_t stamp, open_file_t *opened,
                             failure_t *failure)
 {
     found_file_t file;
     streamd_status status = roots_find(roots, name, &file, failure);
     if (status == STREAMD_OK && file.stamp == stamp)
-        return roots_open_file(&file, name, extent, failure);
+        return roots_open_file(&file, name, opened, failure);
     return status == STREAMD_ERROR_READ ? status : disk_refuse_changed(name, failure);
 }
 

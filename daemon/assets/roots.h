@@ -22,13 +22,13 @@ void roots_close(roots_t *roots);
 
 streamd_status roots_find(roots_t *roots, const char *name, found_file_t *file, failure_t *failure);
 
-/* The file may have changed since it was found, so check the extent's state after reading from it.
+/* The file may have changed since it was found, so check `opened->state` after reading from it.
  * The caller closes its descriptor. */
-streamd_status roots_open_file(const found_file_t *file, const char *name, extent_t *extent,
+streamd_status roots_open_file(const found_file_t *file, const char *name, open_file_t *opened,
                                failure_t *failure);
 
 /* Both steps, for a generation that was seen before. */
-streamd_status roots_reopen(roots_t *roots, const char *name, uint64_t stamp, extent_t *extent,
+streamd_status roots_reopen(roots_t *roots, const char *name, uint64_t stamp, open_file_t *opened,
                             failure_t *failure);
 
 void roots_each_name(roots_t *roots, void (*visit)(const char *name, void *user), void *user);

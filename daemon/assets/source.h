@@ -64,7 +64,7 @@ static inline streamd_status source_refuse_size(const source_t *source, failure_
 
 /* Leave an open file for the source's next read. Both take over the descriptor. */
 void source_keep_cache_file(source_t *source, const cache_reader_t *file);
-void source_keep_extent(source_t *source, const extent_t *extent);
+void source_keep_own_file(source_t *source, const open_file_t *opened);
 
 /* The `destroy` of the shelf of descriptors. */
 void source_descriptor_destroy(void *item);

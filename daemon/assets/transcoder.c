@@ -37,7 +37,7 @@ static decoder_t *open_decoder(const transcoder_t *transcoder, const source_t *s
         return decoder_open_bytes(transcoder->reader, source->format.kind);
     decoder_t *decoder = decoder_open_sound(transcoder->reader, false);
     if (decoder)
-        decoder->layout.format.bytes = source->format.bytes;
+        decoder->payload.format.bytes = source->format.bytes;
     return decoder;
 }
 
@@ -134,12 +134,12 @@ static streamd_status take(source_t *source, transcoder_t **transcoder, failure_
     assets_t *assets = source->assets;
     if ((*transcoder = shelf_take(&assets->transcoders, source->serial)))
         return STREAMD_OK;
-    extent_t extent;
+    open_file_t opened;
     streamd_status status =
-        roots_reopen(&assets->roots, source->name, source->format.stamp, &extent, failure);
+        roots_reopen(&assets->roots, source->name, source->format.stamp, &opened, failure);
     if (status == STREAMD_OK) {
         *transcoder = NEW(transcoder_t);
-        (*transcoder)->reader = reader_create(&extent);
+        (*transcoder)->reader = reader_create(&opened);
     }
     return status;
 }
@@ -161,13 +161,13 @@ static streamd_status decode_whole(transcoder_t *transcoder, source_t *source, f
     decoder_t *decoder = transcoder->leader ? transcoder->leader : transcoder->roamer;
     while (!decoder->ran_short && decoder->block_end < source->format.bytes &&
            decoder->block_end <= source->assets->max_asset_bytes)
-        advance(transcoder, source, decoder, decoder->layout.verbatim);
+        advance(transcoder, source, decoder, decoder->payload.verbatim);
     if (decoder->block_end > source->assets->max_asset_bytes)
         return source_refuse_size(source, failure);
     if (!decoder->block_end && source->format.bytes)
         return refuse_undecodable(transcoder, source, failure);
     decoder_end_here(decoder);
-    source->format = decoder->layout.format;
+    source->format = decoder->payload.format;
     return STREAMD_OK;
 }
 

@@ -104,7 +104,7 @@ bool zip_file_each(const char *path, void (*visit)(const zip_item_t *item, void 
         return false;
     }
     *state = disk_state_of(&info);
-    extent_t whole = {.fd = fd, .bytes = (uint64_t)info.st_size, .state = *state};
+    open_file_t whole = {.fd = fd, .bytes = (uint64_t)info.st_size, .state = *state};
     reader_cursor_t cursor = {.reader = reader_create(&whole)};
     unzFile zip = open_directory(&cursor);
     bool listed = zip ? visit_all(zip, path, visit, user, failure)
@@ -143,7 +143,7 @@ static bool go_to(unzFile zip, uint32_t directory_offset)
 }
 
 static streamd_status locate(unzFile zip, const found_file_t *file, const char *name,
-                             extent_t *extent, failure_t *failure)
+                             open_file_t *opened, failure_t *failure)
 {
     unz_file_info64 info;
     if (zip && go_to(zip, file->directory_offset) &&
@@ -153,8 +153,8 @@ static streamd_status locate(unzFile zip, const found_file_t *file, const char *
             return status;
         if (unzOpenCurrentFile2(zip, NULL, NULL, 1) == UNZ_OK &&
             (file->deflated || info.compressed_size == file->bytes)) {
-            extent->start = unzGetCurrentFileZStreamPos64(zip);
-            extent->stored_bytes = info.compressed_size;
+            opened->start = unzGetCurrentFileZStreamPos64(zip);
+            opened->stored_bytes = info.compressed_size;
             return STREAMD_OK;
         }
     }
@@ -163,19 +163,19 @@ static streamd_status locate(unzFile zip, const found_file_t *file, const char *
                   file->path);
 }
 
-streamd_status zip_file_locate(const found_file_t *file, const char *name, extent_t *extent,
+streamd_status zip_file_locate(const found_file_t *file, const char *name, open_file_t *opened,
                                failure_t *failure)
 {
-    reader_cursor_t cursor = {.reader = reader_create(extent)};
+    reader_cursor_t cursor = {.reader = reader_create(opened)};
     unzFile zip = open_directory(&cursor);
-    streamd_status status = locate(zip, file, name, extent, failure);
+    streamd_status status = locate(zip, file, name, opened, failure);
     unzClose(zip);
     streamd_status read = reader_check(cursor.reader, name, failure);
     reader_detach(cursor.reader);
 
-    extent->bytes = file->bytes;
-    extent->deflated = file->deflated;
-    extent->has_crc = true;
-    extent->crc = file->crc;
+    opened->bytes = file->bytes;
+    opened->deflated = file->deflated;
+    opened->has_crc = true;
+    opened->crc = file->crc;
     return read != STREAMD_OK ? read : status;
 }

@@ -3,7 +3,7 @@
 #ifndef STREAMD_ASSETS_ZIP_FILE_H
 #define STREAMD_ASSETS_ZIP_FILE_H
 
-#include "daemon/assets/extent.h"
+#include "daemon/assets/asset_file.h"
 
 typedef struct zip_item {
     const char *name;
@@ -20,8 +20,8 @@ typedef struct zip_item {
 bool zip_file_each(const char *path, void (*visit)(const zip_item_t *item, void *user), void *user,
                    disk_state_t *state, failure_t *failure);
 
-/* Narrows an extent that covers a whole archive to one of its files. */
-streamd_status zip_file_locate(const found_file_t *file, const char *name, extent_t *extent,
+/* Narrows `opened` from a whole archive to one of its files. */
+streamd_status zip_file_locate(const found_file_t *file, const char *name, open_file_t *opened,
                                failure_t *failure);
 
 #endif

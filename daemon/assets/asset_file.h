@@ -1,6 +1,6 @@
 /* An asset's file as the roots know it: first found, then opened. */
-#ifndef STREAMD_ASSETS_EXTENT_H
-#define STREAMD_ASSETS_EXTENT_H
+#ifndef STREAMD_ASSETS_ASSET_FILE_H
+#define STREAMD_ASSETS_ASSET_FILE_H
 
 #include "daemon/assets/disk.h"
 
@@ -19,7 +19,7 @@ typedef struct found_file {
 } found_file_t;
 
 /* The stretch of an open file that holds the asset. */
-typedef struct extent {
+typedef struct open_file {
     int fd;
     uint64_t start;
     uint64_t stored_bytes; /* if archived */
@@ -28,6 +28,6 @@ typedef struct extent {
     bool deflated;
     bool has_crc;
     uint32_t crc;
-} extent_t;
+} open_file_t;
 
 #endif
