@@ -22,6 +22,7 @@ set(STREAMD_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or t
 include(GNUInstallDirs)
 include(cmake/Targets.cmake)
 
+add_subdirectory(platform)
 add_subdirectory(base)
 add_subdirectory(client)
 if(STREAMD_DAEMON)

@@ -1,4 +1,6 @@
-streamd_module(streamd_base SOURCES id_map.c memory.c message.c nearest.c paths.c text.c)
+streamd_module(streamd_base
+  SOURCES id_map.c memory.c message.c nearest.c paths.c text.c
+  LIBRARIES streamd_platform)
 
 if(STREAMD_DAEMON)
   streamd_require(ck ck)

@@ -4,6 +4,8 @@
 #ifndef STREAMD_SCHEMA_WIRE_H
 #define STREAMD_SCHEMA_WIRE_H
 
+#include "platform/transport.h"
+
 #include <streamd/streamd.h>
 
 #include <assert.h>
@@ -16,7 +18,7 @@
 #define WIRE_MAX_PAYLOAD_BYTES (4U << 20)
 
 enum {
-    WIRE_HELLO = 1,   /* to the daemon; a game's carries its region and its doorbell eventfd */
+    WIRE_HELLO = 1,   /* to the daemon; a game's carries its region and its doorbell, a wake-up */
     WIRE_WELCOME = 2, /* to the client; a game's carries the table and the heap */
     WIRE_FRAME = 3,   /* from a game: wire_frame_t, then its visits, then its uses */
     WIRE_REQUEST = 4, /* from a tool: a JSON object with a "command" */
@@ -83,5 +85,13 @@ typedef struct wire_use {
 static_assert(sizeof(wire_hello_t) == 24 && sizeof(wire_frame_t) == 24 &&
                   sizeof(wire_visit_t) == 32 && sizeof(wire_use_t) == 48,
               "the layout is fixed");
+
+/* Sends a short message whole or not at all. `handles` may be NULL. */
+static inline bool wire_send(os_handle_t connection, uint32_t type, const void *payload,
+                             uint32_t bytes, const os_handle_t handles[TRANSPORT_HANDLES])
+{
+    wire_header_t header = {bytes, type};
+    return transport_send_message(connection, &header, sizeof header, payload, bytes, handles);
+}
 
 #endif

@@ -177,7 +177,7 @@ static void await_stop(embedded_t *embedded)
     uv_sem_post(&embedded->let_go);
 }
 
-static int transport_connect(void *user)
+static int connect_to_server(void *user)
 {
     embedded_t *embedded = user;
     int ends[2];
@@ -190,7 +190,7 @@ static int transport_connect(void *user)
     return ends[0];
 }
 
-static void transport_close(void *user)
+static void stop_server(void *user)
 {
     embedded_t *embedded = user;
     atomic_store(&embedded->stopping, true);
@@ -221,7 +221,7 @@ streamd_status streamd_embed_open(const streamd_embed_options *options, streamd_
     streamd_status status = embedded->start_status;
     if (status == STREAMD_OK)
         return streamd_internal_open(embedded->options.client,
-                                     &(transport_t){transport_connect, transport_close, embedded},
+                                     &(transport_t){connect_to_server, stop_server, embedded},
                                      client);
     await_stop(embedded);
     return status;

@@ -1,0 +1,9 @@
+streamd_module(streamd_platform
+  SOURCES
+    linux/handle.c
+    linux/shared_memory.c
+    linux/transport.c
+    linux/wakeup.c)
+
+# libstreamd's real-time calls come here, and must never enter the dynamic linker.
+target_compile_options(streamd_platform PRIVATE -fno-plt)

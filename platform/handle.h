@@ -1,0 +1,44 @@
+/* A handle is something that the operating system keeps open for us: shared memory, a wake-up or a
+ * connection. A zeroed handle is none.
+ *
+ * Everything in platform/ needs only libc, never allocates, and gives the cause of a failure in
+ * errno. Each system has a folder with the sources. */
+#ifndef STREAMD_PLATFORM_HANDLE_H
+#define STREAMD_PLATFORM_HANDLE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct os_handle {
+    intptr_t value; /* the system's own number, plus one */
+} os_handle_t;
+
+static inline bool os_handle_is_open(os_handle_t handle)
+{
+    return handle.value != 0;
+}
+
+/* The system's own number, or -1 for none. Outside platform/, it is only for libuv to poll. */
+static inline int os_handle_native(os_handle_t handle)
+{
+    return (int)(handle.value - 1);
+}
+
+static inline os_handle_t os_handle_from_native(int native)
+{
+    return (os_handle_t){(intptr_t)native + 1};
+}
+
+/* Returns the handle, and leaves none in its place. */
+static inline os_handle_t os_handle_take(os_handle_t *handle)
+{
+    os_handle_t taken = *handle;
+    handle->value = 0;
+    return taken;
+}
+
+/* Closes the handle if it is open, and leaves none in its place. Keeps errno. */
+void os_handle_close(os_handle_t *handle);
+
+#endif
