@@ -4,9 +4,10 @@ streamd_module(streamd_base
 
 if(STREAMD_DAEMON)
   streamd_require(ck ck)
-  streamd_module(streamd_channel
-    SOURCES channel.c
-    LIBRARIES streamd_base PkgConfig::ck)
+  streamd_require(uv libuv)
+  streamd_module(streamd_worker
+    SOURCES channel.c worker.c
+    LIBRARIES streamd_base PkgConfig::ck PkgConfig::uv)
   if(STREAMD_SANITIZE MATCHES thread)
     set_source_files_properties(channel.c PROPERTIES COMPILE_OPTIONS
                                 "-fno-sanitize=thread;-DSTREAMD_UNDER_TSAN")

@@ -2,88 +2,56 @@
 #include "daemon/assets/watch.h"
 
 #include "base/memory.h"
+#include "base/worker.h"
 #include "daemon/assets/source.h"
 #include "daemon/assets/watcher.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
-#include <sys/queue.h>
 #include <unistd.h>
 
-#define REPORTS_PER_TURN 64
-
-typedef struct report {
-    STAILQ_ENTRY(report) link;
-    char *name;
-} report_t;
-
 struct watch {
-    uv_async_t wake;
+    task_t task;
+    worker_t *worker;
     watch_callback_t changed;
     void *user;
     watcher_options_t watcher;
-    pthread_t thread;
-    bool running;
     _Atomic bool stopping;
     _Atomic bool ready;
-    pthread_mutex_t lock; /* held only to link or unlink a report */
-    STAILQ_HEAD(, report) reports;
 };
+
+typedef struct report {
+    task_t task;
+    watch_t *watch;
+    char *name;
+} report_t;
+
+static void deliver(task_t *task)
+{
+    report_t *report = CONTAINER_OF(task, report_t, task);
+    if (!report->watch->stopping)
+        report->watch->changed(report->name, report->watch->user);
+    free(report->name);
+    free(report);
+}
 
 static void post(const char *name, void *user)
 {
-    watch_t *watch = user;
     report_t *report = NEW(report_t);
-    report->name = name ? text_copy(name) : NULL;
-    pthread_mutex_lock(&watch->lock);
-    STAILQ_INSERT_TAIL(&watch->reports, report, link);
-    pthread_mutex_unlock(&watch->lock);
-    uv_async_send(&watch->wake);
+    *report = (report_t){{.finish = deliver}, user, name ? text_copy(name) : NULL};
+    worker_post(report->watch->worker, &report->task);
 }
 
-/* False if there was none. After a stop, reports are only freed. */
-static bool deliver_one(watch_t *watch)
+static void run_watcher(task_t *task)
 {
-    pthread_mutex_lock(&watch->lock);
-    report_t *report = STAILQ_FIRST(&watch->reports);
-    if (report)
-        STAILQ_REMOVE_HEAD(&watch->reports, link);
-    pthread_mutex_unlock(&watch->lock);
-    if (!report)
-        return false;
-    if (!watch->stopping)
-        watch->changed(report->name, watch->user);
-    free(report->name);
-    free(report);
-    return true;
-}
-
-static void on_wake(uv_async_t *wake)
-{
-    watch_t *watch = CONTAINER_OF(wake, watch_t, wake);
-    for (int i = 0; i < REPORTS_PER_TURN; i++)
-        if (!deliver_one(watch))
-            return;
-    if (!watch->stopping)
-        uv_async_send(wake);
-}
-
-static void *run_watcher(void *options)
-{
-    pthread_setname_np(pthread_self(), "streamd-watch");
-    watcher_run(options);
-    return NULL;
+    watcher_run(&CONTAINER_OF(task, watch_t, task)->watcher);
 }
 
 watch_t *watch_start(uv_loop_t *loop, assets_t *assets, watch_callback_t changed, void *user)
 {
     watch_t *watch = NEW(watch_t);
-    watch->changed = changed;
-    watch->user = user;
-    pthread_mutex_init(&watch->lock, NULL);
-    STAILQ_INIT(&watch->reports);
-    uv_async_init(loop, &watch->wake, on_wake);
+    *watch = (watch_t){{.run = run_watcher}, .changed = changed, .user = user};
     watch->watcher = (watcher_options_t){.roots = &assets->roots,
                                          .logger = &assets->logger,
                                          .stop_fd = eventfd(0, EFD_CLOEXEC),
@@ -91,12 +59,10 @@ watch_t *watch_start(uv_loop_t *loop, assets_t *assets, watch_callback_t changed
                                          .ready = &watch->ready,
                                          .changed = post,
                                          .user = watch};
-    int error = watch->watcher.stop_fd < 0
-                    ? errno
-                    : pthread_create(&watch->thread, NULL, run_watcher, &watch->watcher);
-    watch->running = !error;
-    if (error) {
-        log_line(&assets->logger, "changed files will not be reloaded: %s", strerror(error));
+    if (watch->watcher.stop_fd >= 0 && (watch->worker = worker_start(loop, "streamd-watch", 1))) {
+        worker_submit(watch->worker, &watch->task);
+    } else {
+        log_line(&assets->logger, "changed files will not be reloaded: %s", strerror(errno));
         watch->ready = true;
     }
     return watch;
@@ -107,25 +73,14 @@ bool watch_is_ready(const watch_t *watch)
     return watch->ready;
 }
 
-static void on_closed(uv_handle_t *wake)
-{
-    watch_t *watch = CONTAINER_OF(wake, watch_t, wake);
-    while (deliver_one(watch))
-        continue;
-    pthread_mutex_destroy(&watch->lock);
-    free(watch);
-}
-
 void watch_stop(watch_t *watch)
 {
     if (!watch)
         return;
     watch->stopping = true;
-    if (watch->running) {
-        eventfd_write(watch->watcher.stop_fd, 1);
-        pthread_join(watch->thread, NULL);
-    }
+    eventfd_write(watch->watcher.stop_fd, 1);
+    worker_stop(watch->worker);
     if (watch->watcher.stop_fd >= 0)
         close(watch->watcher.stop_fd);
-    uv_close((uv_handle_t *)&watch->wake, on_closed);
+    free(watch);
 }

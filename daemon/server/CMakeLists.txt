@@ -10,7 +10,6 @@ streamd_module(streamd_server
     jobs.c
     journal.c
     listener.c
-    loader.c
     messages.c
     monitor.c
     recorder.c
@@ -22,7 +21,6 @@ streamd_module(streamd_server
     trace_writer.c
   LIBRARIES
     streamd_assets
-    streamd_channel
     streamd_client
     streamd_settings
     streamd_stats

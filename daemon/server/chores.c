@@ -61,7 +61,7 @@ static void run_listing(task_t *task)
 static listing_t *new_listing(server_t *server, void (*done)(task_t *task))
 {
     listing_t *listing = NEW(listing_t);
-    listing->task = (task_t){run_listing, done, false};
+    listing->task = (task_t){.run = run_listing, .finish = done};
     listing->server = server;
     return listing;
 }
@@ -83,7 +83,7 @@ static void start_rule_listing(server_t *server)
     listing->rule_count = server->rule_count;
     listing->rules = NEW_ARRAY(rule_t, server->rule_count);
     rules_copy(listing->rules, server->rules, server->rule_count);
-    loader_submit(server->loader, &listing->task);
+    worker_submit(server->loader, &listing->task);
 }
 
 void chores_apply_rules(server_t *server, const rule_list_t *overrides)
@@ -154,7 +154,7 @@ static void advance_filler(task_t *task)
     if (!filler->name && listing->next < listing->count && !server->stopping)
         filler->name = listing->names[listing->next++];
     if (filler->name) {
-        loader_submit(server->loader, task);
+        worker_submit(server->loader, task);
         return;
     }
     free(filler);
@@ -173,7 +173,7 @@ static void start_fillers(task_t *task)
     unsigned fillers = listing->fillers = listing->server->settings->device ? 1 : CACHE_FILLERS;
     while (fillers--) {
         filler_t *filler = NEW(filler_t);
-        filler->task = (task_t){run_filler, advance_filler, false};
+        filler->task = (task_t){.run = run_filler, .finish = advance_filler};
         filler->listing = listing;
         advance_filler(&filler->task);
     }
@@ -184,7 +184,7 @@ void chores_fill_cache(server_t *server)
     if (server->cache_fill.running)
         return;
     server->cache_fill = (cache_fill_t){.running = true};
-    loader_submit(server->loader, &new_listing(server, start_fillers)->task);
+    worker_submit(server->loader, &new_listing(server, start_fillers)->task);
 }
 
 void chores_free(server_t *server)

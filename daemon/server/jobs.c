@@ -57,6 +57,7 @@ static void finish_load(task_t *task)
     server_t *server = load->server;
     core_job_t *job = load->job;
     if (!server->stopping) {
+        core_set_time(server->core, clock_now_us());
         if (load->complaint)
             server_complain(server, "%s", load->complaint);
         if (job->kind == JOB_OPEN && job->status == STREAMD_OK && server->tracked_game_count)
@@ -88,8 +89,8 @@ void jobs_start(void *user, core_job_t *job)
     if (read_in_place(server, job, now))
         return;
     load_t *load = NEW(load_t);
-    *load = (load_t){{run_load, finish_load, false}, server, .job = job};
-    loader_submit(server->loader, &load->task);
+    *load = (load_t){{.run = run_load, .finish = finish_load}, server, .job = job};
+    worker_submit(server->loader, &load->task);
 }
 
 void jobs_close_source(void *server, void *source)
@@ -128,13 +129,13 @@ static void finish_trim(task_t *task)
 
 int64_t jobs_trim(server_t *server, int64_t now_us)
 {
-    if (!server->trim_at_us || !loader_is_idle(server->loader))
+    if (!server->trim_at_us || worker_busy(server->loader))
         return CORE_NEVER;
     if (now_us < server->trim_at_us)
         return server->trim_at_us;
     server->trim_at_us = 0;
     load_t *load = NEW(load_t);
-    *load = (load_t){{run_trim, finish_trim, false}, .server = server};
-    loader_submit(server->loader, &load->task);
+    *load = (load_t){{.run = run_trim, .finish = finish_trim}, .server = server};
+    worker_submit(server->loader, &load->task);
     return CORE_NEVER;
 }

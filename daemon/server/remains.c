@@ -29,8 +29,8 @@ void remains_take(server_t *server, int fds[SOCKET_PASSED_FDS])
     remains_t *remains = server->remains;
     if (!remains) {
         remains = server->remains = NEW(remains_t);
-        *remains =
-            (remains_t){{close_all, finish, false}, server, .due_us = clock_now_us() + DELAY_US};
+        *remains = (remains_t){
+            {.run = close_all, .finish = finish}, server, .due_us = clock_now_us() + DELAY_US};
     }
     if (remains->closing || remains->count == MAX_WAITING) {
         socket_close_passed(fds);
@@ -48,7 +48,7 @@ int64_t remains_tick(server_t *server, int64_t now_us)
     if (now_us < remains->due_us)
         return remains->due_us;
     remains->closing = true;
-    loader_submit(server->loader, &remains->task);
+    worker_submit(server->loader, &remains->task);
     return CORE_NEVER;
 }
 

@@ -19,6 +19,7 @@
 #define SHORTEST_TIMED_TURN_US 100
 #define ACCEPTS_PER_TURN 32
 #define ACCEPT_PAUSE_US 100000
+#define MAX_LOADER_THREADS 24
 #define LOADER_PATIENCE_US 2000000
 
 void server_complain(server_t *server, const char *format, ...)
@@ -109,7 +110,6 @@ static void tick(uv_prepare_t *prepare)
     server_t *server = prepare->data;
     int64_t start = clock_now_us();
     core_set_time(server->core, start);
-    loader_collect(server->loader);
     sync_games(server);
     bool more = core_forget_names(server->core);
     if (more)
@@ -119,7 +119,6 @@ static void tick(uv_prepare_t *prepare)
     due = earlier(due, recorder_tick(server, start));
     due = earlier(due, jobs_trim(server, start));
     due = earlier(due, remains_tick(server, start));
-    due = earlier(due, loader_dispatch(server->loader, start));
     due = earlier(due, resume_accepting(server, start));
     more |= jobs_finish_in_place(server);
     game_t *game;
@@ -233,8 +232,9 @@ static void free_server(server_t *server)
     free(server);
 }
 
-static void release(server_t *server)
+static void release(void *user)
 {
+    server_t *server = user;
     if (!--server->users)
         free_server(server);
 }
@@ -252,25 +252,9 @@ static void close_handle(server_t *server, void *handle)
     uv_close(handle, on_handle_closed);
 }
 
-static void end_with_loader(server_t *server)
-{
-    close_handle(server, &server->wake);
-    release(server);
-}
-
-static void on_wake(uv_async_t *wake)
-{
-    server_t *server = wake->data;
-    if (server->stuck && loader_stop(server->loader, 0))
-        end_with_loader(server);
-}
-
 static bool start_threads(server_t *server, failure_t *failure)
 {
-    if (uv_async_init(server->loop, &server->wake, on_wake))
-        return FAIL(failure, "cannot make an eventfd: raise the limit on open files");
-    server->wake.data = server;
-    if (!(server->loader = loader_start(&server->wake)))
+    if (!(server->loader = worker_start(server->loop, "streamd-loader", MAX_LOADER_THREADS)))
         return FAIL(failure, "cannot start a thread: raise the limit on processes");
     stats_options_t options = {.database = server->db_path,
                                .profile = server->settings->profile,
@@ -348,14 +332,11 @@ static void on_saved(void *user, const failure_t *failure)
     server_t *server = user;
     if (failure)
         log_line(&server->logger, "%s", failure->text);
-    if (server->loader && !loader_stop(server->loader, LOADER_PATIENCE_US)) {
-        /* Its thread may still write to the heap and wake the loop, so both are left to it. */
+    /* A load that is stuck may still write to the heap, so the server is freed only after it. */
+    if (!server->loader)
+        release(server);
+    else if (!worker_stop_within(server->loader, LOADER_PATIENCE_US, release, server))
         log_line(&server->logger, "a load is stuck: stopping without it");
-        server->stuck = true;
-        uv_unref((uv_handle_t *)&server->wake);
-        return;
-    }
-    end_with_loader(server);
 }
 
 void server_stop(server_t *server)

@@ -4,11 +4,11 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/worker.h"
 #include "daemon/assets/watch.h"
 #include "daemon/core/inspect.h"
 #include "daemon/server/journal.h"
 #include "daemon/server/listener.h"
-#include "daemon/server/loader.h"
 #include "daemon/server/server.h"
 #include "daemon/server/shared_memory.h"
 #include "daemon/stats/service.h"
@@ -38,7 +38,6 @@ struct server {
     char *cache_path;
     int64_t started_us;
     bool stopping;
-    bool stuck;     /* it has stopped but for a load */
     unsigned users; /* one until it has stopped, and one for each handle that is closing */
 
     shared_memory_t heap;
@@ -63,15 +62,14 @@ struct server {
     size_t tracked_game_count;
     uint64_t dropped_uses;
 
-    /* The loop ticks before every wait. The other two handles only end a wait. */
+    /* The loop ticks before every wait. The alarm only ends a wait. */
     uv_prepare_t before_wait;
     uv_timer_t alarm;
-    uv_async_t wake;
     int64_t timed_us;
     int64_t timed_cpu_us;
     int64_t longest_turn_us;
 
-    loader_t *loader;
+    worker_t *loader;
     core_job_t *read_in_place[CORE_MAX_JOBS]; /* done during this tick, on the loop itself */
     size_t read_in_place_count;
     uint64_t read_in_place_bytes;

@@ -2,9 +2,9 @@
 
 #include "base/memory.h"
 #include "base/paths.h"
+#include "base/worker.h"
 #include "daemon/server/status.h"
 #include "daemon/stats/runs.h"
-#include "daemon/stats/worker.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -30,7 +30,7 @@ typedef struct trace_file {
 } trace_file_t;
 
 typedef struct parcel {
-    job_t job;
+    task_t task;
     trace_writer_t *writer;
     uint64_t run;
     trace_row_t *rows; /* it owns their names */
@@ -165,9 +165,9 @@ static void write_rows(trace_writer_t *writer, const parcel_t *parcel)
     free(text);
 }
 
-static void run_parcel(job_t *job)
+static void run_parcel(task_t *task)
 {
-    parcel_t *parcel = CONTAINER_OF(job, parcel_t, job);
+    parcel_t *parcel = CONTAINER_OF(task, parcel_t, task);
     trace_writer_t *writer = parcel->writer;
     trace_file_t *file = &writer->file;
     locale_t before = uselocale(writer->plain_numbers);
@@ -199,14 +199,9 @@ static void free_if_done(trace_writer_t *writer)
     free(writer);
 }
 
-static void prepare_parcel(job_t *job)
+static void finish_parcel(task_t *task)
 {
-    (void)job;
-}
-
-static void finish_parcel(job_t *job)
-{
-    parcel_t *parcel = CONTAINER_OF(job, parcel_t, job);
+    parcel_t *parcel = CONTAINER_OF(task, parcel_t, task);
     parcel->writer->waiting_bytes -= parcel->bytes;
     free_if_done(parcel->writer);
     free(parcel->rows);
@@ -217,15 +212,15 @@ static parcel_t *parcel_in_hand(trace_writer_t *writer)
 {
     if (!writer->filling) {
         writer->filling = NEW(parcel_t);
-        *writer->filling = (parcel_t){
-            {prepare_parcel, run_parcel, finish_parcel, NULL}, writer, .run = writer->run};
+        *writer->filling =
+            (parcel_t){{.run = run_parcel, .finish = finish_parcel}, writer, .run = writer->run};
     }
     return writer->filling;
 }
 
 trace_writer_t *trace_writer_start(uv_loop_t *loop, const char *folder, const logger_t *logger)
 {
-    worker_t *worker = worker_start(loop, "streamd-record");
+    worker_t *worker = worker_start(loop, "streamd-record", 1);
     if (!worker)
         return NULL;
     trace_writer_t *writer = NEW(trace_writer_t);
@@ -274,7 +269,7 @@ void trace_writer_add(trace_writer_t *writer, const trace_row_t *row)
 void trace_writer_flush(trace_writer_t *writer)
 {
     if (writer->filling)
-        worker_submit(writer->worker, &writer->filling->job);
+        worker_submit(writer->worker, &writer->filling->task);
     writer->filling = NULL;
 }
 

@@ -3,6 +3,6 @@ streamd_require(uv libuv)
 
 streamd_module(streamd_stats
   SOURCES batch.c fold.c keeper.c ledger.c merge.c overrides.c profiles.c queries.c rollup.c rows.c
-          runs.c service.c snapshot.c sql.c store.c succession.c tally.c worker.c
-  LIBRARIES streamd_channel streamd_core PkgConfig::sqlite PkgConfig::uv)
+          runs.c service.c snapshot.c sql.c store.c succession.c tally.c
+  LIBRARIES streamd_worker streamd_core PkgConfig::sqlite PkgConfig::uv)
 streamd_embed_text(streamd_stats migration_001 "${PROJECT_SOURCE_DIR}/schema/sql/001_statistics.sql")

@@ -4,9 +4,9 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/worker.h"
 #include "daemon/stats/keeper.h"
 #include "daemon/stats/snapshot.h"
-#include "daemon/stats/worker.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -51,7 +51,7 @@ typedef enum write_type {
 } write_type_t;
 
 typedef struct write {
-    job_t job;
+    task_t task;
     stats_service_t *service;
     write_type_t type;
     batch_t batch;
@@ -70,7 +70,7 @@ typedef struct write {
 } write_t;
 
 typedef struct read {
-    job_t job;
+    task_t task;
     stats_service_t *service;
     uint64_t context;
     keeper_state_t state;
@@ -84,7 +84,7 @@ static write_t *new_write(stats_service_t *service, write_type_t type, void *use
 
 static void submit(write_t *write)
 {
-    worker_submit(write->service->writer, &write->job);
+    worker_submit(write->service->writer, &write->task);
 }
 
 static snapshot_t snapshot_of(stats_service_t *service, const keeper_state_t *state)
@@ -134,9 +134,9 @@ static void adopt_state(stats_service_t *service, const write_t *write)
     }
 }
 
-static void prepare_write(job_t *job)
+static void prepare_write(task_t *task)
 {
-    write_t *write = CONTAINER_OF(job, write_t, job);
+    write_t *write = CONTAINER_OF(task, write_t, task);
     stats_service_t *service = write->service;
     if (write->type == WRITE_FLUSH || write->type == WRITE_SYNC || write->type == WRITE_FORGET ||
         write->type == WRITE_CLOSE)
@@ -145,9 +145,9 @@ static void prepare_write(job_t *job)
         service->flush_waiting = false;
 }
 
-static void run_write(job_t *job)
+static void run_write(task_t *task)
 {
-    write_t *write = CONTAINER_OF(job, write_t, job);
+    write_t *write = CONTAINER_OF(task, write_t, task);
     keeper_t *keeper = &write->service->keeper;
     write_type_t type = write->type;
     bool had_trouble = !keeper->file;
@@ -214,9 +214,9 @@ static void stop_workers(stats_service_t *service)
     worker_stop(service->slow_reader);
 }
 
-static void finish_write(job_t *job)
+static void finish_write(task_t *task)
 {
-    write_t *write = CONTAINER_OF(job, write_t, job);
+    write_t *write = CONTAINER_OF(task, write_t, task);
     stats_service_t *service = write->service;
     service->waiting_runs -= write->type == WRITE_END_RUN;
     adopt_state(service, write);
@@ -233,7 +233,7 @@ static void finish_write(job_t *job)
 static write_t *new_write(stats_service_t *service, write_type_t type, void *user)
 {
     write_t *write = NEW(write_t);
-    write->job = (job_t){.prepare = prepare_write, .run = run_write, .finish = finish_write};
+    write->task = (task_t){.prepare = prepare_write, .run = run_write, .finish = finish_write};
     write->service = service;
     write->type = type;
     write->user = user;
@@ -269,9 +269,9 @@ stats_service_t *stats_service_start(uv_loop_t *loop, const stats_options_t *opt
     service->tally = tally_create(on_tally_busy, service);
     service->keeper.path = service->database;
     service->keeper.lock_wait_ms = options->lock_wait_ms ? options->lock_wait_ms : 2000;
-    service->writer = worker_start(loop, "stats-write");
-    service->reader = worker_start(loop, "stats-read");
-    service->slow_reader = worker_start(loop, "stats-read-all");
+    service->writer = worker_start(loop, "stats-write", 1);
+    service->reader = worker_start(loop, "stats-read", 1);
+    service->slow_reader = worker_start(loop, "stats-read-all", 1);
     if (!service->writer || !service->reader || !service->slow_reader) {
         stop_workers(service);
         free_service(service);
@@ -320,22 +320,22 @@ void stats_service_end_run(stats_service_t *service)
     submit(write);
 }
 
-static void prepare_read(job_t *job)
+static void prepare_read(task_t *task)
 {
-    read_t *read = CONTAINER_OF(job, read_t, job);
+    read_t *read = CONTAINER_OF(task, read_t, task);
     read->state = read->service->state;
     read->snapshot = snapshot_of(read->service, &read->state);
 }
 
-static void run_read(job_t *job)
+static void run_read(task_t *task)
 {
-    read_t *read = CONTAINER_OF(job, read_t, job);
+    read_t *read = CONTAINER_OF(task, read_t, task);
     read->profile = snapshot_profile(&read->snapshot, read->context);
 }
 
-static void finish_read(job_t *job)
+static void finish_read(task_t *task)
 {
-    read_t *read = CONTAINER_OF(job, read_t, job);
+    read_t *read = CONTAINER_OF(task, read_t, task);
     report_reading(read->service, &read->snapshot);
     read->done(read->user, read->profile);
     close_when_read(read->service);
@@ -346,12 +346,12 @@ void stats_service_profile(stats_service_t *service, uint64_t context, stats_pro
                            void *user)
 {
     read_t *read = NEW(read_t);
-    read->job = (job_t){.prepare = prepare_read, .run = run_read, .finish = finish_read};
+    read->task = (task_t){.prepare = prepare_read, .run = run_read, .finish = finish_read};
     read->service = service;
     read->context = context;
     read->done = done;
     read->user = user;
-    worker_submit(context ? service->reader : service->slow_reader, &read->job);
+    worker_submit(context ? service->reader : service->slow_reader, &read->task);
 }
 
 void stats_service_sync(stats_service_t *service, stats_done_fn *done, void *user)
