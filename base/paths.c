@@ -49,13 +49,13 @@ char *paths_config(const char *game, failure_t *failure)
     return game_path("XDG_CONFIG_HOME", ".config", game, ".ini", failure);
 }
 
-bool paths_make_parents(const char *path)
+bool paths_make_parents_as(const char *path, unsigned mode)
 {
     char *copy = text_copy(path);
     bool made = true;
     for (char *slash = strchr(copy, '/'); made && slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        made = slash == copy || mkdir(copy, 0700) == 0 || errno == EEXIST;
+        made = slash == copy || mkdir(copy, mode) == 0 || errno == EEXIST;
         *slash = '/';
     }
     free(copy);

@@ -18,6 +18,7 @@ char *paths_cache(const char *game, failure_t *failure);
 char *paths_config(const char *game, failure_t *failure);
 
 /* Creates the folders above `path`. Sets errno on failure. */
-bool paths_make_parents(const char *path);
+bool paths_make_parents_as(const char *path, unsigned mode);
+#define paths_make_parents(path) paths_make_parents_as(path, 0700)
 
 #endif

@@ -17,11 +17,12 @@ static inline size_t sized_common_bytes(const void *theirs, size_t ours, size_t 
 }
 
 /* Fields that the caller lacks become zero, as do all of them if `theirs` is NULL. */
-static inline void sized_take(void *ours, size_t size, const void *theirs, size_t first)
+static inline void *sized_take(void *ours, size_t size, const void *theirs, size_t first)
 {
     memset(ours, 0, size);
     if (theirs)
         memcpy(ours, theirs, sized_common_bytes(theirs, size, first));
+    return ours;
 }
 
 /* Leaves the caller's `size` as it is. */
@@ -31,5 +32,13 @@ static inline void sized_give(void *theirs, const void *ours, size_t size, size_
     if (bytes > sizeof(uint32_t))
         memcpy((uint32_t *)theirs + 1, (const uint32_t *)ours + 1, bytes - sizeof(uint32_t));
 }
+
+/* For `view = SIZED_TAKE(streamd_crowd_view, view, lod_scale)`: our version of the caller's struct,
+ * which lasts to the end of the block, or NULL for NULL. `last` is version 1.0's last field. */
+#define SIZED_TAKE(type, theirs, last)                                                             \
+    ((theirs) ? sized_take(&(type){0}, sizeof(type), theirs, SIZE_THROUGH(type, last)) : NULL)
+
+#define SIZED_GIVE(theirs, ours, last)                                                             \
+    sized_give(theirs, &(ours), sizeof(ours), SIZE_THROUGH(__typeof__(ours), last))
 
 #endif

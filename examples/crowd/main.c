@@ -1,4 +1,5 @@
 /* A lit, shadowed crowd whose clips are streamed from a live daemon, in a window or to a PNG. */
+#include "base/arguments.h"
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -6,7 +7,6 @@
 #include "examples/support/figure.h"
 #include "examples/support/private_daemon.h"
 
-#include <argp.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -22,8 +22,8 @@ typedef struct options {
     const char *png;
     char **bake_words;
     unsigned count;
-    int width;
-    int height;
+    unsigned width;
+    unsigned height;
     float seconds;
 } options_t;
 
@@ -40,7 +40,6 @@ typedef struct example {
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     options_t *options = state->input;
-    char *end = "";
     switch (key) {
     case 'm':
         options->model = argument;
@@ -55,14 +54,13 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         options->png = argument;
         break;
     case 'n':
-        options->count = (unsigned)strtoul(argument, &end, 10);
+        options->count = argument_count(state, "--count", argument, 1000000);
         break;
     case 't':
-        options->seconds = strtof(argument, &end);
+        options->seconds = (float)argument_number(state, "--seconds", argument, 0, 1e6);
         break;
     case 's':
-        options->width = (int)strtol(argument, &end, 10);
-        options->height = *end == 'x' ? (int)strtol(end + 1, &end, 10) : 0;
+        argument_sides(state, "--size", argument, 16384, &options->width, &options->height);
         break;
     case ARGP_KEY_ARGS:
         options->bake_words = state->argv + state->next;
@@ -72,9 +70,6 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     default:
         return ARGP_ERR_UNKNOWN;
     }
-    if (*end || options->count < 1 || options->count > 1000000 || !(options->seconds >= 0) ||
-        options->width < 1 || options->height < 1)
-        argp_error(state, "\"%s\" is not a valid value", argument);
     return 0;
 }
 
@@ -134,7 +129,7 @@ static bool set_up(example_t *example, const options_t *options, failure_t *fail
     return parade_begin(&example->parade, example->crowd, options->count, options->clips,
                         !options->model && !options->character, failure) &&
            stage_open(&example->stage, example->crowd, options->png ? NULL : "streamd crowd",
-                      options->width, options->height, failure);
+                      (int)options->width, (int)options->height, failure);
 }
 
 static bool step(example_t *example, float seconds, failure_t *failure)

@@ -1,5 +1,6 @@
 #include "examples/world/content.h"
 
+#include "base/bytes.h"
 #include "base/memory.h"
 #include "examples/support/figure.h"
 #include "examples/support/landscape.h"
@@ -68,20 +69,14 @@ static bool make_terrain(const char *root, const char *heightmap, failure_t *fai
 
 static streamd_character *read_character(const char *root, failure_t *failure)
 {
-    char *path = text_format("%s/" MODEL_CHARACTER, root), *bytes = NULL;
-    FILE *file = fopen(path, "rbe");
-    size_t size = 0, capacity = 0;
-    while (file && !feof(file) && !ferror(file)) {
-        RESERVE(bytes, capacity, size + 65536);
-        size += fread(bytes + size, 1, capacity - size, file);
-    }
+    char *path = text_format("%s/" MODEL_CHARACTER, root);
+    bytes_t file = {0};
     streamd_character *character = NULL;
-    const char *problem = strerror(errno);
-    if (!file || streamd_character_parse(MODEL_CHARACTER, bytes, size, &character, &problem))
+    const char *problem;
+    if (file_append(&file, path, failure) &&
+        streamd_character_parse(MODEL_CHARACTER, file.data, file.size, &character, &problem))
         failure_set(failure, "%s: %s", path, problem);
-    if (file)
-        fclose(file);
-    free(bytes);
+    free(file.data);
     free(path);
     return character;
 }

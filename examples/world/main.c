@@ -1,11 +1,11 @@
 /* One world: a flight over streamed terrain, among a streamed crowd with streamed footsteps, all in
  * one heap. It is flown more than once, to show what the daemon learns. */
+#include "base/arguments.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "examples/support/private_daemon.h"
 #include "examples/world/flight.h"
 
-#include <argp.h>
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
@@ -44,20 +44,11 @@ static const struct argp_option flags[] = {
     {0},
 };
 
-/* Leaves `text` after the number, which must be followed by `ending`. */
-static int take_number(char **text, char ending, long limit, struct argp_state *state)
-{
-    const char *whole = *text;
-    long number = strtol(whole, text, 10);
-    if (number < 1 || number > limit || *(*text)++ != ending)
-        argp_error(state, "\"%s\" is not valid here: numbers go from 1 to %ld", whole, limit);
-    return (int)number;
-}
-
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
     options_t *options = state->input;
     flight_plan_t *plan = &options->plan;
+    unsigned width, height;
     switch (key) {
     case KEY_HEIGHTMAP:
         options->heightmap = text;
@@ -69,17 +60,18 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         plan->png_folder = text;
         return 0;
     case KEY_SIZE:
-        plan->width = take_number(&text, 'x', 8192, state);
-        plan->height = take_number(&text, '\0', 8192, state);
+        argument_sides(state, "--size", text, 8192, &width, &height);
+        plan->width = (int)width;
+        plan->height = (int)height;
         return 0;
     case KEY_SECONDS:
-        plan->seconds = (float)take_number(&text, '\0', 3600, state);
+        plan->seconds = (float)argument_number(state, "--seconds", text, 1, 3600);
         return 0;
     case KEY_COUNT:
-        plan->walkers = (unsigned)take_number(&text, '\0', 1000000, state);
+        plan->walkers = argument_count(state, "--count", text, 1000000);
         return 0;
     case KEY_RUNS:
-        options->runs = (unsigned)take_number(&text, '\0', 1000, state);
+        options->runs = argument_count(state, "--runs", text, 1000);
         return 0;
     case KEY_BUDGET:
         plan->budget = text;

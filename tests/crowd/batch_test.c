@@ -1,6 +1,7 @@
 /* Culling, LODs and draw counts. */
 #include "tests/crowd/capture.h"
 #include "tests/crowd/fixture.h"
+#include "tests/support/sized.h"
 
 #include <criterion/criterion.h>
 #include <math.h>
@@ -135,4 +136,34 @@ Test(batch, a_long_attachment_widens_the_bounds)
     cr_assert_eq(streamd_character_attach(fixture.character, &pike), STREAMD_OK);
     cr_assert_eq(streamd_crowd_create(fixture.client, fixture.character, NULL, &fixture.crowd), 0);
     check_culling(&fixture, false);
+}
+
+Test(batch, shorter_and_longer_structs_are_respected)
+{
+    bake_figure();
+    /* The number of members is out of range, but lies beyond the struct's size. */
+    fixture_t fixture =
+        fixture_open(&(streamd_crowd_options){.size = sizeof(uint32_t), .max_members = UINT32_MAX});
+    streamd_crowd *crowd = fixture.crowd;
+    streamd_crowd_view view = view_from((float[]){0, 1, 5}, (float[]){0, 1, 0});
+    add_line(&fixture, 10);
+    EXPECT_SIZE_RESPECTED(streamd_crowd_batch, draws, streamd_crowd_batch_view(crowd, &view, out))
+    EXPECT_SIZE_RESPECTED(streamd_crowd_texels, halves, streamd_crowd_get_poses(crowd, out))
+    EXPECT_SIZE_RESPECTED(streamd_crowd_counters, pool_bytes,
+                          streamd_crowd_get_counters(crowd, out))
+    EXPECT_SIZE_RESPECTED(streamd_character_part, name,
+                          streamd_character_get_part(fixture.character, 0, out))
+    EXPECT_SIZE_RESPECTED(streamd_character_clip, name,
+                          streamd_character_get_clip(fixture.character, 0, out))
+
+    struct {
+        streamd_placement known;
+        float later;
+    } longer = {{.size = sizeof longer, .scale = 2}, NAN};
+    streamd_placement shorter = {.size = offsetof(streamd_placement, scale), .scale = 2};
+    cr_expect_eq(
+        state_of(&fixture, add_playing(&fixture, &longer.known, (streamd_clip_play){0})).scale, 2);
+    cr_expect_eq(state_of(&fixture, add_playing(&fixture, &shorter, (streamd_clip_play){0})).scale,
+                 1);
+    fixture_close(&fixture);
 }

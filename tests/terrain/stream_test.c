@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "tests/support/check.h"
 #include "tests/support/scratch.h"
+#include "tests/support/sized.h"
 #include "tests/terrain/gauge.h"
 
 #include <criterion/criterion.h>
@@ -42,6 +43,20 @@ Test(stream, version_1_streams_to_its_place_in_the_world)
     cr_expect_float_eq(normal[2] / normal[1], 7 / 3.0, 1e-3);
     cr_expect_eq(streamd_terrain_height(rig.terrain, 36.1F, 30, &y, NULL), STREAMD_ERROR_NOT_FOUND);
     cr_expect_eq(streamd_terrain_height(rig.terrain, NAN, 30, &y, NULL), STREAMD_ERROR_NOT_FOUND);
+    rig_stop(&rig);
+}
+
+Test(stream, shorter_and_longer_structs_are_respected)
+{
+    const char *fixture = STREAMD_SOURCE_DIR "/tests/terrain/version1";
+    cr_assert_eq(process_run(ARGS("cp", "-r", fixture, scratch_path("assets/map"))).status, 0);
+    rig_t rig =
+        rig_start(NULL, (streamd_terrain_options){.size = offsetof(streamd_terrain_options, origin),
+                                                  .origin = {NAN}});
+    cr_assert_eq(rig_settle(&rig, view_at(0, 0)), STREAMD_OK);
+    EXPECT_SIZE_RESPECTED(streamd_terrain_tile, heights,
+                          streamd_terrain_get_tile(rig.terrain, 0, out))
+    EXPECT_SIZE_RESPECTED(streamd_terrain_info, bounds, streamd_terrain_get_info(rig.terrain, out))
     rig_stop(&rig);
 }
 

@@ -1,25 +1,13 @@
 #include "tools/bake/output.h"
 
 #include "base/memory.h"
+#include "base/paths.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
-
-static bool make_folders(char *path)
-{
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        bool exists = mkdir(path, 0777) == 0 || errno == EEXIST;
-        *slash = '/';
-        if (!exists)
-            return false;
-    }
-    return true;
-}
 
 static bool write_file(const char *path, const void *bytes, size_t size)
 {
@@ -33,8 +21,8 @@ static bool write_file(const char *path, const void *bytes, size_t size)
 bool output_write(const char *path, const void *bytes, size_t size, failure_t *failure)
 {
     char *partial = text_format("%s.%d.partial", path, getpid());
-    bool done =
-        make_folders(partial) && write_file(partial, bytes, size) && rename(partial, path) == 0;
+    bool done = paths_make_parents_as(partial, 0777) && write_file(partial, bytes, size) &&
+                rename(partial, path) == 0;
     if (!done) {
         failure_set(failure, "cannot write %s: %s; check the folder given to -o", path,
                     strerror(errno));
@@ -47,7 +35,7 @@ bool output_write(const char *path, const void *bytes, size_t size, failure_t *f
 bool output_make_folder(const char *folder, failure_t *failure)
 {
     char *path = text_format("%s/", folder);
-    bool done = make_folders(path) ||
+    bool done = paths_make_parents_as(path, 0777) ||
                 FAIL(failure, "cannot make the folder %s: %s", folder, strerror(errno));
     free(path);
     return done;

@@ -2,6 +2,7 @@
  * that skinning, batching and drawing need not know about it. */
 #include "client/gl/crowd/affine.h"
 #include "client/gl/crowd/character.h"
+#include "schema/sized.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -103,24 +104,24 @@ static void append_part(character_file_t *file, const streamd_attachment *attach
 streamd_status streamd_character_attach(streamd_character *character,
                                         const streamd_attachment *attachment)
 {
-    if (!character || !attachment || !is_valid(character, attachment))
+    streamd_attachment *copy = SIZED_TAKE(streamd_attachment, attachment, hidden);
+    if (!character || !copy || !is_valid(character, copy))
         return STREAMD_ERROR_ARGUMENT;
     character_file_t *file = &character->file;
     if (character_rows(file, CHARACTER_PARTS) == CHARACTER_MAX_PARTS)
         return STREAMD_ERROR_NO_ROOM;
 
     /* The name may point into the text that is about to move. */
-    streamd_attachment copy = *attachment;
-    char *name = strdup(attachment->name);
+    char *name = strdup(copy->name);
     bool fits = name != NULL;
-    copy.name = name;
-    file->text = grown(file, CHARACTER_TEXT, file->text, strlen(attachment->name) + 1, &fits);
+    copy->name = name;
+    file->text = grown(file, CHARACTER_TEXT, file->text, name ? strlen(name) + 1 : 1, &fits);
     file->parts = grown(file, CHARACTER_PARTS, file->parts, 1, &fits);
-    file->vertices = grown(file, CHARACTER_VERTICES, file->vertices, copy.vertex_count, &fits);
-    file->indices = grown(file, CHARACTER_INDICES, file->indices, copy.index_count, &fits);
+    file->vertices = grown(file, CHARACTER_VERTICES, file->vertices, copy->vertex_count, &fits);
+    file->indices = grown(file, CHARACTER_INDICES, file->indices, copy->index_count, &fits);
     if (name && fits) {
-        append_part(file, &copy);
-        append_mesh(character, &copy);
+        append_part(file, copy);
+        append_mesh(character, copy);
     }
     free(name);
     return fits ? STREAMD_OK : STREAMD_ERROR_SYSTEM;

@@ -2,6 +2,7 @@
  * parts that the whole LOD shows share them. A part that only some show gets copies of those. */
 #include "client/gl/common/frustum.h"
 #include "client/gl/crowd/pose.h"
+#include "schema/sized.h"
 
 #include <stdlib.h>
 
@@ -171,6 +172,7 @@ static bool batch_lod(streamd_crowd *crowd, uint32_t lod, lod_group_t *group,
 streamd_status streamd_crowd_batch_view(streamd_crowd *crowd, const streamd_crowd_view *view,
                                         streamd_crowd_batch *batch)
 {
+    view = SIZED_TAKE(streamd_crowd_view, view, lod_scale);
     if (!view || !batch)
         return STREAMD_ERROR_ARGUMENT;
     lod_group_t groups[STREAMD_CROWD_LODS] = {0};
@@ -179,9 +181,10 @@ streamd_status streamd_crowd_batch_view(streamd_crowd *crowd, const streamd_crow
     select_members(crowd, view, groups);
 
     bool fits = true;
-    *batch = (streamd_crowd_batch){.size = batch->size, .draws = crowd->draws};
+    streamd_crowd_batch result = {.draws = crowd->draws};
     for (uint32_t lod = 0; lod < STREAMD_CROWD_LODS && fits; lod++)
-        fits = groups[lod].count == 0 || batch_lod(crowd, lod, &groups[lod], batch);
-    batch->instances = crowd->instances;
+        fits = groups[lod].count == 0 || batch_lod(crowd, lod, &groups[lod], &result);
+    result.instances = crowd->instances;
+    SIZED_GIVE(batch, result, draws);
     return fits ? STREAMD_OK : STREAMD_ERROR_SYSTEM;
 }

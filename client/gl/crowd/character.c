@@ -134,7 +134,7 @@ void streamd_character_get_info(const streamd_character *character, streamd_char
         .indices = file->indices,
     };
     memcpy(result.extent, file->header.extent, sizeof result.extent);
-    sized_give(info, &result, sizeof result, SIZE_THROUGH(streamd_character_info, indices));
+    SIZED_GIVE(info, result, indices);
 }
 
 streamd_status streamd_character_get_part(const streamd_character *character, int index,
@@ -143,8 +143,7 @@ streamd_status streamd_character_get_part(const streamd_character *character, in
     if (!character_has(character, CHARACTER_PARTS, index))
         return STREAMD_ERROR_ARGUMENT;
     const character_part_t *stored = &character->file.parts[index];
-    *part = (streamd_character_part){
-        .size = part->size,
+    streamd_character_part result = {
         .image = stored->image == CHARACTER_NONE ? -1 : (int)stored->image,
         .influences = stored->influences,
         .alpha_cutoff = stored->alpha_cutoff,
@@ -152,7 +151,8 @@ streamd_status streamd_character_get_part(const streamd_character *character, in
         .hidden = stored->flags & CHARACTER_PART_HIDDEN,
         .name = character->file.text + stored->name,
     };
-    memcpy(part->color, stored->color, sizeof part->color);
+    memcpy(result.color, stored->color, sizeof result.color);
+    SIZED_GIVE(part, result, name);
     return STREAMD_OK;
 }
 
@@ -162,9 +162,10 @@ streamd_status streamd_character_get_image(const streamd_character *character, i
     if (!character_has(character, CHARACTER_IMAGES, index))
         return STREAMD_ERROR_ARGUMENT;
     const character_image_t *stored = &character->file.images[index];
-    image->width = stored->width;
-    image->height = stored->height;
-    image->pixels = character->file.pixels + stored->first_pixel;
+    streamd_character_image result = {.width = stored->width,
+                                      .height = stored->height,
+                                      .pixels = character->file.pixels + stored->first_pixel};
+    SIZED_GIVE(image, result, pixels);
     return STREAMD_OK;
 }
 
@@ -174,13 +175,13 @@ streamd_status streamd_character_get_clip(const streamd_character *character, in
     if (!character_has(character, CHARACTER_CLIPS, index))
         return STREAMD_ERROR_ARGUMENT;
     const character_clip_t *stored = &character->file.clips[index];
-    *clip = (streamd_character_clip){
-        .size = clip->size,
+    streamd_character_clip result = {
         .frames = stored->frames,
         .duration = stored->duration,
         .travel = {stored->travel[0], 0, stored->travel[1]},
         .turn = stored->travel[2],
         .name = character->file.text + stored->name,
     };
+    SIZED_GIVE(clip, result, name);
     return STREAMD_OK;
 }

@@ -1,6 +1,8 @@
 /* Makes a crowd, and answers questions about it as a whole. */
 #include "client/gl/crowd/crowd.h"
 
+#include "schema/sized.h"
+
 #include <stdlib.h>
 
 #define DEFAULT_MEMBERS 16384
@@ -58,8 +60,8 @@ static streamd_status register_sounds(streamd_crowd *crowd)
 streamd_status streamd_crowd_create(streamd_client *client, const streamd_character *character,
                                     const streamd_crowd_options *options, streamd_crowd **crowd)
 {
-    static const streamd_crowd_options defaults = {0};
-    options = options ? options : &defaults;
+    options = options ? options : &(streamd_crowd_options){0};
+    options = SIZED_TAKE(streamd_crowd_options, options, lod_distances);
     if (!client || !character || !crowd || options->max_members > MAX_MEMBERS ||
         options->pool_bytes > MAX_POOL_BYTES)
         return STREAMD_ERROR_ARGUMENT;
@@ -110,10 +112,11 @@ const streamd_character *streamd_crowd_character(const streamd_crowd *crowd)
 
 void streamd_crowd_get_counters(const streamd_crowd *crowd, streamd_crowd_counters *counters)
 {
-    counters->members = crowd->member_count;
-    counters->waiting_members = crowd->waiting_count;
-    counters->dropped_events = crowd->dropped_events;
-    pool_count(&crowd->pool, counters);
+    streamd_crowd_counters result = {.members = crowd->member_count,
+                                     .waiting_members = crowd->waiting_count,
+                                     .dropped_events = crowd->dropped_events};
+    pool_count(&crowd->pool, &result);
+    SIZED_GIVE(counters, result, dropped_events);
 }
 
 streamd_status streamd_crowd_prefetch(streamd_crowd *crowd, int clip)
@@ -142,23 +145,27 @@ bool streamd_crowd_next_event(streamd_crowd *crowd, streamd_crowd_event *event)
         return false;
     const character_file_t *file = &crowd->character->file;
     const fired_event_t *fired = &crowd->events[crowd->events_taken++];
-    event->clip = fired->clip;
-    event->member = fired->member;
-    event->name = file->text + file->events[fired->event].name;
-    event->sound = crowd->sounds[fired->event];
-    memcpy(event->position, fired->position, sizeof event->position);
+    streamd_crowd_event result = {.clip = fired->clip,
+                                  .member = fired->member,
+                                  .name = file->text + file->events[fired->event].name,
+                                  .sound = crowd->sounds[fired->event]};
+    memcpy(result.position, fired->position, sizeof result.position);
+    SIZED_GIVE(event, result, position);
     return true;
 }
 
 void streamd_crowd_get_poses(const streamd_crowd *crowd, streamd_crowd_texels *texels)
 {
-    *texels = (streamd_crowd_texels){.size = texels->size,
-                                     .width = crowd->pool.width,
-                                     .height = crowd->pool.height,
-                                     .halves = crowd->pool.halves};
+    streamd_crowd_texels result = {
+        .width = crowd->pool.width, .height = crowd->pool.height, .halves = crowd->pool.halves};
+    SIZED_GIVE(texels, result, halves);
 }
 
 bool streamd_crowd_next_upload(streamd_crowd *crowd, streamd_crowd_texels *texels)
 {
-    return pool_next_upload(&crowd->pool, texels);
+    streamd_crowd_texels result;
+    if (!pool_next_upload(&crowd->pool, &result))
+        return false;
+    SIZED_GIVE(texels, result, halves);
+    return true;
 }

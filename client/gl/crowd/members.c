@@ -28,8 +28,8 @@ static void place(streamd_crowd *crowd, member_t *member, const streamd_placemen
 streamd_status streamd_crowd_add(streamd_crowd *crowd, const streamd_placement *placement,
                                  streamd_member *member)
 {
-    static const streamd_placement at_origin = {0};
-    placement = placement ? placement : &at_origin;
+    placement = placement ? placement : &(streamd_placement){0};
+    placement = SIZED_TAKE(streamd_placement, placement, scale);
     if (!member || !placement_is_valid(placement))
         return STREAMD_ERROR_ARGUMENT;
     if (crowd->member_count == crowd->max_members)
@@ -73,6 +73,7 @@ streamd_status streamd_crowd_place(streamd_crowd *crowd, streamd_member member,
     member_t *found = member_find(crowd, member);
     if (!found)
         return STREAMD_ERROR_STALE_HANDLE;
+    placement = SIZED_TAKE(streamd_placement, placement, scale);
     if (!placement_is_valid(placement))
         return STREAMD_ERROR_ARGUMENT;
     place(crowd, found, placement);
@@ -97,7 +98,7 @@ streamd_status streamd_crowd_get_state(const streamd_crowd *crowd, streamd_membe
         .finished = base->clip && track_has_finished(base),
         .waiting = found->waiting,
     };
-    sized_give(state, &result, sizeof result, SIZE_THROUGH(streamd_member_state, waiting));
+    SIZED_GIVE(state, result, waiting);
     return STREAMD_OK;
 }
 
@@ -191,6 +192,7 @@ streamd_status streamd_crowd_play(streamd_crowd *crowd, streamd_member member,
     member_t *found = member_find(crowd, member);
     if (!found)
         return STREAMD_ERROR_STALE_HANDLE;
+    play = SIZED_TAKE(streamd_clip_play, play, context);
     if (!play_is_valid(crowd, play))
         return STREAMD_ERROR_ARGUMENT;
     request_clip(crowd, found, &member_extras(crowd, found)->base, play);
@@ -203,6 +205,7 @@ streamd_status streamd_crowd_play_layer(streamd_crowd *crowd, streamd_member mem
     member_t *found = member_find(crowd, member);
     if (!found)
         return STREAMD_ERROR_STALE_HANDLE;
+    play = SIZED_TAKE(streamd_clip_play, play, context);
     if (!play_is_valid(crowd, play) ||
         !character_has(crowd->character, CHARACTER_SOCKETS, socket) || !(weight > 0 && weight <= 1))
         return STREAMD_ERROR_ARGUMENT;

@@ -303,11 +303,8 @@ bool pool_next_upload(pool_t *pool, streamd_crowd_texels *texels)
     uint32_t slot = found ? (uint32_t)(found - pool->changed) : pool->slots;
     if (found) {
         uint32_t place = place_of_slot(pool, slot);
-        *texels = (streamd_crowd_texels){.size = texels->size,
-                                         .x = place & 0xffff,
-                                         .y = place >> 16,
-                                         .height = 1,
-                                         .halves = pool_frame(pool, place)};
+        *texels = (streamd_crowd_texels){
+            .x = place & 0xffff, .y = place >> 16, .height = 1, .halves = pool_frame(pool, place)};
         for (; texels->x + texels->width < pool->width && pool->changed[slot]; slot++) {
             pool->changed[slot] = false;
             texels->width += pool->frame_texels;
@@ -324,7 +321,6 @@ void pool_count(const pool_t *pool, streamd_crowd_counters *counters)
     counters->used_bytes = (pool->slots - pool->free_count) * frame_bytes;
     counters->peak_bytes = pool->peak_slots * frame_bytes;
     counters->uploaded_bytes = pool->copied_frames * frame_bytes;
-    counters->resident_clips = 0;
     for (uint32_t i = 0; i < pool->clip_count; i++)
         counters->resident_clips += pool->clips[i].stage == CLIP_RESIDENT;
 }

@@ -1,5 +1,6 @@
 /* Draws batches with GLES 3.0. It uses only crowd.h, as any other renderer would. */
 #include "client/gl/common/shader.h"
+#include "schema/sized.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -319,6 +320,8 @@ static void draw_parts(const streamd_crowd_gl *renderer, const streamd_crowd_bat
 streamd_status streamd_crowd_gl_draw(streamd_crowd_gl *renderer, const streamd_crowd_batch *batch,
                                      const streamd_crowd_pass *pass)
 {
+    batch = SIZED_TAKE(streamd_crowd_batch, batch, draws);
+    pass = SIZED_TAKE(streamd_crowd_pass, pass, shadow_view_projection);
     if (!renderer || !batch || !pass || pass->bones_per_vertex > 4)
         return STREAMD_ERROR_ARGUMENT;
     upload_poses(renderer);

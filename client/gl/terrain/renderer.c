@@ -75,7 +75,7 @@ static streamd_status set_up(streamd_terrain_gl *renderer,
     if (status != STREAMD_OK)
         return status;
 
-    const char *shading = options->shading ? options->shading : terrain_shading_glsl;
+    const char *shading = options && options->shading ? options->shading : terrain_shading_glsl;
     renderer->program =
         shader_build(&(shader_source_t){.name = "terrain",
                                         .vertex = SHADER_PIECES(terrain_layout_glsl, terrain_vert),
@@ -105,8 +105,8 @@ streamd_status streamd_terrain_gl_create(streamd_terrain *terrain,
     if (!*renderer)
         return STREAMD_ERROR_SYSTEM;
     (*renderer)->terrain = terrain;
-    streamd_status status =
-        set_up(*renderer, options ? options : &(streamd_terrain_gl_options){0}, error, error_size);
+    options = SIZED_TAKE(streamd_terrain_gl_options, options, shading);
+    streamd_status status = set_up(*renderer, options, error, error_size);
     if (status != STREAMD_OK) {
         streamd_terrain_gl_destroy(*renderer);
         *renderer = NULL;
@@ -146,6 +146,7 @@ static void set_shading(GLuint program, const streamd_terrain_pass *pass, const 
 streamd_status streamd_terrain_gl_draw(streamd_terrain_gl *renderer,
                                        const streamd_terrain_pass *pass)
 {
+    pass = SIZED_TAKE(streamd_terrain_pass, pass, fog_density);
     if (!renderer || !pass)
         return STREAMD_ERROR_ARGUMENT;
     streamd_terrain_info info = {0};
@@ -193,7 +194,6 @@ streamd_status streamd_terrain_gl_get_counters(const streamd_terrain_gl *rendere
         return STREAMD_ERROR_ARGUMENT;
     streamd_terrain_gl_counters result = renderer->counters;
     result.pool_bytes = gpu_pool_bytes(&renderer->pool);
-    sized_give(counters, &result, sizeof result,
-               SIZE_THROUGH(streamd_terrain_gl_counters, pool_bytes));
+    SIZED_GIVE(counters, result, pool_bytes);
     return STREAMD_OK;
 }

@@ -67,7 +67,9 @@ streamd_status streamd_terrain_create(streamd_client *client,
     if (!client || !terrain)
         return STREAMD_ERROR_ARGUMENT;
     *terrain = NULL;
-    streamd_terrain_options settled = options ? *options : (streamd_terrain_options){0};
+    streamd_terrain_options settled;
+    sized_take(&settled, sizeof settled, options,
+               SIZE_THROUGH(streamd_terrain_options, see_through));
     streamd_status status = settle_options(&settled);
     if (status != STREAMD_OK)
         return status;
@@ -154,6 +156,7 @@ static bool view_is_valid(const streamd_terrain_view *view)
 
 streamd_status streamd_terrain_update(streamd_terrain *terrain, const streamd_terrain_view *view)
 {
+    view = SIZED_TAKE(streamd_terrain_view, view, context);
     if (!terrain || !view_is_valid(view))
         return STREAMD_ERROR_ARGUMENT;
     const streamd_terrain_options *options = &terrain->options;
@@ -201,7 +204,7 @@ streamd_status streamd_terrain_get_info(const streamd_terrain *terrain, streamd_
                                    .origin = {pool->origin[0], pool->origin[1], pool->origin[2]},
                                    .height_step = pool->map.height_step,
                                    .bounds = pool_patch_box(pool, pool->root.tile, pool_top(pool))};
-    sized_give(info, &result, sizeof result, SIZE_THROUGH(streamd_terrain_info, bounds));
+    SIZED_GIVE(info, result, bounds);
     return STREAMD_OK;
 }
 
@@ -210,8 +213,7 @@ streamd_status streamd_terrain_get_counters(const streamd_terrain *terrain,
 {
     if (!terrain || !counters)
         return STREAMD_ERROR_ARGUMENT;
-    sized_give(counters, &terrain->counters, sizeof terrain->counters,
-               SIZE_THROUGH(streamd_terrain_counters, pixel_error));
+    SIZED_GIVE(counters, terrain->counters, pixel_error);
     return STREAMD_OK;
 }
 
@@ -247,11 +249,11 @@ streamd_status streamd_terrain_get_tile(const streamd_terrain *terrain, uint32_t
     const tile_t *held = &terrain->pool.slots[slot];
     if (!held->serial)
         return STREAMD_ERROR_NOT_FOUND;
-    *tile = (streamd_terrain_tile){.size = tile->size,
-                                   .level = held->place.level,
+    streamd_terrain_tile result = {.level = held->place.level,
                                    .x = held->place.x,
                                    .z = held->place.z,
                                    .serial = held->serial,
                                    .heights = &held->file->heights[0][0]};
+    SIZED_GIVE(tile, result, heights);
     return STREAMD_OK;
 }

@@ -26,9 +26,8 @@ static bool attach(bake_t *bake, const char *pair, failure_t *failure)
     const source_t *prop = load(bake, path, 1, failure);
     if (!prop)
         return false;
-    words_t *names = &bake->attachment_names;
-    RESERVE(names->items, names->capacity, names->count + 1);
-    char *name = names->items[names->count++] = path_stem(path);
+    char *name = path_stem(path);
+    words_add(&bake->attachment_names, name);
     char *socket = text_format("%.*s", (int)(path - 1 - pair), pair);
     bool attached = rig_attach(&bake->rig, &bake->baked, socket, prop, name, failure);
     free(socket);

@@ -1,9 +1,7 @@
 /* The command line of `streamd-bake animation`. */
-#include "base/memory.h"
+#include "base/arguments.h"
 #include "tools/bake/animation/bake.h"
 #include "tools/bake/commands.h"
-
-#include <argp.h>
 
 enum {
     OPTION_NAME = 256,
@@ -43,31 +41,6 @@ static const struct argp_option option_table[] = {
     {0},
 };
 
-static double parse_number(struct argp_state *state, const char *option, const char *text,
-                           double least, double most)
-{
-    char *end;
-    double value = strtod(text, &end);
-    if (*end || !(value >= least && value <= most))
-        argp_error(state, "%s takes a number from %g to %g, not \"%s\"", option, least, most, text);
-    return value;
-}
-
-static unsigned parse_count(struct argp_state *state, const char *option, const char *text,
-                            unsigned most)
-{
-    double value = parse_number(state, option, text, 1, most);
-    if (value != floor(value))
-        argp_error(state, "%s takes a whole number, not \"%s\"", option, text);
-    return (unsigned)value;
-}
-
-static void add_word(words_t *words, char *word)
-{
-    RESERVE(words->items, words->capacity, words->count + 1);
-    words->items[words->count++] = word;
-}
-
 static void check_options(struct argp_state *state, const animation_options_t *options)
 {
     if (options->files.count == 0)
@@ -98,40 +71,40 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         options->root = argument;
         break;
     case OPTION_FPS:
-        options->fps = parse_number(state, "--fps", argument, 1, 1000);
+        options->fps = argument_number(state, "--fps", argument, 1, 1000);
         options->automatic_rate = false;
         break;
     case OPTION_MAX_ERROR:
-        options->max_error = (float)parse_number(state, "--max-error", argument, 0.05, 100);
+        options->max_error = (float)argument_number(state, "--max-error", argument, 0.05, 100);
         options->automatic_rate = false;
         break;
     case OPTION_SCALE:
-        options->scale = (float)parse_number(state, "--scale", argument, 1e-6, 1e6);
+        options->scale = (float)argument_number(state, "--scale", argument, 1e-6, 1e6);
         break;
     case OPTION_LODS:
-        options->lods = parse_count(state, "--lods", argument, CHARACTER_MAX_LODS);
+        options->lods = argument_count(state, "--lods", argument, CHARACTER_MAX_LODS);
         break;
     case OPTION_WEIGHTS:
-        options->weights = parse_count(state, "--weights", argument, 4);
+        options->weights = argument_count(state, "--weights", argument, 4);
         break;
     case OPTION_IMAGE_SIZE:
         options->image_size =
-            parse_count(state, "--image-size", argument, CHARACTER_MAX_IMAGE_SIDE);
+            argument_count(state, "--image-size", argument, CHARACTER_MAX_IMAGE_SIDE);
         break;
     case OPTION_ONLY:
-        add_word(&options->only, argument);
+        words_add(&options->only, argument);
         break;
     case OPTION_HIDE:
-        add_word(&options->hide, argument);
+        words_add(&options->hide, argument);
         break;
     case OPTION_ATTACH:
-        add_word(&options->attach, argument);
+        words_add(&options->attach, argument);
         break;
     case OPTION_JSON:
         options->json = true;
         break;
     case ARGP_KEY_ARG:
-        add_word(&options->files, argument);
+        words_add(&options->files, argument);
         break;
     case ARGP_KEY_END:
         check_options(state, options);

@@ -2,23 +2,9 @@
 #ifndef STREAMD_BAKE_ANIMATION_FILES_H
 #define STREAMD_BAKE_ANIMATION_FILES_H
 
-#include "base/message.h"
+#include "base/bytes.h"
 
 #include <jansson.h>
-
-#define FILE_MAX_BYTES (1U << 30)
-
-/* A growing run of bytes. Zeroed is empty. */
-typedef struct bytes {
-    char *data;
-    size_t size;
-    size_t capacity;
-} bytes_t;
-
-/* Returns where the new bytes begin. NULL appends zeros. */
-size_t bytes_append(bytes_t *bytes, const void *data, size_t size);
-
-bool file_append(bytes_t *bytes, const char *path, failure_t *failure);
 
 /* Parses the text of the file at `path`, which may begin with a byte-order mark. `flags` are
  * jansson's. */

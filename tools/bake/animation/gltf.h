@@ -4,6 +4,7 @@
 #ifndef STREAMD_BAKE_ANIMATION_GLTF_H
 #define STREAMD_BAKE_ANIMATION_GLTF_H
 
+#include "tools/bake/animation/curves.h"
 #include "tools/bake/animation/files.h"
 
 enum {
@@ -20,8 +21,6 @@ typedef struct gltf {
     bytes_t buffer; /* all buffers in one; every buffer view lies inside it */
 } gltf_t;
 
-struct source;
-
 bool gltf_is_in(const bytes_t *file);
 
 /* Free it even if this fails. */
@@ -31,8 +30,9 @@ void gltf_free(gltf_t *gltf);
 /* The tidied file as a GLB, without its animations. The caller frees its data. */
 bytes_t gltf_pack(const gltf_t *gltf);
 
-/* Adds the animations to a source that has the file's nodes. In gltf_curves.c. */
-bool gltf_read_takes(const gltf_t *gltf, struct source *source, failure_t *failure);
+/* Reads the animations, whose curves refer to nodes by `node_by_name`. In gltf_curves.c. */
+bool gltf_read_takes(const gltf_t *gltf, const json_t *node_by_name, take_t **takes, size_t *count,
+                     failure_t *failure);
 
 /* Element `index` of the top-level array `list`, or NULL. */
 json_t *gltf_element(const gltf_t *gltf, const char *list, const json_t *index);

@@ -1,7 +1,6 @@
 /* Reads glTF's animation samplers, with their interpolation and tangents. */
 #include "base/memory.h"
 #include "tools/bake/animation/gltf.h"
-#include "tools/bake/animation/source.h"
 
 #include <stdint.h>
 #include <string.h>
@@ -93,32 +92,34 @@ static bool read_curve(const gltf_t *gltf, const json_t *sampler, size_t node, p
     return true;
 }
 
-static bool read_channel(const gltf_t *gltf, const source_t *source, const json_t *animation,
+static bool read_channel(const gltf_t *gltf, const json_t *node_by_name, const json_t *animation,
                          const json_t *channel, take_t *take)
 {
     static const char *const paths[PROPERTIES] = {"translation", "rotation", "scale"};
     const json_t *target = json_object_get(channel, "target");
     const json_t *json_node = gltf_element(gltf, "nodes", json_object_get(target, "node"));
-    size_t node = json_node ? source_find_node(source, text_at(json_node, "name")) : NO_NODE;
+    const json_t *node =
+        json_node ? json_object_get(node_by_name, text_at(json_node, "name")) : NULL;
     const json_t *sampler =
         json_array_get(json_object_get(animation, "samplers"), gltf_size(channel, "sampler"));
-    for (property_t property = 0; property < PROPERTIES && node != NO_NODE; property++)
+    for (property_t property = 0; property < PROPERTIES && node; property++)
         if (strcmp(text_at(target, "path"), paths[property]) == 0)
-            return read_curve(gltf, sampler, node, property, take);
+            return read_curve(gltf, sampler, (size_t)json_integer_value(node), property, take);
     return true;
 }
 
-bool gltf_read_takes(const gltf_t *gltf, source_t *source, failure_t *failure)
+bool gltf_read_takes(const gltf_t *gltf, const json_t *node_by_name, take_t **takes, size_t *count,
+                     failure_t *failure)
 {
     const json_t *animations = json_object_get(gltf->json, "animations");
-    source->takes = NEW_ARRAY(take_t, json_array_size(animations));
-    while (source->take_count < json_array_size(animations)) {
-        const json_t *animation = json_array_get(animations, source->take_count);
+    *takes = NEW_ARRAY(take_t, json_array_size(animations));
+    while (*count < json_array_size(animations)) {
+        const json_t *animation = json_array_get(animations, *count);
         const json_t *channels = json_object_get(animation, "channels");
-        take_t *take = &source->takes[source->take_count++];
+        take_t *take = &(*takes)[(*count)++];
         take->name = text_copy(text_at(animation, "name"));
         for (size_t i = 0; i < json_array_size(channels); i++)
-            if (!read_channel(gltf, source, animation, json_array_get(channels, i), take))
+            if (!read_channel(gltf, node_by_name, animation, json_array_get(channels, i), take))
                 return FAIL(failure,
                             "%s: channel %zu of clip \"%s\" has damaged or sparse keys; export it "
                             "again with plain ones",

@@ -1,7 +1,6 @@
 #include "tools/bake/animation/lods.h"
 
 #include "base/memory.h"
-#include "tools/bake/animation/seams.h"
 
 #include <cglm/cglm.h>
 #include <meshoptimizer.h>

@@ -3,13 +3,7 @@
 #define STREAMD_BAKE_ANIMATION_LODS_H
 
 #include "tools/bake/animation/baked.h"
-
-typedef struct mesh {
-    character_vertex_t *vertices;
-    size_t vertex_count;
-    uint32_t *indices;
-    size_t index_count;
-} mesh_t;
+#include "tools/bake/animation/seams.h"
 
 void mesh_free(mesh_t *mesh);
 

@@ -1,7 +1,15 @@
 #include "tools/bake/animation/options.h"
 
+#include "base/memory.h"
+
 #include <fnmatch.h>
 #include <string.h>
+
+void words_add(words_t *words, char *word)
+{
+    RESERVE(words->items, words->capacity, words->count + 1);
+    words->items[words->count++] = word;
+}
 
 bool words_match(const words_t *patterns, const char *name)
 {

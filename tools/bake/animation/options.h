@@ -30,6 +30,8 @@ typedef struct animation_options {
     bool json;
 } animation_options_t;
 
+void words_add(words_t *words, char *word);
+
 /* Whether the name is one of the words, or matches one as a shell pattern. */
 bool words_match(const words_t *patterns, const char *name);
 

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 
 #include <meshoptimizer.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct islands {

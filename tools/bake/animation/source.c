@@ -115,7 +115,9 @@ static bool import_gltf(source_t *source, const bytes_t *file, failure_t *failur
         bytes_t glb = gltf_pack(&gltf);
         const struct aiScene *scene =
             aiImportFileFromMemory(glb.data, (unsigned)glb.size, IMPORT_STEPS, "glb");
-        imported = adopt_scene(source, scene, failure) && gltf_read_takes(&gltf, source, failure);
+        imported = adopt_scene(source, scene, failure) &&
+                   gltf_read_takes(&gltf, source->node_by_name, &source->takes, &source->take_count,
+                                   failure);
         free(glb.data);
     }
     gltf_free(&gltf);

@@ -9,10 +9,13 @@
 #include "tools/bake/terrain/survey.h"
 #include "tools/bake/terrain/voids.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 
 typedef struct bake {
     terrain_options_t options;
@@ -21,6 +24,50 @@ typedef struct bake {
     survey_t survey;
     terrain_map_file_t map;
 } bake_t;
+
+/* Formats are told by content, and those without a header by the file's name. */
+static bool read_any(heightmap_t *map, FILE *file, failure_t *failure)
+{
+    struct stat status;
+    if (fstat(fileno(file), &status) != 0 || !S_ISREG(status.st_mode))
+        return FAIL(failure, "it is not a regular file; name the heightmap itself");
+    if (status.st_size == 0)
+        return FAIL(failure, "the file is empty; export it again");
+
+    char magic[4] = "";
+    if (fread(magic, 1, sizeof magic, file) < sizeof magic)
+        return FAIL(failure, "the file is cut short; export it again");
+    rewind(file);
+
+    /* Without a header the first samples may spell anything, TIFF's short signature included. */
+    bool raw = has_extension(map->path, "raw") || has_extension(map->path, "r16") || map->raw.width;
+    if (!memcmp(magic, "\x89PNG", 4))
+        return read_png(map, file, failure);
+    if (has_extension(map->path, "gz"))
+        return FAIL(failure, "it is compressed; unpack it with gunzip first");
+    if (has_extension(map->path, "hgt"))
+        return read_hgt(map, file, (uint64_t)status.st_size, failure);
+    if (raw)
+        return read_raw(map, file, (uint64_t)status.st_size, failure);
+    if (!memcmp(magic, "II*", 4) || !memcmp(magic, "MM\0*", 4) || !memcmp(magic, "II+", 4) ||
+        !memcmp(magic, "MM\0+", 4))
+        return read_tiff(map, failure);
+    if (!memcmp(magic, "PK\3\4", 4))
+        return read_zipped_hgt(map, failure);
+    return FAIL(failure, "it is not a PNG, TIFF, .hgt, .raw or .r16 heightmap; export it as one, "
+                         "or give --size if it holds bare 16-bit samples");
+}
+
+static bool read_source(heightmap_t *map, failure_t *failure)
+{
+    map->nodata = NAN;
+    FILE *file = fopen(map->path, "rbe");
+    if (!file)
+        return FAIL(failure, "cannot open it: %s", strerror(errno));
+    bool done = read_any(map, file, failure);
+    fclose(file);
+    return done;
+}
 
 static bool find_voids(bake_t *bake, failure_t *failure)
 {
@@ -60,7 +107,7 @@ static bool run_bake(bake_t *bake, failure_t *failure)
 {
     spool_t *samples = &bake->source.samples;
     if (!output_make_folder(bake->options.output, failure) ||
-        !heightmap_read(&bake->source, failure) || !find_voids(bake, failure) ||
+        !read_source(&bake->source, failure) || !find_voids(bake, failure) ||
         !set_scale(bake, failure))
         return false;
     if (bake->source.eight_bit)

@@ -33,16 +33,11 @@ typedef struct heightmap {
     bool eight_bit;
 } heightmap_t;
 
-/* Fills in everything from `samples` on. Formats are told by content, and those without a header
- * by the file's name. */
-bool heightmap_read(heightmap_t *map, failure_t *failure);
-
-/* ---- For the readers ---- */
-
 bool heightmap_set_size(heightmap_t *map, uint64_t width, uint64_t height, failure_t *failure);
 bool heightmap_put_row(heightmap_t *map, uint32_t z, const float *row, failure_t *failure);
 void heightmap_set_cell_degrees(heightmap_t *map, double east, double south, double latitude);
 
+/* Each fills in everything from `samples` on. */
 bool read_png(heightmap_t *map, FILE *file, failure_t *failure);
 bool read_tiff(heightmap_t *map, failure_t *failure);
 bool read_raw(heightmap_t *map, FILE *file, uint64_t bytes, failure_t *failure);

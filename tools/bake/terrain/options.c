@@ -1,10 +1,9 @@
 #include "tools/bake/terrain/options.h"
 
+#include "base/arguments.h"
 #include "schema/terrain.h"
 
-#include <argp.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -41,57 +40,37 @@ static const struct argp_option flags[] = {
     {0},
 };
 
-/* One finite number, which then stands for both, or with `separators` also two. */
-static bool parse_numbers(const char *text, const char *separators, double pair[2])
-{
-    char *end;
-    pair[0] = pair[1] = strtod(text, &end);
-    if (end > text && *end && strchr(separators, *end)) {
-        text = end + 1;
-        pair[1] = strtod(text, &end);
-    }
-    return end > text && !*end && isfinite(pair[0]) && isfinite(pair[1]);
-}
-
-static bool is_side(double samples)
-{
-    return samples >= 2 && samples <= TERRAIN_MAX_SIDE && samples == floor(samples);
-}
-
 static error_t parse_value(int key, const char *text, struct argp_state *state)
 {
     terrain_options_t *options = state->input;
     double pair[2] = {0};
     switch (key) {
     case KEY_CELL_SIZE:
-        if (!parse_numbers(text, ",xX", pair) || pair[0] <= 0 || pair[1] <= 0)
+        if (!argument_parse_pair(text, ",xX", pair) || pair[0] <= 0 || pair[1] <= 0)
             argp_error(state, "--cell-size takes one or two positive numbers, as in 68.3,92.7");
         memcpy(options->cell_size, pair, sizeof pair);
         return 0;
     case KEY_HEIGHT_SCALE:
-        if (!parse_numbers(text, "", pair) || pair[0] <= 0)
+        if (!argument_parse_pair(text, "", pair) || pair[0] <= 0)
             argp_error(state, "--height-scale takes a positive number, as in 0.25");
         options->height_scale = pair[0];
         return 0;
     case KEY_HEIGHT_OFFSET:
-        if (!parse_numbers(text, "", pair))
+        if (!argument_parse_pair(text, "", pair))
             argp_error(state, "--height-offset takes a number, as in -32768");
         options->height_offset = pair[0];
         return 0;
     case KEY_NODATA:
         if (strcasecmp(text, "none") == 0 || strcasecmp(text, "nan") == 0)
             pair[0] = NAN;
-        else if (!parse_numbers(text, "", pair))
+        else if (!argument_parse_pair(text, "", pair))
             argp_error(state, "--nodata takes a number or \"none\"");
         options->nodata_given = true;
         options->nodata = (float)pair[0];
         return 0;
     case KEY_SIZE:
-        if (!parse_numbers(text, ",xX", pair) || !is_side(pair[0]) || !is_side(pair[1]))
-            argp_error(state, "--size takes two sides of 2 to %u samples, as in 1025x513",
-                       TERRAIN_MAX_SIDE);
-        options->raw.width = (uint32_t)pair[0];
-        options->raw.height = (uint32_t)pair[1];
+        argument_sides(state, "--size", text, TERRAIN_MAX_SIDE, &options->raw.width,
+                       &options->raw.height);
         return 0;
     case KEY_BYTE_ORDER:
         if (strcasecmp(text, "little") != 0 && strcasecmp(text, "big") != 0)
