@@ -1,5 +1,7 @@
 streamd_module(streamd_platform
   SOURCES
+    linux/file.c
+    linux/file_watch.c
     linux/handle.c
     linux/shared_memory.c
     linux/transport.c

@@ -9,7 +9,9 @@
 assets_t *assets_create(const assets_options_t *options, failure_t *failure)
 {
     assets_t *assets = NEW(assets_t);
-    cache_init(&assets->cache, options);
+    cache_init(&assets->cache, options->cache_dir, options->shipped_cache_dir,
+               options->cache_bytes ? options->cache_bytes : ASSETS_DEFAULT_CACHE_BYTES,
+               options->logger);
     assets->descriptors.destroy = source_descriptor_destroy;
     assets->transcoders.destroy = transcoder_destroy;
     assets->device = device_create(options->device);
@@ -29,8 +31,8 @@ void assets_destroy(assets_t *assets)
 {
     if (!assets)
         return;
-    shelf_trim(&assets->transcoders, INT64_MAX);
-    shelf_trim(&assets->descriptors, INT64_MAX);
+    idle_pool_trim(&assets->transcoders, INT64_MAX);
+    idle_pool_trim(&assets->descriptors, INT64_MAX);
     roots_close(&assets->roots);
     cache_finish(&assets->cache);
     if (assets->cache_device != assets->device)
@@ -41,10 +43,10 @@ void assets_destroy(assets_t *assets)
 
 bool assets_trim(assets_t *assets)
 {
-    shelf_trim(&assets->descriptors, INT64_MAX);
-    shelf_trim(&assets->roots.listings, INT64_MAX);
+    idle_pool_trim(&assets->descriptors, INT64_MAX);
+    idle_pool_trim(&assets->roots.listings, INT64_MAX);
     cache_settle(&assets->cache);
-    return shelf_trim(&assets->transcoders, clock_now_us() - TRANSCODER_KEEP_US);
+    return idle_pool_trim(&assets->transcoders, clock_now_us() - TRANSCODER_KEEP_US);
 }
 
 void assets_each_name(assets_t *assets, void (*visit)(const char *name, void *user), void *user)

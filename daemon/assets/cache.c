@@ -23,20 +23,19 @@ typedef struct candidate {
     char name[40];
 } candidate_t;
 
-typedef struct census {
+typedef struct contents {
     candidate_t *files;
     size_t count, capacity;
     uint64_t bytes;
-} census_t;
+} contents_t;
 
-void cache_init(cache_t *cache, const assets_options_t *options)
+void cache_init(cache_t *cache, const char *dir, const char *shipped_dir, uint64_t cap_bytes,
+                logger_t logger)
 {
-    if (options->cache_dir)
-        cache->dir = disk_absolute_path(options->cache_dir);
-    if (options->shipped_cache_dir)
-        cache->shipped_dir = disk_absolute_path(options->shipped_cache_dir);
-    cache->cap_bytes = options->cache_bytes ? options->cache_bytes : ASSETS_DEFAULT_CACHE_BYTES;
-    cache->logger = options->logger;
+    cache->dir = dir ? disk_absolute_path(dir) : NULL;
+    cache->shipped_dir = shipped_dir ? disk_absolute_path(shipped_dir) : NULL;
+    cache->cap_bytes = cap_bytes;
+    cache->logger = logger;
 }
 
 void cache_finish(cache_t *cache)
@@ -77,7 +76,7 @@ static bool is_ours(const char *name, const char *suffix)
            strlen(name) < sizeof((candidate_t){0}).name;
 }
 
-static void count_file(const cache_t *cache, census_t *census, int folder, const char *name)
+static void count_file(const cache_t *cache, contents_t *contents, int folder, const char *name)
 {
     struct stat info;
     bool partial = is_ours(name, CACHE_PARTIAL_SUFFIX);
@@ -88,13 +87,13 @@ static void count_file(const cache_t *cache, census_t *census, int folder, const
             unlinkat(folder, name, 0);
         return;
     }
-    RESERVE(census->files, census->capacity, census->count + 1);
-    candidate_t *file = &census->files[census->count++];
+    RESERVE(contents->files, contents->capacity, contents->count + 1);
+    candidate_t *file = &contents->files[contents->count++];
     file->pinned = cache->pins[strtoull(name, NULL, 16) % CACHE_PIN_BUCKETS];
     file->used_at = info.st_atime * 1000 + info.st_atim.tv_nsec / 1000000;
     file->bytes = roundup((uint64_t)info.st_size, DISK_BLOCK_BYTES);
     memcpy(file->name, name, strlen(name) + 1);
-    census->bytes += file->bytes;
+    contents->bytes += file->bytes;
 }
 
 static int compare_candidates(const void *a, const void *b)
@@ -106,14 +105,15 @@ static int compare_candidates(const void *a, const void *b)
 }
 
 /* Goes a little under the cap, so that the next file does not need another sweep. */
-static void remove_oldest(const cache_t *cache, census_t *census, int folder)
+static void remove_oldest(const cache_t *cache, contents_t *contents, int folder)
 {
-    qsort(census->files, census->count, sizeof *census->files, compare_candidates);
-    for (const candidate_t *file = census->files; file < census->files + census->count; file++) {
-        if (census->bytes <= cache->cap_bytes - (file->pinned ? 0 : cache->cap_bytes / 8))
+    qsort(contents->files, contents->count, sizeof *contents->files, compare_candidates);
+    for (const candidate_t *file = contents->files; file < contents->files + contents->count;
+         file++) {
+        if (contents->bytes <= cache->cap_bytes - (file->pinned ? 0 : cache->cap_bytes / 8))
             break;
         unlinkat(folder, file->name, 0);
-        census->bytes -= file->bytes;
+        contents->bytes -= file->bytes;
     }
 }
 
@@ -122,17 +122,17 @@ static void sweep(cache_t *cache)
     if (atomic_exchange(&cache->sweeping, true))
         return;
     cache->added_bytes = 0;
-    census_t census = {0};
+    contents_t contents = {0};
     DIR *folder = opendir(cache->dir);
     if (folder) {
         for (const struct dirent *entry; (entry = readdir(folder));)
-            count_file(cache, &census, dirfd(folder), entry->d_name);
-        if (census.bytes > cache->cap_bytes)
-            remove_oldest(cache, &census, dirfd(folder));
+            count_file(cache, &contents, dirfd(folder), entry->d_name);
+        if (contents.bytes > cache->cap_bytes)
+            remove_oldest(cache, &contents, dirfd(folder));
         closedir(folder);
     }
-    free(census.files);
-    cache->counted_bytes = census.bytes;
+    free(contents.files);
+    cache->counted_bytes = contents.bytes;
     cache->swept = true;
     cache->sweeping = false;
 }

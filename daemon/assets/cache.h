@@ -4,10 +4,11 @@
 #ifndef STREAMD_ASSETS_CACHE_H
 #define STREAMD_ASSETS_CACHE_H
 
-#include "daemon/assets/assets.h"
+#include "base/message.h"
 
 #include <limits.h>
 #include <stdatomic.h>
+#include <stdint.h>
 
 #define CACHE_PIN_BUCKETS 1024
 
@@ -34,7 +35,8 @@ typedef struct cache {
 } cache_t;
 
 /* `cache` starts zeroed. Touches no disk. */
-void cache_init(cache_t *cache, const assets_options_t *options);
+void cache_init(cache_t *cache, const char *dir, const char *shipped_dir, uint64_t cap_bytes,
+                logger_t logger);
 void cache_finish(cache_t *cache);
 
 /* False if there is no such folder. `path` has PATH_MAX bytes. */

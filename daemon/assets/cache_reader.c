@@ -30,7 +30,8 @@ bool cache_reader_still_sealed(const cache_reader_t *reader)
     return reader->sealed && !fstat(reader->fd, &info) && is_sealed(&info);
 }
 
-static void condemn(const cache_t *cache, cache_place_t place, const char *path, const char *name)
+static void report_damage(const cache_t *cache, cache_place_t place, const char *path,
+                          const char *name)
 {
     log_line(&cache->logger, "%s, the cached form of %s, is damaged; %s", path, name,
              place == CACHE_SHIPPED ? "using the source instead, until the game is installed again"
@@ -39,7 +40,7 @@ static void condemn(const cache_t *cache, cache_place_t place, const char *path,
         unlink(path);
 }
 
-static bool header_is_sound(const cache_header_t *header, uint64_t key, uint64_t file_bytes)
+static bool header_is_valid(const cache_header_t *header, uint64_t key, uint64_t file_bytes)
 {
     uint64_t bytes = header->payload_bytes, frame_bytes = 2 * (uint64_t)header->channels;
     if (memcmp(header->magic, CACHE_MAGIC, sizeof header->magic) != 0 ||
@@ -64,8 +65,8 @@ bool cache_reader_open(cache_reader_t *reader, cache_t *cache, cache_place_t pla
     if (fstat(reader->fd, &info) || !S_ISREG(info.st_mode) ||
         !disk_read_header(reader->fd, (uint64_t)info.st_size, &reader->header,
                           sizeof reader->header) ||
-        !header_is_sound(&reader->header, key, (uint64_t)info.st_size)) {
-        condemn(cache, place, path, name);
+        !header_is_valid(&reader->header, key, (uint64_t)info.st_size)) {
+        report_damage(cache, place, path, name);
         close(reader->fd);
         return false;
     }
@@ -122,11 +123,11 @@ bool cache_reader_read(cache_reader_t *reader, cache_t *cache, uint64_t offset,
         return true;
     char path[PATH_MAX];
     if (own_path(reader, cache, path))
-        condemn(cache, reader->place, path, name);
+        report_damage(cache, reader->place, path, name);
     return false;
 }
 
-void cache_reader_vouch(const cache_reader_t *reader, const cache_t *cache, uint64_t stamp)
+void cache_reader_record_stamp(const cache_reader_t *reader, const cache_t *cache, uint64_t stamp)
 {
     char path[PATH_MAX];
     if (reader->place == CACHE_SHIPPED || !own_path(reader, cache, path))

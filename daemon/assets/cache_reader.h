@@ -8,6 +8,8 @@
 #include "daemon/assets/cache.h"
 #include "schema/cache_file.h"
 
+#include <sys/uio.h>
+
 typedef struct cache_reader {
     int fd;
     cache_place_t place;
@@ -28,7 +30,7 @@ bool cache_reader_read(cache_reader_t *reader, cache_t *cache, uint64_t offset,
 bool cache_reader_still_sealed(const cache_reader_t *reader);
 
 /* Records, if the file can be written, that the source with this stamp has the file's content. */
-void cache_reader_vouch(const cache_reader_t *reader, const cache_t *cache, uint64_t stamp);
+void cache_reader_record_stamp(const cache_reader_t *reader, const cache_t *cache, uint64_t stamp);
 
 uint32_t cache_header_crc(const cache_header_t *header);
 void cache_seal(int fd);

@@ -1,11 +1,11 @@
 #include "daemon/assets/disk.h"
 
 #include "base/memory.h"
+#include "platform/file.h"
 #include "schema/digest.h"
 
 #include <errno.h>
 #include <limits.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
@@ -48,18 +48,6 @@ bool disk_state_is_fresh(const disk_state_t *state)
     return age <= 0 && age > -longest_tick_us;
 }
 
-/* A read lease is refused while anyone has the file open for writing. Should a writer arrive in the
- * instant that we hold one, the kernel signals us: SIGURG is ignored by default, unlike SIGIO. */
-disk_writers_t disk_writers(int fd)
-{
-    if (fcntl(fd, F_SETSIG, SIGURG))
-        return DISK_WRITERS_UNKNOWN;
-    if (fcntl(fd, F_SETLEASE, F_RDLCK))
-        return errno == EAGAIN ? DISK_HAS_WRITER : DISK_WRITERS_UNKNOWN;
-    fcntl(fd, F_SETLEASE, F_UNLCK);
-    return DISK_NO_WRITER;
-}
-
 size_t parts_bytes(const struct iovec *parts, int count)
 {
     size_t bytes = 0;
@@ -98,9 +86,9 @@ bool disk_read_header(int fd, uint64_t file_bytes, void *buffer, size_t bytes)
     const uint64_t small_bytes = 128 << 10; /* beyond it, the kernel's own read-ahead does better */
     struct iovec part = {buffer, bytes};
     if (bytes < file_bytes && file_bytes <= small_bytes) {
-        if (preadv2(fd, &part, 1, 0, RWF_NOWAIT) == (ssize_t)bytes)
+        if (file_try_read(fd, 0, &part, 1))
             return true;
-        readahead(fd, 0, file_bytes);
+        file_read_ahead(fd, 0, file_bytes);
     }
     return disk_read_parts(fd, 0, &part, 1);
 }

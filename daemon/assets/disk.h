@@ -17,7 +17,7 @@
 #define DISK_READ_FLAGS (O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
 
 /* A file that is open for writing counts as unfinished for this long after its last change. */
-#define DISK_WRITER_PATIENCE_US 10000000
+#define DISK_WRITER_TIMEOUT_US 10000000
 
 typedef struct disk_state {
     uint64_t stamp;     /* changes with any write, even one that restores the modification time */
@@ -35,14 +35,6 @@ int64_t disk_age_us(const disk_state_t *state);
 /* Times of change come from a clock that ticks every few milliseconds. Until it has ticked, another
  * write could leave the stamp as it is. */
 bool disk_state_is_fresh(const disk_state_t *state);
-
-typedef enum disk_writers {
-    DISK_NO_WRITER,
-    DISK_HAS_WRITER,
-    DISK_WRITERS_UNKNOWN /* the kernel tells only the file's owner */
-} disk_writers_t;
-
-disk_writers_t disk_writers(int fd);
 
 size_t parts_bytes(const struct iovec *parts, int count);
 

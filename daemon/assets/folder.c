@@ -11,7 +11,7 @@
 /* The names in one folder that have capitals, by folded name. Its tag is the folder's stamp, so a
  * folder that has changed finds no listing. */
 typedef struct listing {
-    shelved_t shelved;
+    idle_item_t idle;
     char **names;
     size_t count, capacity;
 } listing_t;
@@ -91,10 +91,11 @@ static int stat_file(const char *path, struct stat *info)
     return S_ISDIR(info->st_mode) ? ENOENT : 0;
 }
 
-static int search(shelf_t *listings, char *path, size_t end, const char *rest, struct stat *info);
+static int search(idle_pool_t *listings, char *path, size_t end, const char *rest,
+                  struct stat *info);
 
 /* The path has just been given a spelling of the first `length` bytes of `rest`. */
-static int descend(shelf_t *listings, char *path, size_t end, const char *rest, size_t length,
+static int descend(idle_pool_t *listings, char *path, size_t end, const char *rest, size_t length,
                    struct stat *info)
 {
     return rest[length] ? search(listings, path, end + 1 + length, rest + length + 1, info)
@@ -102,7 +103,8 @@ static int descend(shelf_t *listings, char *path, size_t end, const char *rest, 
 }
 
 /* Looks for `rest` in the folder whose path is the first `end` bytes of `path`. */
-static int search(shelf_t *listings, char *path, size_t end, const char *rest, struct stat *info)
+static int search(idle_pool_t *listings, char *path, size_t end, const char *rest,
+                  struct stat *info)
 {
     path[end] = '\0';
     if (stat(path, info) || !S_ISDIR(info->st_mode))
@@ -118,7 +120,7 @@ static int search(shelf_t *listings, char *path, size_t end, const char *rest, s
     uint64_t tag = state.stamp >> 2 | 1;
     bool fresh = disk_state_is_fresh(&state);
     path[end] = '\0';
-    listing_t *listing = shelf_take(listings, tag);
+    listing_t *listing = idle_pool_take(listings, tag);
     if (!listing && !(listing = listing_read(path)))
         return errno == EACCES ? ENOENT : errno;
     path[end] = '/';
@@ -129,13 +131,13 @@ static int search(shelf_t *listings, char *path, size_t end, const char *rest, s
         error = descend(listings, path, end, rest, length, info);
     }
     if (fresh)
-        shelf_discard(listings, listing);
+        idle_pool_discard(listings, listing);
     else
-        shelf_put(listings, listing, tag, 0);
+        idle_pool_put(listings, listing, tag, 0);
     return error;
 }
 
-int folder_find(shelf_t *listings, const char *root, const char *name, char *path,
+int folder_find(idle_pool_t *listings, const char *root, const char *name, char *path,
                 struct stat *info)
 {
     size_t end = strlen(root), length = strlen(name);

@@ -5,14 +5,14 @@
 #define STREAMD_ASSETS_FOLDER_H
 
 #include "daemon/assets/asset_file.h"
-#include "daemon/assets/shelf.h"
+#include "daemon/assets/idle_pool.h"
 
-/* The `destroy` of the shelf on which folder_find keeps listings. */
+/* The `destroy` of the pool in which folder_find keeps listings. */
 void folder_listing_destroy(void *listing);
 
 /* Returns zero and fills `path` (of PATH_MAX bytes) and `info` for anything but a folder, or else
  * an errno value: ENOENT if there is no such name. */
-int folder_find(shelf_t *listings, const char *root, const char *name, char *path,
+int folder_find(idle_pool_t *listings, const char *root, const char *name, char *path,
                 struct stat *info);
 
 /* Names are relative to the root, whose own name is empty. Either callback may be NULL. */

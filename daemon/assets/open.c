@@ -1,9 +1,9 @@
 /* Opening a source. The cache is asked first, so a cached asset's own file is never read. */
 #include "base/clock.h"
-#include "base/memory.h"
+#include "daemon/assets/assets.h"
 #include "daemon/assets/transcoder.h"
+#include "platform/file.h"
 
-#include <stdlib.h>
 #include <unistd.h>
 
 /* Up to this size a payload is decoded and cached at the open. */
@@ -18,33 +18,6 @@ typedef struct opening {
     uint64_t fetched;
     found_file_t *file;
 } opening_t;
-
-static source_t *source_create(assets_t *assets, const char *name)
-{
-    size_t name_bytes = strlen(name) + 1;
-    source_t *source = memory_zeroed(1, sizeof *source + name_bytes);
-    source->assets = assets;
-    source->serial = ++assets->last_serial;
-    pthread_mutex_init(&source->transcoding, NULL);
-    memcpy(source->name, name, name_bytes);
-    return source;
-}
-
-static void source_set_key(source_t *source, uint64_t key)
-{
-    source->key = key;
-    cache_pin(&source->assets->cache, key);
-}
-
-void source_close(source_t *source)
-{
-    if (!source)
-        return;
-    if (source->key)
-        cache_unpin(&source->assets->cache, source->key);
-    pthread_mutex_destroy(&source->transcoding);
-    free(source);
-}
 
 static streamd_status open_reader(opening_t *opening)
 {
@@ -62,8 +35,8 @@ static streamd_status open_reader(opening_t *opening)
 static bool is_being_written(const opening_t *opening)
 {
     return opening->assets->watch && !opening->file->archived &&
-           disk_age_us(&opening->file->state) < DISK_WRITER_PATIENCE_US &&
-           disk_writers(reader_file(opening->reader)->fd) == DISK_HAS_WRITER;
+           disk_age_us(&opening->file->state) < DISK_WRITER_TIMEOUT_US &&
+           file_writers(reader_file(opening->reader)->fd) == FILE_HAS_WRITER;
 }
 
 /* An archive's directory gives the file's CRC for nothing; a loose file has to be read through. */
@@ -86,7 +59,7 @@ static bool holds_this_content(opening_t *opening, const cache_reader_t *cached)
         return true;
     if (!learn_crc(opening, &crc) || crc != cached->header.source_crc)
         return false;
-    cache_reader_vouch(cached, &opening->assets->cache, opening->file->stamp);
+    cache_reader_record_stamp(cached, &opening->assets->cache, opening->file->stamp);
     return true;
 }
 
@@ -108,7 +81,7 @@ static void adopt_cache_file(opening_t *opening, const cache_reader_t *cached)
     source->crc = header->source_crc;
     source->cached = true;
     source->to_cache = true;
-    source_keep_cache_file(source, cached);
+    source_keep_descriptor(source, descriptor_of_cache_file(cached));
 }
 
 static bool open_cached_as(opening_t *opening, bool sound)
@@ -164,7 +137,7 @@ static decoder_t *probe(const opening_t *opening)
     return decoder_open_bytes(opening->reader, STREAMD_KIND_BLOB);
 }
 
-static streamd_status judge(const opening_t *opening, const decoder_t *decoder)
+static streamd_status check_probe(const opening_t *opening, const decoder_t *decoder)
 {
     const char *name = opening->source->name;
     streamd_status status = reader_check(opening->reader, name, opening->failure);
@@ -204,7 +177,7 @@ static streamd_status open_uncached(opening_t *opening)
         return REFUSE(STREAMD_ERROR_CHANGED, opening->failure,
                       "%s is still being written; it will load once it is closed", source->name);
     decoder_t *decoder = probe(opening);
-    if ((status = judge(opening, decoder)) != STREAMD_OK) {
+    if ((status = check_probe(opening, decoder)) != STREAMD_OK) {
         decoder_close(decoder);
         return status;
     }
@@ -217,7 +190,7 @@ static streamd_status open_uncached(opening_t *opening)
     if (source_reads_in_place(source)) {
         decoder_close(decoder);
         open_file_t opened = reader_detach(reader);
-        source_keep_own_file(source, &opened);
+        source_keep_descriptor(source, descriptor_of_own_file(&opened));
         return STREAMD_OK;
     }
     uint64_t bytes = source->format.bytes;
@@ -250,6 +223,11 @@ static streamd_status open_found(opening_t *opening)
                : STREAMD_OK;
 }
 
+void source_close(source_t *source)
+{
+    source_destroy(source);
+}
+
 streamd_status assets_open(assets_t *assets, const char *name, streamd_kind kind, source_t **source,
                            asset_format_t *format, failure_t *failure)
 {
@@ -269,6 +247,6 @@ streamd_status assets_open(assets_t *assets, const char *name, streamd_kind kind
         *format = opening.source->format;
         return STREAMD_OK;
     }
-    source_close(opening.source);
+    source_destroy(opening.source);
     return status;
 }

@@ -1,68 +1,12 @@
 /* Reading a source's payload, by whichever way is open to it. */
 #include "base/clock.h"
-#include "base/memory.h"
+#include "daemon/assets/assets.h"
 #include "daemon/assets/transcoder.h"
+#include "platform/file.h"
 
 #include <assert.h>
 #include <errno.h>
-#include <stdlib.h>
 #include <unistd.h>
-
-typedef struct descriptor {
-    shelved_t shelved;
-    bool cached;
-    union {
-        cache_reader_t file;
-        open_file_t opened;
-    };
-} descriptor_t;
-
-static uint64_t tag_of(const source_t *source, bool cached)
-{
-    return source->serial * 2 + cached;
-}
-
-static descriptor_t *take(source_t *source, bool cached)
-{
-    return shelf_take(&source->assets->descriptors, tag_of(source, cached));
-}
-
-static void put_back(source_t *source, descriptor_t *descriptor)
-{
-    shelf_put(&source->assets->descriptors, descriptor, tag_of(source, descriptor->cached), 0);
-}
-
-void source_descriptor_destroy(void *item)
-{
-    descriptor_t *descriptor = item;
-    close(descriptor->cached ? descriptor->file.fd : descriptor->opened.fd);
-    free(descriptor);
-}
-
-static descriptor_t *descriptor_of_cache_file(const cache_reader_t *file)
-{
-    descriptor_t *descriptor = NEW(descriptor_t);
-    descriptor->cached = true;
-    descriptor->file = *file;
-    return descriptor;
-}
-
-static descriptor_t *descriptor_of_own_file(const open_file_t *opened)
-{
-    descriptor_t *descriptor = NEW(descriptor_t);
-    descriptor->opened = *opened;
-    return descriptor;
-}
-
-void source_keep_cache_file(source_t *source, const cache_reader_t *file)
-{
-    put_back(source, descriptor_of_cache_file(file));
-}
-
-void source_keep_own_file(source_t *source, const open_file_t *opened)
-{
-    put_back(source, descriptor_of_own_file(opened));
-}
 
 static descriptor_t *reopen_cache_file(source_t *source)
 {
@@ -84,20 +28,20 @@ static descriptor_t *reopen_cache_file(source_t *source)
 static bool read_cached(source_t *source, uint64_t offset, const struct iovec *parts, int count)
 {
     assets_t *assets = source->assets;
-    descriptor_t *descriptor = take(source, true);
+    descriptor_t *descriptor = source_take_descriptor(source, true);
     if (!descriptor)
         descriptor = reopen_cache_file(source);
     if (descriptor) {
         if (cache_reader_read(&descriptor->file, &assets->cache, offset, parts, count,
                               source->name)) {
-            put_back(source, descriptor);
+            source_keep_descriptor(source, descriptor);
             return true;
         }
         if (descriptor->file.place == CACHE_SHIPPED)
             source->shipped_is_damaged = true;
-        shelf_discard(&assets->descriptors, descriptor);
-        while ((descriptor = take(source, true)))
-            shelf_discard(&assets->descriptors, descriptor);
+        idle_pool_discard(&assets->descriptors, descriptor);
+        while ((descriptor = source_take_descriptor(source, true)))
+            idle_pool_discard(&assets->descriptors, descriptor);
     }
     source->cached = false;
     return false;
@@ -106,7 +50,7 @@ static bool read_cached(source_t *source, uint64_t offset, const struct iovec *p
 static streamd_status read_in_place(source_t *source, uint64_t offset, const struct iovec *parts,
                                     int count, failure_t *failure)
 {
-    descriptor_t *descriptor = take(source, false);
+    descriptor_t *descriptor = source_take_descriptor(source, false);
     if (!descriptor) {
         open_file_t reopened;
         streamd_status status = roots_reopen(&source->assets->roots, source->name,
@@ -130,9 +74,9 @@ static streamd_status read_in_place(source_t *source, uint64_t offset, const str
             status = disk_refuse_read(source->name, error, failure);
     }
     if (status == STREAMD_OK)
-        put_back(source, descriptor);
+        source_keep_descriptor(source, descriptor);
     else
-        shelf_discard(&source->assets->descriptors, descriptor);
+        idle_pool_discard(&source->assets->descriptors, descriptor);
     return status;
 }
 
@@ -173,39 +117,32 @@ streamd_status assets_read(assets_t *assets, source_t *source, uint64_t offset,
     }
 }
 
-static bool read_without_waiting(int fd, uint64_t offset, const struct iovec *parts, int count)
-{
-    return preadv2(fd, parts, count, (off_t)offset, RWF_NOWAIT) ==
-           (ssize_t)parts_bytes(parts, count);
-}
-
 bool assets_try_read(assets_t *assets, source_t *source, uint64_t offset, const struct iovec *parts,
                      int count)
 {
     if (assets->device || assets->cache_device || !is_within(source, offset, parts, count))
         return false;
-    descriptor_t *descriptor = take(source, source->cached);
+    descriptor_t *descriptor = source_take_descriptor(source, source->cached);
     if (!descriptor)
         return false;
     bool done;
     if (descriptor->cached) {
         const cache_reader_t *file = &descriptor->file;
         done = file->sealed &&
-               read_without_waiting(file->fd, sizeof file->header + offset, parts, count) &&
+               file_try_read(file->fd, sizeof file->header + offset, parts, count) &&
                cache_reader_still_sealed(file);
     } else {
         const open_file_t *opened = &descriptor->opened;
-        done = read_without_waiting(opened->fd, opened->start + source->start + offset, parts,
-                                    count) &&
+        done = file_try_read(opened->fd, opened->start + source->start + offset, parts, count) &&
                disk_unchanged(opened->fd, &opened->state);
     }
-    put_back(source, descriptor);
+    source_keep_descriptor(source, descriptor);
     return done;
 }
 
 bool source_is_prepared(const source_t *source)
 {
-    return source->cached || !source->to_cache;
+    return !source_awaits_cache(source);
 }
 
 streamd_status assets_prepare(assets_t *assets, source_t *source, bool *finished,

@@ -26,7 +26,7 @@ uint32_t reader_sum(reader_t *reader, uint64_t end);
 /* The bytes fetched from the disk since the last call. */
 uint64_t reader_take_fetched(reader_t *reader);
 
-/* OK if all that was read is sound, and of the generation that was opened. */
+/* OK if all that was read is undamaged, and of the generation that was opened. */
 streamd_status reader_check(reader_t *reader, const char *name, failure_t *failure);
 
 /* A place in the file, for libraries that read through callbacks. */

@@ -50,7 +50,7 @@ void roots_close(roots_t *roots)
         free(roots->list[i].path);
     }
     free(roots->list);
-    shelf_trim(&roots->listings, INT64_MAX);
+    idle_pool_trim(&roots->listings, INT64_MAX);
 }
 
 static streamd_status find_in_folder(roots_t *roots, const root_t *root, const char *name,

@@ -3,7 +3,7 @@
 #define STREAMD_ASSETS_ROOTS_H
 
 #include "daemon/assets/archive.h"
-#include "daemon/assets/shelf.h"
+#include "daemon/assets/idle_pool.h"
 
 typedef struct root {
     char *path;
@@ -13,7 +13,7 @@ typedef struct root {
 typedef struct roots {
     root_t *list;
     size_t count;
-    shelf_t listings;
+    idle_pool_t listings;
 } roots_t;
 
 /* `roots` starts zeroed, and needs roots_close even after a failure. */

@@ -1,9 +1,8 @@
-/* The state behind assets.h, shared by the files that implement it.
+/* A source, and what all sources share.
  *
- * A source says only which bytes are meant and where they may be found. Descriptors and decoders
- * lie on shelves under its serial number, and are made again when missing. Payload comes by one of
- * three ways: from a finished cache file, in place from the asset's own file, or through a
- * transcoder. */
+ * A source says only which bytes are meant and where they may be found. Its descriptors and
+ * decoders wait in pools under its serial number, and are made again when missing. Payload comes
+ * from a finished cache file, in place from the asset's own file, or through a transcoder. */
 #ifndef STREAMD_ASSETS_SOURCE_H
 #define STREAMD_ASSETS_SOURCE_H
 
@@ -14,20 +13,20 @@
 
 #include <pthread.h>
 
-struct assets {
+typedef struct assets {
     roots_t roots;
     cache_t cache;
-    shelf_t descriptors;
-    shelf_t transcoders;
+    idle_pool_t descriptors;
+    idle_pool_t transcoders;
     device_t *device;
     device_t *cache_device; /* `device`, unless the cache has its own */
     uint64_t max_asset_bytes;
     bool watch;
     logger_t logger;
     _Atomic uint64_t last_serial;
-};
+} assets_t;
 
-struct source {
+typedef struct source {
     assets_t *assets;
     uint64_t serial;
     asset_format_t format;
@@ -41,7 +40,26 @@ struct source {
     _Atomic uint32_t crc; /* of the file, once `cached` */
     pthread_mutex_t transcoding;
     char name[];
-};
+} source_t;
+
+/* An open cache file, or the asset's own. */
+typedef struct descriptor {
+    idle_item_t idle;
+    bool cached;
+    union {
+        cache_reader_t file;
+        open_file_t opened;
+    };
+} descriptor_t;
+
+source_t *source_create(assets_t *assets, const char *name);
+void source_set_key(source_t *source, uint64_t key);
+void source_destroy(source_t *source);
+
+static inline bool source_awaits_cache(const source_t *source)
+{
+    return source->to_cache && !source->cached;
+}
 
 static inline bool source_is_sound(const source_t *source)
 {
@@ -62,11 +80,15 @@ static inline streamd_status source_refuse_size(const source_t *source, failure_
                   source->name, text_of_size(source->assets->max_asset_bytes).text);
 }
 
-/* Leave an open file for the source's next read. Both take over the descriptor. */
-void source_keep_cache_file(source_t *source, const cache_reader_t *file);
-void source_keep_own_file(source_t *source, const open_file_t *opened);
+/* Both take over the file. */
+descriptor_t *descriptor_of_cache_file(const cache_reader_t *file);
+descriptor_t *descriptor_of_own_file(const open_file_t *opened);
 
-/* The `destroy` of the shelf of descriptors. */
+/* Keeps a file open for the source's next read, which takes it, or gets NULL. */
+void source_keep_descriptor(source_t *source, descriptor_t *descriptor);
+descriptor_t *source_take_descriptor(source_t *source, bool cached);
+
+/* The `destroy` of the pool of descriptors. */
 void source_descriptor_destroy(void *item);
 
 #endif

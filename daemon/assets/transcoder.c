@@ -13,11 +13,11 @@
 
 /* It may outlive its source, so it has no pointer to it. */
 typedef struct transcoder {
-    shelved_t shelved;
+    idle_item_t idle;
     reader_t *reader;
-    decoder_t *leader;
-    cache_writer_t *writer; /* has all that the leader has yielded; NULL when the leader is */
-    decoder_t *roamer;
+    decoder_t *filler;
+    cache_writer_t *writer; /* has all that the filler has yielded; NULL when the filler is */
+    decoder_t *seeker;
     bool preparing;
 } transcoder_t;
 
@@ -25,8 +25,8 @@ void transcoder_destroy(void *item)
 {
     transcoder_t *transcoder = item;
     cache_writer_destroy(transcoder->writer);
-    decoder_close(transcoder->leader);
-    decoder_close(transcoder->roamer);
+    decoder_close(transcoder->filler);
+    decoder_close(transcoder->seeker);
     reader_destroy(transcoder->reader);
     free(transcoder);
 }
@@ -41,43 +41,43 @@ static decoder_t *open_decoder(const transcoder_t *transcoder, const source_t *s
     return decoder;
 }
 
-static void start_leader(transcoder_t *transcoder, source_t *source)
+static void start_filler(transcoder_t *transcoder, source_t *source)
 {
-    if (transcoder->leader || !source->to_cache)
+    if (transcoder->filler || !source->to_cache)
         return;
     uint64_t bytes = source->format.bytes == DECODER_UNKNOWN_BYTES ? 0 : source->format.bytes;
     transcoder->writer = cache_writer_create(&source->assets->cache, source->key, bytes);
     if (!transcoder->writer) {
         source->to_cache = false;
-    } else if (transcoder->roamer && !transcoder->roamer->block_end) {
-        transcoder->leader = transcoder->roamer;
-        transcoder->roamer = NULL;
-    } else if (!(transcoder->leader = open_decoder(transcoder, source))) {
+    } else if (transcoder->seeker && !transcoder->seeker->block_end) {
+        transcoder->filler = transcoder->seeker;
+        transcoder->seeker = NULL;
+    } else if (!(transcoder->filler = open_decoder(transcoder, source))) {
         cache_writer_destroy(transcoder->writer);
         transcoder->writer = NULL;
     }
 }
 
-static void retire_leader(transcoder_t *transcoder)
+static void stop_filler(transcoder_t *transcoder)
 {
     cache_writer_destroy(transcoder->writer);
     transcoder->writer = NULL;
-    decoder_close(transcoder->roamer);
-    transcoder->roamer = transcoder->leader;
-    transcoder->leader = NULL;
+    decoder_close(transcoder->seeker);
+    transcoder->seeker = transcoder->filler;
+    transcoder->filler = NULL;
 }
 
 static void bypass_cache(transcoder_t *transcoder, source_t *source)
 {
     source->to_cache = false;
-    retire_leader(transcoder);
+    stop_filler(transcoder);
 }
 
-/* Advances the leader, if `decoder` is that, or else the roamer. */
+/* Advances the filler, if `decoder` is that, or else the seeker. */
 static void advance(transcoder_t *transcoder, source_t *source, decoder_t *decoder, bool pad)
 {
     decoder_advance(decoder, pad);
-    if (decoder != transcoder->leader)
+    if (decoder != transcoder->filler)
         return;
     reader_sum(transcoder->reader, decoder->cursor.offset);
     if (!cache_writer_append(transcoder->writer, decoder->block,
@@ -103,16 +103,17 @@ static void publish(transcoder_t *transcoder, source_t *source, uint32_t crc)
     source->cached = true;
 }
 
-/* Ends every piece of work: nothing decoded is used or published before the file is found sound
+/* Ends every piece of work: nothing decoded is used or published before the file is found undamaged
  * and unchanged. */
-static streamd_status conclude(transcoder_t *transcoder, source_t *source, failure_t *failure)
+static streamd_status check_and_publish(transcoder_t *transcoder, source_t *source,
+                                        failure_t *failure)
 {
-    bool complete = transcoder->leader && transcoder->leader->block_end == source->format.bytes;
+    bool complete = transcoder->filler && transcoder->filler->block_end == source->format.bytes;
     uint32_t crc = complete ? reader_sum(transcoder->reader, UINT64_MAX) : 0;
     streamd_status status = reader_check(transcoder->reader, source->name, failure);
     if (status != STREAMD_OK || !complete)
         return status;
-    if (transcoder->leader->ran_short)
+    if (transcoder->filler->ran_short)
         log_line(&source->assets->logger,
                  "%s ends before its header says, so the rest is silence; export it again",
                  source->name);
@@ -132,7 +133,7 @@ static streamd_status refuse_undecodable(const transcoder_t *transcoder, const s
 static streamd_status take(source_t *source, transcoder_t **transcoder, failure_t *failure)
 {
     assets_t *assets = source->assets;
-    if ((*transcoder = shelf_take(&assets->transcoders, source->serial)))
+    if ((*transcoder = idle_pool_take(&assets->transcoders, source->serial)))
         return STREAMD_OK;
     open_file_t opened;
     streamd_status status =
@@ -144,21 +145,21 @@ static streamd_status take(source_t *source, transcoder_t **transcoder, failure_
     return status;
 }
 
-/* Preparing would never end if its half-written files were pushed off the shelf in turn. */
+/* Preparing would never end if its half-written files were pushed out of the pool in turn. */
 static void put_back(transcoder_t *transcoder, source_t *source, streamd_status status)
 {
-    shelf_t *shelf = &source->assets->transcoders;
+    idle_pool_t *pool = &source->assets->transcoders;
     if (status != STREAMD_OK || source->cached)
-        shelf_discard(shelf, transcoder);
+        idle_pool_discard(pool, transcoder);
     else
-        shelf_put(shelf, transcoder, source->serial,
-                  transcoder->preparing && transcoder->leader ? TRANSCODER_KEEP_US : 0);
+        idle_pool_put(pool, transcoder, source->serial,
+                      transcoder->preparing && transcoder->filler ? TRANSCODER_KEEP_US : 0);
 }
 
 static streamd_status decode_whole(transcoder_t *transcoder, source_t *source, failure_t *failure)
 {
-    start_leader(transcoder, source);
-    decoder_t *decoder = transcoder->leader ? transcoder->leader : transcoder->roamer;
+    start_filler(transcoder, source);
+    decoder_t *decoder = transcoder->filler ? transcoder->filler : transcoder->seeker;
     while (!decoder->ran_short && decoder->block_end < source->format.bytes &&
            decoder->block_end <= source->assets->max_asset_bytes)
         advance(transcoder, source, decoder, decoder->payload.verbatim);
@@ -176,10 +177,10 @@ streamd_status transcoder_start(source_t *source, decoder_t *decoder, bool whole
 {
     transcoder_t *transcoder = NEW(transcoder_t);
     transcoder->reader = decoder->cursor.reader;
-    transcoder->roamer = decoder;
+    transcoder->seeker = decoder;
     streamd_status status = whole ? decode_whole(transcoder, source, failure) : STREAMD_OK;
     if (status == STREAMD_OK)
-        status = conclude(transcoder, source, failure);
+        status = check_and_publish(transcoder, source, failure);
     *fetched += reader_take_fetched(transcoder->reader);
     put_back(transcoder, source, status);
     return status;
@@ -193,25 +194,25 @@ static bool is_near(const decoder_t *decoder, uint64_t offset)
 /* NULL if the file has stopped being a sound. */
 static decoder_t *choose_decoder(transcoder_t *transcoder, const source_t *source, uint64_t offset)
 {
-    if (is_near(transcoder->leader, offset))
-        return transcoder->leader;
-    if (!is_near(transcoder->roamer, offset)) {
-        if (!transcoder->roamer || transcoder->roamer->block_end) {
-            decoder_close(transcoder->roamer);
-            transcoder->roamer = open_decoder(transcoder, source);
+    if (is_near(transcoder->filler, offset))
+        return transcoder->filler;
+    if (!is_near(transcoder->seeker, offset)) {
+        if (!transcoder->seeker || transcoder->seeker->block_end) {
+            decoder_close(transcoder->seeker);
+            transcoder->seeker = open_decoder(transcoder, source);
         }
-        if (transcoder->roamer)
-            decoder_start_near(transcoder->roamer, offset);
+        if (transcoder->seeker)
+            decoder_start_near(transcoder->seeker, offset);
     }
-    return transcoder->roamer;
+    return transcoder->seeker;
 }
 
 /* Fills some of the buffer and returns how much, or zero if the file cannot be decoded. */
 static size_t read_some(transcoder_t *transcoder, source_t *source, uint64_t offset, void *buffer,
                         size_t bytes, uint64_t *read_back)
 {
-    if (transcoder->leader && offset < transcoder->leader->block_start) {
-        size_t behind = MIN(bytes, transcoder->leader->block_start - offset);
+    if (transcoder->filler && offset < transcoder->filler->block_start) {
+        size_t behind = MIN(bytes, transcoder->filler->block_start - offset);
         if (cache_writer_read_back(transcoder->writer, offset, buffer, behind)) {
             *read_back += behind;
             return behind;
@@ -234,7 +235,7 @@ static streamd_status read_parts(transcoder_t *transcoder, source_t *source, uin
     int64_t began_us = clock_now_us();
     uint64_t at = offset, read_back = 0;
     if (offset <= NEAR_BYTES)
-        start_leader(transcoder, source);
+        start_filler(transcoder, source);
     for (const struct iovec *part = parts; part < parts + count; part++) {
         for (size_t done = 0, got; done < part->iov_len; done += got, at += got) {
             got = read_some(transcoder, source, at, (char *)part->iov_base + done,
@@ -243,7 +244,7 @@ static streamd_status read_parts(transcoder_t *transcoder, source_t *source, uin
                 return refuse_undecodable(transcoder, source, failure);
         }
     }
-    streamd_status status = conclude(transcoder, source, failure);
+    streamd_status status = check_and_publish(transcoder, source, failure);
     device_charge(source->assets->cache_device,
                   (device_read_t){source->serial, offset, offset + read_back, read_back, began_us});
     device_charge(source->assets->device,
@@ -270,18 +271,18 @@ static streamd_status prepare_slice(transcoder_t *transcoder, source_t *source, 
 {
     device_read_t read = {.source = source->serial, .began_us = clock_now_us()};
     transcoder->preparing = true;
-    start_leader(transcoder, source);
-    if (!transcoder->leader)
+    start_filler(transcoder, source);
+    if (!transcoder->filler)
         return source->to_cache ? refuse_undecodable(transcoder, source, failure) : STREAMD_OK;
 
-    const decoder_t *leader = transcoder->leader;
-    uint64_t source_end = leader->cursor.offset + SLICE_SOURCE_BYTES;
-    read.from = leader->block_end;
+    const decoder_t *filler = transcoder->filler;
+    uint64_t source_end = filler->cursor.offset + SLICE_SOURCE_BYTES;
+    read.from = filler->block_end;
     uint64_t end = MIN(source->format.bytes, read.from + SLICE_PAYLOAD_BYTES);
-    while (transcoder->leader && leader->block_end < end && leader->cursor.offset < source_end)
-        advance(transcoder, source, transcoder->leader, true);
-    read.to = leader->block_end;
-    streamd_status status = conclude(transcoder, source, failure);
+    while (transcoder->filler && filler->block_end < end && filler->cursor.offset < source_end)
+        advance(transcoder, source, transcoder->filler, true);
+    read.to = filler->block_end;
+    streamd_status status = check_and_publish(transcoder, source, failure);
     read.bytes = reader_take_fetched(transcoder->reader);
     device_charge(source->assets->device, read);
     return status;
@@ -292,7 +293,7 @@ streamd_status transcoder_prepare(source_t *source, failure_t *failure)
     pthread_mutex_lock(&source->transcoding);
     transcoder_t *transcoder = NULL;
     streamd_status status =
-        source_is_prepared(source) ? STREAMD_OK : take(source, &transcoder, failure);
+        source_awaits_cache(source) ? take(source, &transcoder, failure) : STREAMD_OK;
     if (transcoder) {
         status = prepare_slice(transcoder, source, failure);
         put_back(transcoder, source, status);

@@ -1,8 +1,8 @@
 /* Serves a source that is not in the cache, and puts it there on the way.
  *
- * The leader is a decoder that goes from the start in order, and all that it yields is written to
+ * The filler is a decoder that goes from the start in order, and all that it yields is written to
  * the cache. Reads behind it come from that unfinished file, and reads a little ahead drive it on.
- * A read far ahead, or any read when there is no cache, goes to the roamer, a second decoder that
+ * A read far ahead, or any read when there is no cache, goes to the seeker, a second decoder that
  * is opened afresh for every seek. Calls on one source take turns. */
 #ifndef STREAMD_ASSETS_TRANSCODER_H
 #define STREAMD_ASSETS_TRANSCODER_H
@@ -23,7 +23,7 @@ streamd_status transcoder_read(source_t *source, uint64_t offset, const struct i
                                int count, failure_t *failure);
 streamd_status transcoder_prepare(source_t *source, failure_t *failure);
 
-/* The `destroy` of the shelf of transcoders. */
+/* The `destroy` of the pool of transcoders. */
 void transcoder_destroy(void *item);
 
 #endif

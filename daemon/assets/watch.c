@@ -5,11 +5,10 @@
 #include "base/worker.h"
 #include "daemon/assets/source.h"
 #include "daemon/assets/watcher.h"
+#include "platform/wakeup.h"
 
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/eventfd.h>
-#include <unistd.h>
 
 struct watch {
     task_t task;
@@ -54,12 +53,13 @@ watch_t *watch_start(uv_loop_t *loop, assets_t *assets, watch_callback_t changed
     *watch = (watch_t){{.run = run_watcher}, .changed = changed, .user = user};
     watch->watcher = (watcher_options_t){.roots = &assets->roots,
                                          .logger = &assets->logger,
-                                         .stop_fd = eventfd(0, EFD_CLOEXEC),
+                                         .wakeup = wakeup_create(),
                                          .stopping = &watch->stopping,
                                          .ready = &watch->ready,
                                          .changed = post,
                                          .user = watch};
-    if (watch->watcher.stop_fd >= 0 && (watch->worker = worker_start(loop, "streamd-watch", 1))) {
+    if (os_handle_is_open(watch->watcher.wakeup) &&
+        (watch->worker = worker_start(loop, "streamd-watch", 1))) {
         worker_submit(watch->worker, &watch->task);
     } else {
         log_line(&assets->logger, "changed files will not be reloaded: %s", strerror(errno));
@@ -78,9 +78,8 @@ void watch_stop(watch_t *watch)
     if (!watch)
         return;
     watch->stopping = true;
-    eventfd_write(watch->watcher.stop_fd, 1);
+    wakeup_signal(watch->watcher.wakeup);
     worker_stop(watch->worker);
-    if (watch->watcher.stop_fd >= 0)
-        close(watch->watcher.stop_fd);
+    os_handle_close(&watch->watcher.wakeup);
     free(watch);
 }

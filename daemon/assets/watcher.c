@@ -4,24 +4,19 @@
 #include "base/id_map.h"
 #include "base/memory.h"
 #include "daemon/assets/folder.h"
+#include "platform/file.h"
+#include "platform/file_watch.h"
 #include "schema/digest.h"
 #include "schema/names.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <stdlib.h>
-#include <sys/inotify.h>
 #include <unistd.h>
 
 #define SETTLE_US 300000
 #define SETTLE_AFTER_REMOVAL_US 600000 /* the file may be about to be made again */
 #define TICK_US 50000                  /* changes that settle within it share one pass */
 #define NEVER INT64_MAX
-
-#define WRITE_EVENTS (IN_MODIFY | IN_CLOSE_WRITE | IN_ATTRIB)
-#define SELF_EVENTS (IN_DELETE_SELF | IN_MOVE_SELF)
-#define FOLDER_EVENTS                                                                              \
-    (WRITE_EVENTS | SELF_EVENTS | IN_CREATE | IN_DELETE | IN_MOVE | IN_EXCL_UNLINK)
 
 /* A folder or an archive. Links and overlapping roots can give one several names. */
 typedef struct place {
@@ -47,7 +42,7 @@ typedef struct change {
 
 typedef struct watcher {
     watcher_options_t options;
-    int fd;
+    os_handle_t queue;
     id_map_t watched;
     id_map_t changes;
     int64_t next_pass_us;
@@ -55,14 +50,14 @@ typedef struct watcher {
 } watcher_t;
 
 /* What a walk, or a pass over one of the maps, carries along. */
-typedef struct errand {
+typedef struct visit {
     watcher_t *watcher;
     const root_t *root;
     const char *name;
     int64_t now_us;
     void **found;
     size_t count, capacity;
-} errand_t;
+} visit_t;
 
 static void report(const watcher_t *watcher, const char *name)
 {
@@ -74,9 +69,7 @@ static void warn(watcher_t *watcher, const char *path, int error)
     bool over_limit = error == ENOSPC || error == EMFILE;
     if (!watcher->warned)
         log_line(watcher->options.logger, "changes under %s will not be reloaded: %s", path,
-                 over_limit ? "the system is out of inotify watches; raise "
-                              "fs.inotify.max_user_watches and max_user_instances with sysctl"
-                            : strerror(error));
+                 over_limit ? file_watch_limit_advice : strerror(error));
     watcher->warned = true;
 }
 
@@ -85,7 +78,13 @@ static void plan_pass(watcher_t *watcher, const change_t *change)
     watcher->next_pass_us = MIN(watcher->next_pass_us, change->due_us + TICK_US);
 }
 
-static void note_change(watcher_t *watcher, const root_t *root, const char *name, uint32_t mask)
+static bool is_removal(file_event_kind_t kind)
+{
+    return kind == FILE_DELETED || kind == FILE_MOVED_AWAY;
+}
+
+static void note_change(watcher_t *watcher, const root_t *root, const char *name,
+                        file_event_kind_t kind)
 {
     uint64_t id = digest_add(name_id(name), (uintptr_t)root);
     change_t *change = id_map_find(&watcher->changes, id);
@@ -97,17 +96,15 @@ static void note_change(watcher_t *watcher, const root_t *root, const char *name
     }
     memcpy(change->name, name, strlen(name) + 1);
     change->written_us = clock_now_us();
-    change->due_us = change->written_us +
-                     (mask & (IN_DELETE | IN_MOVED_FROM) ? SETTLE_AFTER_REMOVAL_US : SETTLE_US);
+    change->due_us = change->written_us + (is_removal(kind) ? SETTLE_AFTER_REMOVAL_US : SETTLE_US);
     plan_pass(watcher, change);
-    if (!(mask & IN_ATTRIB))
-        change->unclosed = mask & IN_MODIFY;
+    if (kind != FILE_TOUCHED)
+        change->unclosed = kind == FILE_WRITTEN;
 }
 
 static bool add_place(watcher_t *watcher, const root_t *root, const char *path, const char *name)
 {
-    uint32_t mask = root->archive ? WRITE_EVENTS | SELF_EVENTS : FOLDER_EVENTS;
-    int descriptor = inotify_add_watch(watcher->fd, path, mask);
+    int descriptor = file_watch_add(watcher->queue, path);
     if (descriptor < 0) {
         if (errno != ENOENT)
             warn(watcher, path, errno);
@@ -132,26 +129,25 @@ static bool add_place(watcher_t *watcher, const root_t *root, const char *path, 
 
 static bool add_folder(const char *path, const char *name, void *user)
 {
-    errand_t *errand = user;
-    return !*errand->watcher->options.stopping &&
-           add_place(errand->watcher, errand->root, path, name);
+    visit_t *visit = user;
+    return !*visit->watcher->options.stopping && add_place(visit->watcher, visit->root, path, name);
 }
 
 static void note_new_file(const char *name, void *user)
 {
-    errand_t *errand = user;
-    note_change(errand->watcher, errand->root, name, IN_CREATE);
+    visit_t *visit = user;
+    note_change(visit->watcher, visit->root, name, FILE_ADDED);
 }
 
 /* A new folder may have been filled before it could be watched. */
 static void add_tree(watcher_t *watcher, const root_t *root, const char *name, bool is_new)
 {
-    errand_t errand = {.watcher = watcher, .root = root};
+    visit_t visit = {.watcher = watcher, .root = root};
     if (root->archive)
         add_place(watcher, root, root->path, "");
     else
         folder_walk(root->path, name,
-                    &(folder_visitor_t){add_folder, is_new ? note_new_file : NULL, &errand});
+                    &(folder_visitor_t){add_folder, is_new ? note_new_file : NULL, &visit});
 }
 
 static void watched_destroy(void *object)
@@ -165,26 +161,26 @@ static void watched_destroy(void *object)
 static void drop_places_below(void *object, void *user)
 {
     watched_t *watched = object;
-    errand_t *errand = user;
-    size_t length = strlen(errand->name), before = errand->count;
+    visit_t *visit = user;
+    size_t length = strlen(visit->name), before = visit->count;
     for (place_t **link = &watched->places, *place; (place = *link);) {
-        if (place->root == errand->root && !strncmp(place->name, errand->name, length) &&
+        if (place->root == visit->root && !strncmp(place->name, visit->name, length) &&
             (!length || !place->name[length] || place->name[length] == '/')) {
             *link = place->next;
             free(place);
-            errand->count++;
+            visit->count++;
         } else {
             link = &place->next;
         }
     }
-    if (errand->count > before && !watched->places)
-        inotify_rm_watch(errand->watcher->fd, (int)watched->descriptor);
+    if (visit->count > before && !watched->places)
+        file_watch_remove(visit->watcher->queue, (int)watched->descriptor);
 }
 
 static void drop_tree(watcher_t *watcher, const root_t *root, const char *name)
 {
-    errand_t errand = {.watcher = watcher, .root = root, .name = name};
-    id_map_each(&watcher->watched, drop_places_below, &errand);
+    visit_t visit = {.watcher = watcher, .root = root, .name = name};
+    id_map_each(&watcher->watched, drop_places_below, &visit);
 }
 
 static bool is_folder(const root_t *root, const char *name)
@@ -196,15 +192,16 @@ static bool is_folder(const root_t *root, const char *name)
     return folder;
 }
 
-static void on_entry_event(watcher_t *watcher, const root_t *root, const char *name, uint32_t mask)
+static void on_entry_event(watcher_t *watcher, const root_t *root, const char *name,
+                           const file_event_t *event)
 {
-    if (mask & (IN_CREATE | IN_MOVED_TO) && (mask & IN_ISDIR || is_folder(root, name))) {
+    if (event->kind == FILE_ADDED && (event->is_folder || is_folder(root, name))) {
         add_tree(watcher, root, name, true);
-    } else if (!(mask & IN_ISDIR)) {
-        note_change(watcher, root, name, mask);
-    } else if (mask & IN_MOVED_FROM) { /* what it held is no longer known */
+    } else if (!event->is_folder) {
+        note_change(watcher, root, name, event->kind);
+    } else if (event->kind == FILE_MOVED_AWAY) { /* what it held is no longer known */
         drop_tree(watcher, root, name);
-        note_change(watcher, root, "", mask);
+        note_change(watcher, root, "", event->kind);
     }
 }
 
@@ -217,42 +214,32 @@ static const place_t *place_at(const watcher_t *watcher, int descriptor, size_t 
     return place;
 }
 
-static void on_event(watcher_t *watcher, const struct inotify_event *event)
+static void on_event(const file_event_t *event, void *user)
 {
+    watcher_t *watcher = user;
     const roots_t *roots = watcher->options.roots;
-    for (size_t i = 0; event->mask & IN_Q_OVERFLOW && i < roots->count; i++)
-        note_change(watcher, &roots->list[i], "", 0);
-    if (event->mask & IN_IGNORED)
-        watched_destroy(id_map_remove(&watcher->watched, (uint64_t)event->wd));
+    for (size_t i = 0; event->kind == FILE_EVENTS_LOST && i < roots->count; i++)
+        note_change(watcher, &roots->list[i], "", event->kind);
+    if (event->kind == FILE_WATCH_ENDED)
+        watched_destroy(id_map_remove(&watcher->watched, (uint64_t)event->watch));
 
     /* Handling an event can add and drop places, so none is held across it. */
     const place_t *place;
-    for (size_t i = 0; (place = place_at(watcher, event->wd, i)); i++) {
-        if (event->len) {
-            char *name = text_format("%s%s%s", place->name, *place->name ? "/" : "", event->name);
+    for (size_t i = 0; (place = place_at(watcher, event->watch, i)); i++) {
+        if (event->entry) {
+            char *name = text_format("%s%s%s", place->name, *place->name ? "/" : "", event->entry);
             if (folder_name_is_asset(name))
-                on_entry_event(watcher, place->root, name, event->mask);
+                on_entry_event(watcher, place->root, name, event);
             free(name);
-        } else if (!*place->name && (place->root->archive || event->mask & SELF_EVENTS)) {
-            note_change(watcher, place->root, "", event->mask);
+        } else if (!*place->name && (place->root->archive || is_removal(event->kind))) {
+            note_change(watcher, place->root, "", event->kind);
         }
-    }
-}
-
-static void read_events(watcher_t *watcher)
-{
-    _Alignas(struct inotify_event) char events[4096];
-    ssize_t bytes = read(watcher->fd, events, sizeof events);
-    for (const char *at = events; at - events < bytes;) {
-        const struct inotify_event *event = (const void *)at;
-        on_event(watcher, event);
-        at += sizeof *event + event->len;
     }
 }
 
 static bool is_being_written(const change_t *change, int64_t now_us)
 {
-    if (now_us - change->written_us > DISK_WRITER_PATIENCE_US + SETTLE_US)
+    if (now_us - change->written_us > DISK_WRITER_TIMEOUT_US + SETTLE_US)
         return false;
     char *path = text_format("%s%s%s", change->root->path, *change->name ? "/" : "", change->name);
     struct stat info;
@@ -260,9 +247,9 @@ static bool is_being_written(const change_t *change, int64_t now_us)
     free(path);
     if (fd < 0)
         return false;
-    disk_writers_t writers = disk_writers(fd);
+    file_writers_t writers = file_writers(fd);
     close(fd);
-    return writers == DISK_WRITERS_UNKNOWN ? change->unclosed : writers == DISK_HAS_WRITER;
+    return writers == FILE_WRITERS_UNKNOWN ? change->unclosed : writers == FILE_HAS_WRITER;
 }
 
 /* The root may be another file or folder by now. False while there is none: nothing is left to
@@ -282,13 +269,13 @@ static bool renew_root(watcher_t *watcher, const root_t *root)
 
 static void collect_if_due(void *object, void *user)
 {
-    errand_t *errand = user;
-    if (((change_t *)object)->due_us > errand->now_us) {
-        plan_pass(errand->watcher, object);
+    visit_t *visit = user;
+    if (((change_t *)object)->due_us > visit->now_us) {
+        plan_pass(visit->watcher, object);
         return;
     }
-    RESERVE(errand->found, errand->capacity, errand->count + 1);
-    errand->found[errand->count++] = object;
+    RESERVE(visit->found, visit->capacity, visit->count + 1);
+    visit->found[visit->count++] = object;
 }
 
 static int compare_due(const void *a, const void *b)
@@ -299,7 +286,7 @@ static int compare_due(const void *a, const void *b)
 
 static void report_settled(watcher_t *watcher)
 {
-    errand_t due = {.watcher = watcher, .now_us = clock_now_us()};
+    visit_t due = {.watcher = watcher, .now_us = clock_now_us()};
     watcher->next_pass_us = NEVER;
     id_map_each(&watcher->changes, collect_if_due, &due);
     if (due.count)
@@ -325,21 +312,19 @@ static void serve(watcher_t *watcher)
 {
     watcher->next_pass_us = NEVER;
     while (!*watcher->options.stopping) {
-        struct pollfd waits[] = {{.fd = watcher->fd, .events = POLLIN},
-                                 {.fd = watcher->options.stop_fd, .events = POLLIN}};
         int64_t wait_us = watcher->next_pass_us - clock_now_us();
         int timeout_ms = watcher->next_pass_us == NEVER ? -1 : (int)(wait_us / 1000 + 1);
         if (wait_us <= 0)
             report_settled(watcher);
-        else if (poll(waits, 2, timeout_ms) > 0 && waits[0].revents)
-            read_events(watcher);
+        else
+            file_watch_wait(watcher->queue, watcher->options.wakeup, timeout_ms, on_event, watcher);
     }
 }
 
 void watcher_run(const watcher_options_t *options)
 {
-    watcher_t watcher = {.options = *options, .fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC)};
-    if (watcher.fd < 0) {
+    watcher_t watcher = {.options = *options, .queue = file_watch_create_queue()};
+    if (!os_handle_is_open(watcher.queue)) {
         warn(&watcher, "the asset roots", errno);
         *options->ready = true;
         return;
@@ -348,7 +333,7 @@ void watcher_run(const watcher_options_t *options)
         add_tree(&watcher, &options->roots->list[i], "", false);
     *options->ready = true;
     serve(&watcher);
-    close(watcher.fd);
+    os_handle_close(&watcher.queue);
     id_map_clear(&watcher.watched, watched_destroy);
     id_map_clear(&watcher.changes, free);
 }

@@ -1,6 +1,7 @@
 /* The input is the shipped cache's file for a sound. Its header's checksum is mended first, or
  * nothing behind that check would be reached. */
 #include "base/memory.h"
+#include "daemon/assets/assets.h"
 #include "daemon/assets/cache_reader.h"
 #include "tests/fuzz/fuzz.h"
 

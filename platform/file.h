@@ -1,0 +1,24 @@
+/* What the system can do with an open file beyond reading and writing it. Any thread. */
+#ifndef STREAMD_PLATFORM_FILE_H
+#define STREAMD_PLATFORM_FILE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/uio.h>
+
+typedef enum file_writers {
+    FILE_NO_WRITER,
+    FILE_HAS_WRITER,
+    FILE_WRITERS_UNKNOWN /* Linux tells only the file's owner */
+} file_writers_t;
+
+/* Whether any process has the file open for writing. `fd` is open only for reading. */
+file_writers_t file_writers(int fd);
+
+/* Fills every part if the bytes are in the page cache. Never waits for the disk. */
+bool file_try_read(int fd, uint64_t offset, const struct iovec *parts, int count);
+
+/* Starts to fetch the range into the page cache. */
+void file_read_ahead(int fd, uint64_t offset, uint64_t bytes);
+
+#endif
