@@ -28,11 +28,12 @@ usage_row_t *batch_add_usage(batch_t *batch, uint64_t context, uint64_t asset)
     return &batch->usages[batch->usage_count++];
 }
 
-link_row_t *batch_add_link(batch_t *batch, uint64_t context, uint64_t next)
+transition_row_t *batch_add_transition(batch_t *batch, uint64_t context, uint64_t next)
 {
-    RESERVE(batch->links, batch->link_capacity, batch->link_count + 1);
-    batch->links[batch->link_count] = (link_row_t){.next = next, .context = context};
-    return &batch->links[batch->link_count++];
+    RESERVE(batch->transitions, batch->transition_capacity, batch->transition_count + 1);
+    batch->transitions[batch->transition_count] =
+        (transition_row_t){.next = next, .context = context};
+    return &batch->transitions[batch->transition_count++];
 }
 
 void batch_clear(batch_t *batch)
@@ -44,7 +45,7 @@ void batch_clear(batch_t *batch)
     free(batch->assets);
     free(batch->stays);
     free(batch->usages);
-    free(batch->links);
+    free(batch->transitions);
     *batch = (batch_t){0};
 }
 

@@ -55,7 +55,7 @@ typedef struct link_row {
     uint64_t context;
     uint64_t visits;
     double aged_visits;
-} link_row_t;
+} transition_row_t;
 
 /* A zeroed batch is empty. It owns its names. */
 typedef struct batch {
@@ -64,18 +64,18 @@ typedef struct batch {
     asset_row_t *assets;
     stay_row_t *stays;
     usage_row_t *usages;
-    link_row_t *links;
+    transition_row_t *transitions;
     size_t asset_count, asset_capacity;
     size_t stay_count, stay_capacity;
     size_t usage_count, usage_capacity;
-    size_t link_count, link_capacity;
+    size_t transition_count, transition_capacity;
 } batch_t;
 
 /* Each appends a row with nothing counted yet. It may move when the next of its type is added. */
 asset_row_t *batch_add_asset(batch_t *batch, uint64_t id, const char *name);
 stay_row_t *batch_add_stay(batch_t *batch, uint64_t context, const char *name);
 usage_row_t *batch_add_usage(batch_t *batch, uint64_t context, uint64_t asset);
-link_row_t *batch_add_link(batch_t *batch, uint64_t context, uint64_t next);
+transition_row_t *batch_add_transition(batch_t *batch, uint64_t context, uint64_t next);
 
 /* Frees the rows, and leaves the batch zeroed. */
 void batch_clear(batch_t *batch);

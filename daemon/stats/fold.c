@@ -69,18 +69,18 @@ static void add_usages(fold_t *fold, const batch_t *part, double weight)
     fold->sum.usage_count = fold->sum.usage_capacity = count;
 }
 
-static void add_links(fold_t *fold, const batch_t *part, double weight)
+static void add_transitions(fold_t *fold, const batch_t *part, double weight)
 {
     batch_t *sum = &fold->sum;
-    for (size_t i = 0; i < part->link_count; i++) {
-        const link_row_t *link = &part->links[i];
+    for (size_t i = 0; i < part->transition_count; i++) {
+        const transition_row_t *transition = &part->transitions[i];
         size_t index = 0;
-        while (index < sum->link_count && sum->links[index].next != link->next)
+        while (index < sum->transition_count && sum->transitions[index].next != transition->next)
             index++;
-        if (index == sum->link_count)
-            batch_add_link(sum, fold->context, link->next);
-        sum->links[index].visits += link->visits;
-        sum->links[index].aged_visits += weight * link->aged_visits;
+        if (index == sum->transition_count)
+            batch_add_transition(sum, fold->context, transition->next);
+        sum->transitions[index].visits += transition->visits;
+        sum->transitions[index].aged_visits += weight * transition->aged_visits;
     }
 }
 
@@ -98,7 +98,7 @@ static void add_part(fold_t *fold, const batch_t *part, double share)
     sum->aged_s += weight * stay->aged_s;
     sum->own_s += weight * stay->own_s;
     add_usages(fold, part, weight);
-    add_links(fold, part, weight);
+    add_transitions(fold, part, weight);
     fold->newer_s += share * stay->played_s;
     fold->newer_visits += share * (double)stay->visits;
 }

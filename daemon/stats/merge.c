@@ -1,7 +1,7 @@
 #include "daemon/stats/merge.h"
 
-#include "daemon/stats/ledger.h"
 #include "daemon/stats/overrides.h"
+#include "daemon/stats/parts.h"
 #include "daemon/stats/rows.h"
 #include "daemon/stats/runs.h"
 
@@ -39,7 +39,7 @@ static overlap_t find_overlap(const merge_t *merge, const part_t *incoming)
          sql_row(merge->source, query);) {
         part_t part;
         overlap.runs++;
-        if (!ledger_find(merge->store, sql_id(query, 0), &part))
+        if (!parts_find_run(merge->store, sql_id(query, 0), &part))
             continue;
         if (!overlap.forgotten)
             overlap.example = sql_id(query, 0);
@@ -64,19 +64,19 @@ static void enter_runs(const merge_t *merge, uint64_t source_part, uint64_t part
 {
     bool changed = false;
     for (sqlite3_stmt *query = runs_of(merge->source, source_part); sql_row(merge->source, query);)
-        changed |= ledger_enter(merge->store, sql_id(query, 0), part, (int64_t)sql_count(query, 1),
-                                sql_text(query, 2));
+        changed |= parts_put_run(merge->store, sql_id(query, 0), part, (int64_t)sql_count(query, 1),
+                                 sql_text(query, 2));
     if (changed && part)
-        ledger_refresh(merge->store, part);
+        parts_refresh(merge->store, part);
 }
 
 static void refuse_forgotten(const merge_t *merge, const store_t *forgot, const store_t *rolled,
                              uint64_t run)
 {
-    store_refuse(merge->store,
-                 "run %s was forgotten in %s, but is inside a roll-up in %s, which cannot be taken "
-                 "apart; leave %s out",
-                 run_label(run).text, forgot->path, rolled->path, merge->source->path);
+    sql_refuse(merge->store,
+               "run %s was forgotten in %s, but is inside a roll-up in %s, which cannot be taken "
+               "apart; leave %s out",
+               run_label(run).text, forgot->path, rolled->path, merge->source->path);
 }
 
 static bool is_newer(const part_t *a, const part_t *b)
@@ -95,15 +95,14 @@ static void merge_part(const merge_t *merge, const part_t *incoming, const overl
         enter_runs(merge, incoming->key, overlap->last.key);
         merge->counts->known += overlap->runs;
     } else if (overlap->held_with > overlap->held) {
-        store_refuse(merge->store,
-                     "a roll-up in %s overlaps one in %s only partly (both hold run %s), so runs "
-                     "would count twice; merge the databases that they were made from instead",
-                     merge->source->path, merge->store->path, run_label(overlap->example).text);
+        sql_refuse(merge->store,
+                   "a roll-up in %s overlaps one in %s only partly (both hold run %s), so runs "
+                   "would count twice; merge the databases that they were made from instead",
+                   merge->source->path, merge->store->path, run_label(overlap->example).text);
     } else {
         for (size_t i = 0; i < overlap->parts.count; i++)
-            ledger_delete_part(merge->store, overlap->parts.ids[i]);
-        uint64_t part =
-            ledger_new_part(merge->store, incoming->revision, incoming->edited_ms, false);
+            parts_delete(merge->store, overlap->parts.ids[i]);
+        uint64_t part = parts_add(merge->store, incoming->revision, incoming->edited_ms, false);
         enter_runs(merge, incoming->key, part);
         rows_copy_part(merge->store, part, merge->source, incoming->key);
         merge->counts->added += overlap->runs - overlap->held;
@@ -115,11 +114,11 @@ static void merge_forgotten(const merge_t *merge)
 {
     for (sqlite3_stmt *query = runs_of(merge->source, 0); sql_row(merge->source, query);) {
         part_t part;
-        ledger_find(merge->store, sql_id(query, 0), &part);
+        parts_find_run(merge->store, sql_id(query, 0), &part);
         if (part.runs > 1)
             refuse_forgotten(merge, merge->source, merge->store, sql_id(query, 0));
         if (part.key) {
-            ledger_delete_part(merge->store, part.key);
+            parts_delete(merge->store, part.key);
             merge->counts->updated++;
         }
     }
@@ -132,7 +131,7 @@ bool merge_store(store_t *store, store_t *source, merge_counts_t *counts, failur
     store_begin(store);
     store_begin(source);
     size_t count;
-    part_t *parts = ledger_parts(source, &count);
+    part_t *parts = parts_list(source, &count);
     for (size_t i = 0; i < count && !store->failed; i++) {
         overlap_t overlap = find_overlap(&merge, &parts[i]);
         if (overlap.runs)
@@ -144,6 +143,6 @@ bool merge_store(store_t *store, store_t *source, merge_counts_t *counts, failur
     rows_copy_names(store, source);
     overrides_merge(store, source);
     if (!store_end(source, failure))
-        store_refuse(store, "%s", failure->text);
+        sql_refuse(store, "%s", failure->text);
     return store_end(store, failure);
 }

@@ -85,7 +85,7 @@ static bool write_rule(store_t *store, const rule_t *rule, bool clear, failure_t
 {
     store_begin(store);
     if (!name_is_valid_context(rule->glob))
-        store_refuse(store, "a glob must have 1 to %d bytes", NAME_MAX_BYTES);
+        sql_refuse(store, "a glob must have 1 to %d bytes", NAME_MAX_BYTES);
     char *glob = text_copy(rule->glob);
     for (char *each = glob; *each; each++)
         *each = name_fold(*each);
@@ -99,8 +99,8 @@ static bool write_rule(store_t *store, const rule_t *rule, bool clear, failure_t
     free(glob);
     if (!clear && sql_integer(store, "SELECT count(DISTINCT glob) FROM overrides WHERE value",
                               NO_VALUES) > OVERRIDES_MAX)
-        store_refuse(store, "there are %d overrides already; clear some, or use wider globs",
-                     OVERRIDES_MAX);
+        sql_refuse(store, "there are %d overrides already; clear some, or use wider globs",
+                   OVERRIDES_MAX);
     return store_end(store, failure);
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "daemon/stats/fold.h"
-#include "daemon/stats/ledger.h"
+#include "daemon/stats/parts.h"
 #include "daemon/stats/rows.h"
 
 #include <math.h>
@@ -35,14 +35,14 @@ static void end_all(reader_t *reader)
 static void discount_shipped(store_t *local, store_t *shipped, part_shares_t *shares)
 {
     size_t count;
-    part_t *parts = ledger_parts(local, &count);
+    part_t *parts = parts_list(local, &count);
     for (size_t i = 0; i < count; i++) {
         double runs = 0;
         double shared = 0;
         sqlite3_stmt *query = sql_query(local, "SELECT id FROM runs WHERE part = ?",
                                         SQL_VALUES(INTEGER(parts[i].key)));
         for (part_t there; sql_row(local, query); runs++)
-            shared += ledger_find(shipped, sql_id(query, 0), &there) && there.key;
+            shared += parts_find_run(shipped, sql_id(query, 0), &there) && there.key;
         if (shared > 0)
             part_shares_set(shares, parts[i].key, 1 - shared / runs);
     }
@@ -96,15 +96,15 @@ static void add_asset(reader_t *reader, profile_t *profile, const usage_row_t *u
                           .box = usage->box};
 }
 
-static void add_successor(reader_t *reader, profile_t *profile, const link_row_t *link,
+static void add_successor(reader_t *reader, profile_t *profile, const transition_row_t *transition,
                           const stay_row_t *stay)
 {
     char *name = NULL;
     for (size_t i = 0; i < reader->count && !name; i++)
-        name = rows_find_context(reader->stores[i], link->next);
+        name = rows_find_context(reader->stores[i], transition->next);
     if (name)
         profile->successors[profile->successor_count++] =
-            (profile_successor_t){name, visit_share(link->aged_visits, stay)};
+            (profile_successor_t){name, visit_share(transition->aged_visits, stay)};
 }
 
 static void begin_profile(profile_t *profile, const stay_row_t *stay, size_t assets,
@@ -120,13 +120,13 @@ static void read_one(reader_t *reader, profile_t *profile)
     begin_all(reader);
     batch_t sum = fold_context(reader, profile->context);
     const stay_row_t *stay = sum.stay_count ? sum.stays : &(stay_row_t){0};
-    begin_profile(profile, stay, sum.usage_count, sum.link_count);
+    begin_profile(profile, stay, sum.usage_count, sum.transition_count);
     profile->visit_s = (float)(stay->aged_s / fmax(1, stay->aged_visits));
     for (size_t i = 0; i < sum.usage_count; i++)
         if (!usage_is_culled(&sum.usages[i], stay))
             add_asset(reader, profile, &sum.usages[i], stay);
-    for (size_t i = 0; i < sum.link_count; i++)
-        add_successor(reader, profile, &sum.links[i], stay);
+    for (size_t i = 0; i < sum.transition_count; i++)
+        add_successor(reader, profile, &sum.transitions[i], stay);
     batch_clear(&sum);
     end_all(reader);
 }

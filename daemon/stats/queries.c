@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "daemon/stats/fold.h"
-#include "daemon/stats/ledger.h"
+#include "daemon/stats/parts.h"
 #include "daemon/stats/rows.h"
 #include "daemon/stats/runs.h"
 
@@ -67,7 +67,7 @@ static int by_visits(const void *left, const void *right)
 {
     const successor_total_t *a = left;
     const successor_total_t *b = right;
-    return most_first(a->link.visits, b->link.visits, a->name, b->name);
+    return most_first(a->transition.visits, b->transition.visits, a->name, b->name);
 }
 
 bool query_context(store_t *store, uint64_t context, context_detail_t *detail, failure_t *failure)
@@ -90,11 +90,12 @@ bool query_context(store_t *store, uint64_t context, context_detail_t *detail, f
     }
     qsort(detail->assets, detail->asset_count, sizeof *detail->assets, by_uses);
 
-    detail->successors = NEW_ARRAY(successor_total_t, sum.link_count);
-    for (size_t i = 0; i < sum.link_count; i++) {
-        char *name = rows_find_context(store, sum.links[i].next);
+    detail->successors = NEW_ARRAY(successor_total_t, sum.transition_count);
+    for (size_t i = 0; i < sum.transition_count; i++) {
+        char *name = rows_find_context(store, sum.transitions[i].next);
         if (name)
-            detail->successors[detail->successor_count++] = (successor_total_t){name, sum.links[i]};
+            detail->successors[detail->successor_count++] =
+                (successor_total_t){name, sum.transitions[i]};
     }
     qsort(detail->successors, detail->successor_count, sizeof *detail->successors, by_visits);
     batch_clear(&sum);
@@ -166,10 +167,9 @@ bool query_late(store_t *store, uint64_t run, late_list_t *list, failure_t *fail
 {
     store_begin(store);
     part_t part = {0};
-    if (run && (!ledger_find(store, run, &part) || part.runs != 1))
-        store_refuse(store,
-                     "run %s is unknown, forgotten or rolled up; 'streamctl runs' lists them",
-                     run_label(run).text);
+    if (run && (!parts_find_run(store, run, &part) || part.runs != 1))
+        sql_refuse(store, "run %s is unknown, forgotten or rolled up; 'streamctl runs' lists them",
+                   run_label(run).text);
     sqlite3_stmt *query = sql_query(store,
                                     "SELECT asset, " SINGLE_USES
                                     ", min(latency), min(latency_ms), total(late_never_seen),"

@@ -33,7 +33,7 @@ typedef struct asset_total {
 
 typedef struct successor_total {
     char *name;
-    link_row_t link;
+    transition_row_t transition;
 } successor_total_t;
 
 typedef struct context_detail {

@@ -2,8 +2,8 @@
 
 #include "base/memory.h"
 #include "daemon/stats/fold.h"
-#include "daemon/stats/ledger.h"
 #include "daemon/stats/merge.h"
+#include "daemon/stats/parts.h"
 #include "daemon/stats/rows.h"
 
 #include <errno.h>
@@ -40,11 +40,11 @@ static void roll_up(store_t *store, const part_t *parts, size_t count)
     for (size_t i = 1; i < count; i++) {
         sql_run(store, "UPDATE runs SET part = ? WHERE part = ?",
                 SQL_VALUES(INTEGER(target), INTEGER(parts[i].key)));
-        ledger_delete_part(store, parts[i].key);
+        parts_delete(store, parts[i].key);
     }
     sql_run(store, "UPDATE parts SET revision = ?, edited_ms = ? WHERE key = ?",
             SQL_VALUES(INTEGER(revision), INTEGER(batch_clock_ms()), INTEGER(target)));
-    ledger_refresh(store, target);
+    parts_refresh(store, target);
     id_map_clear(&chosen.by_part, free);
     free(contexts.ids);
 }
@@ -53,7 +53,7 @@ bool rollup_old_runs(store_t *store, size_t most, failure_t *failure)
 {
     store_begin(store);
     size_t count;
-    part_t *parts = ledger_parts(store, &count);
+    part_t *parts = parts_list(store, &count);
     size_t local = 0;
     for (size_t i = 0; i < count; i++)
         if (parts[i].local)
@@ -69,9 +69,9 @@ static bool condense(store_t *profile, store_t *store, failure_t *failure)
     store_begin(profile);
     merge_store(profile, store, &(merge_counts_t){0}, failure);
     size_t count;
-    part_t *parts = ledger_parts(profile, &count);
+    part_t *parts = parts_list(profile, &count);
     if (!count)
-        store_refuse(profile, "%s holds no runs; play or import some first", store->path);
+        sql_refuse(profile, "%s holds no runs; play or import some first", store->path);
     if (count > 1)
         roll_up(profile, parts, count);
     free(parts);

@@ -1,4 +1,4 @@
-/* Folds old runs into one part, so that only the ledger grows with play. */
+/* Folds old runs into one part, so that only the list of runs grows with play. */
 #ifndef STREAMD_STATS_ROLLUP_H
 #define STREAMD_STATS_ROLLUP_H
 

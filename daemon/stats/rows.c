@@ -82,13 +82,13 @@ static void add_usage(store_t *store, uint64_t part, const usage_row_t *usage)
     // clang-format on
 }
 
-static void add_link(store_t *store, uint64_t part, const link_row_t *link)
+static void add_transition(store_t *store, uint64_t part, const transition_row_t *transition)
 {
     sql_run(store,
             "INSERT INTO links VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE"
             " SET visits = visits + ?4, aged_visits = aged_visits + ?5",
-            SQL_VALUES(INTEGER(link->context), INTEGER(part), INTEGER(link->next),
-                       INTEGER(link->visits), REAL(link->aged_visits)));
+            SQL_VALUES(INTEGER(transition->context), INTEGER(part), INTEGER(transition->next),
+                       INTEGER(transition->visits), REAL(transition->aged_visits)));
 }
 
 static int compare_keys(uint64_t a, uint64_t b)
@@ -132,8 +132,8 @@ void rows_add(store_t *store, uint64_t part, const batch_t *batch)
         add_stay(store, part, &batch->stays[i]);
     for (size_t i = 0; i < batch->usage_count; i++)
         add_usage(store, part, usages[i]);
-    for (size_t i = 0; i < batch->link_count; i++)
-        add_link(store, part, &batch->links[i]);
+    for (size_t i = 0; i < batch->transition_count; i++)
+        add_transition(store, part, &batch->transitions[i]);
     free(assets);
     free(usages);
 }
@@ -192,9 +192,9 @@ void rows_read(store_t *store, uint64_t part, uint64_t context, batch_t *batch)
                       "SELECT next, visits, aged_visits FROM links WHERE context = ? AND part = ?",
                       key, COUNT_OF(key));
     while (sql_row(store, query)) {
-        link_row_t *link = batch_add_link(batch, context, sql_id(query, 0));
-        link->visits = sql_count(query, 1);
-        link->aged_visits = sql_amount(query, 2);
+        transition_row_t *transition = batch_add_transition(batch, context, sql_id(query, 0));
+        transition->visits = sql_count(query, 1);
+        transition->aged_visits = sql_amount(query, 2);
     }
 }
 

@@ -9,7 +9,7 @@
 /* Adds the batch to what the part holds. The outcome does not depend on the order of additions. */
 void rows_add(store_t *store, uint64_t part, const batch_t *batch);
 
-/* Appends the part's stay in the context, if there is one, with its usages and links. */
+/* Appends the part's stay in the context, if there is one, with its usages and transitions. */
 void rows_read(store_t *store, uint64_t part, uint64_t context, batch_t *batch);
 void rows_delete(store_t *store, uint64_t part, uint64_t context);
 

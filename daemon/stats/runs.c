@@ -1,8 +1,8 @@
 #include "daemon/stats/runs.h"
 
 #include "base/memory.h"
-#include "daemon/stats/ledger.h"
 #include "daemon/stats/overrides.h"
+#include "daemon/stats/parts.h"
 #include "daemon/stats/rows.h"
 #include "schema/digest.h"
 
@@ -22,16 +22,16 @@ static uint64_t create_run(store_t *store, uint64_t run, int64_t started_ms, con
                            bool copy)
 {
     started_ms = started_ms ? started_ms : next_start_ms(store);
-    uint64_t part = ledger_new_part(store, !copy, copy ? batch_clock_ms() : 0, true);
-    ledger_enter(store, run, part, started_ms, source);
-    ledger_refresh(store, part);
+    uint64_t part = parts_add(store, !copy, copy ? batch_clock_ms() : 0, true);
+    parts_put_run(store, run, part, started_ms, source);
+    parts_refresh(store, part);
     return part;
 }
 
 /* The part that takes more of this run. */
 static uint64_t grow_run(store_t *store, uint64_t run, int64_t started_ms)
 {
-    for (part_t part; ledger_find(store, run, &part); run = digest_add(run, 1)) {
+    for (part_t part; parts_find_run(store, run, &part); run = digest_add(run, 1)) {
         if (part.runs != 1)
             continue;
         sql_run(store, "UPDATE parts SET revision = revision + 1 WHERE key = ?",
@@ -54,7 +54,7 @@ bool runs_add_store(store_t *store, store_t *source, failure_t *failure)
     store_begin(store);
     store_begin(source);
     size_t count;
-    part_t *parts = ledger_parts(source, &count);
+    part_t *parts = parts_list(source, &count);
     for (size_t i = 0; i < count; i++)
         rows_copy_part(store, grow_run(store, parts[i].id, parts[i].started_ms), source,
                        parts[i].key);
@@ -62,7 +62,7 @@ bool runs_add_store(store_t *store, store_t *source, failure_t *failure)
     rows_copy_names(store, source);
     overrides_merge(store, source);
     if (!store_end(source, failure))
-        store_refuse(store, "%s", failure->text);
+        sql_refuse(store, "%s", failure->text);
     return store_end(store, failure);
 }
 
@@ -71,7 +71,7 @@ bool runs_import(store_t *store, const batch_t *run, const char *source, bool co
 {
     store_begin(store);
     part_t part;
-    if (ledger_find(store, run->run, &part)) {
+    if (parts_find_run(store, run->run, &part)) {
         *outcome = part.key ? IMPORT_KNOWN : IMPORT_FORGOTTEN;
     } else {
         *outcome = IMPORT_ADDED;
@@ -89,14 +89,14 @@ static void visit_named(store_t *store, batch_t *batch, runs_visit_fn *visit, vo
             batch->usages[batch->asset_count++] = batch->usages[i];
     batch->usage_count = batch->asset_count;
 
-    char **names = NEW_ARRAY(char *, batch->link_count);
+    char **names = NEW_ARRAY(char *, batch->transition_count);
     size_t named = 0;
-    for (size_t i = 0; i < batch->link_count; i++) {
-        names[named] = rows_find_context(store, batch->links[i].next);
+    for (size_t i = 0; i < batch->transition_count; i++) {
+        names[named] = rows_find_context(store, batch->transitions[i].next);
         if (names[named])
-            batch->links[named++] = batch->links[i];
+            batch->transitions[named++] = batch->transitions[i];
     }
-    batch->link_count = named;
+    batch->transition_count = named;
 
     if (batch->stay_count && !store->failed)
         visit(user, batch, names);
@@ -109,7 +109,7 @@ bool runs_each(store_t *store, runs_visit_fn *visit, void *user, failure_t *fail
 {
     store_begin(store);
     size_t count;
-    part_t *parts = ledger_parts(store, &count);
+    part_t *parts = parts_list(store, &count);
     for (size_t i = 0; i < count; i++) {
         id_list_t contexts = {0};
         rows_contexts(store, parts[i].key, &contexts);
@@ -151,14 +151,14 @@ static bool forget_context(store_t *store, uint64_t context)
 static bool forget_run(store_t *store, uint64_t run)
 {
     part_t part;
-    ledger_find(store, run, &part);
+    parts_find_run(store, run, &part);
     if (part.runs > 1)
-        store_refuse(store,
-                     "run %s has been rolled up with others and cannot be taken out; forget its "
-                     "assets or contexts instead",
-                     run_label(run).text);
+        sql_refuse(store,
+                   "run %s has been rolled up with others and cannot be taken out; forget its "
+                   "assets or contexts instead",
+                   run_label(run).text);
     if (part.key)
-        ledger_delete_part(store, part.key);
+        parts_delete(store, part.key);
     return part.key;
 }
 

@@ -13,7 +13,8 @@ bool runs_add(store_t *store, const batch_t *batch, failure_t *failure);
 bool runs_add_store(store_t *store, store_t *source, failure_t *failure);
 
 /* Calls `visit` with each run or roll-up, oldest first and a context at a time. The batch has one
- * stay, and an asset for each usage at the same index; `next_names` does the same for links. */
+ * stay, and an asset for each usage at the same index; `next_names` does the same for transitions.
+ */
 typedef void runs_visit_fn(void *user, const batch_t *batch, char *const *next_names);
 bool runs_each(store_t *store, runs_visit_fn *visit, void *user, failure_t *failure);
 
@@ -23,7 +24,7 @@ typedef enum import_outcome {
     IMPORT_FORGOTTEN
 } import_outcome_t;
 
-/* Adds a whole run, unless the ledger has its ID. `source` names the file that it came from. A
+/* Adds a whole run, unless its ID is known. `source` names the file that it came from. A
  * `copy` gives way to the original when the two meet in a merge. */
 bool runs_import(store_t *store, const batch_t *run, const char *source, bool copy,
                  import_outcome_t *outcome, failure_t *failure);

@@ -1,11 +1,11 @@
-/* The writer's thread owns the keeper. It gets one batch at a time, and while it is stuck the tally
+/* The writer's thread owns the saver. It gets one batch at a time, and while it is stuck the tally
  * goes on adding to the next, so memory does not grow with the wait. */
 #include "daemon/stats/service.h"
 
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/worker.h"
-#include "daemon/stats/keeper.h"
+#include "daemon/stats/saver.h"
 #include "daemon/stats/snapshot.h"
 
 #include <stdlib.h>
@@ -28,8 +28,8 @@ struct stats_service {
     uv_timer_t retry_timer;
     uint64_t retry_ms;
 
-    keeper_t keeper;
-    keeper_state_t state; /* as of the last write that finished */
+    saver_t saver;
+    saver_state_t state; /* as of the last write that finished */
     bool shipped_reported;
     bool flush_waiting;
     size_t waiting_runs;
@@ -46,7 +46,7 @@ typedef enum write_type {
     WRITE_LOAD_RULES,
     WRITE_RULE,
     WRITE_FORGET,
-    WRITE_DISTRUST,
+    WRITE_MARK_DAMAGED,
     WRITE_CLOSE
 } write_type_t;
 
@@ -61,7 +61,7 @@ typedef struct write {
 
     bool ok;
     failure_t failure;
-    keeper_state_t state;
+    saver_state_t state;
     snapshot_t snapshot;
     rule_list_t rules;
     stats_done_fn *done;
@@ -73,7 +73,7 @@ typedef struct read {
     task_t task;
     stats_service_t *service;
     uint64_t context;
-    keeper_state_t state;
+    saver_state_t state;
     snapshot_t snapshot;
     profile_t *profile;
     stats_profile_fn *done;
@@ -87,7 +87,7 @@ static void submit(write_t *write)
     worker_submit(write->service->writer, &write->task);
 }
 
-static snapshot_t snapshot_of(stats_service_t *service, const keeper_state_t *state)
+static snapshot_t snapshot_of(stats_service_t *service, const saver_state_t *state)
 {
     return (snapshot_t){.unsaved.path = *state->unsaved ? state->unsaved : NULL,
                         .local.path = service->database,
@@ -104,7 +104,7 @@ static void report_reading(stats_service_t *service, const snapshot_t *snapshot)
     }
     if (snapshot->local.trouble == STORE_UNUSABLE && !service->state.trouble &&
         !service->stopping) {
-        write_t *write = new_write(service, WRITE_DISTRUST, NULL);
+        write_t *write = new_write(service, WRITE_MARK_DAMAGED, NULL);
         write->failure = snapshot->local.why;
         submit(write);
     }
@@ -117,7 +117,7 @@ static void on_retry(uv_timer_t *timer)
 
 static void adopt_state(stats_service_t *service, const write_t *write)
 {
-    const keeper_state_t *state = &write->state;
+    const saver_state_t *state = &write->state;
     if (state->trouble && !service->state.trouble)
         log_line(&service->logger, "%s. Until then, what is learned is kept only in memory",
                  state->why.text);
@@ -148,31 +148,31 @@ static void prepare_write(task_t *task)
 static void run_write(task_t *task)
 {
     write_t *write = CONTAINER_OF(task, write_t, task);
-    keeper_t *keeper = &write->service->keeper;
+    saver_t *saver = &write->service->saver;
     write_type_t type = write->type;
-    bool had_trouble = !keeper->file;
-    keeper_add(keeper, &write->batch);
+    bool had_trouble = !saver->file;
+    saver_add(saver, &write->batch);
     batch_clear(&write->batch);
     if (had_trouble && (type == WRITE_CONNECT || type == WRITE_SYNC || type == WRITE_RULE ||
-                        type == WRITE_FORGET || (type == WRITE_CLOSE && keeper->memory)))
-        keeper_connect(keeper);
+                        type == WRITE_FORGET || (type == WRITE_CLOSE && saver->memory)))
+        saver_connect(saver);
 
     write->ok = true;
-    if (type == WRITE_SYNC || (type == WRITE_CLOSE && keeper->path))
-        write->ok = keeper_saved(keeper, &write->failure);
+    if (type == WRITE_SYNC || (type == WRITE_CLOSE && saver->path))
+        write->ok = saver_saved(saver, &write->failure);
     else if (type == WRITE_RULE)
-        write->ok = keeper_override(keeper, &write->rule, &write->failure);
+        write->ok = saver_override(saver, &write->rule, &write->failure);
     else if (type == WRITE_FORGET)
-        write->ok = keeper_forget(keeper, write->what, write->id, &write->failure);
-    else if (type == WRITE_DISTRUST)
-        keeper_distrust(keeper, &write->failure);
+        write->ok = saver_forget(saver, write->what, write->id, &write->failure);
+    else if (type == WRITE_MARK_DAMAGED)
+        saver_mark_damaged(saver, &write->failure);
 
-    write->state = keeper->state;
+    write->state = saver->state;
     write->snapshot = snapshot_of(write->service, &write->state);
     if (write->rules_done)
         snapshot_overrides(&write->snapshot, &write->rules);
     if (type == WRITE_CLOSE)
-        keeper_close(keeper);
+        saver_close(saver);
 }
 
 static void answer(write_t *write)
@@ -267,8 +267,8 @@ stats_service_t *stats_service_start(uv_loop_t *loop, const stats_options_t *opt
     service->logger = options->logger;
     service->retry_ms = FIRST_RETRY_MS;
     service->tally = tally_create(on_tally_busy, service);
-    service->keeper.path = service->database;
-    service->keeper.lock_wait_ms = options->lock_wait_ms ? options->lock_wait_ms : 2000;
+    service->saver.path = service->database;
+    service->saver.lock_wait_ms = options->lock_wait_ms ? options->lock_wait_ms : 2000;
     service->writer = worker_start(loop, "stats-write", 1);
     service->reader = worker_start(loop, "stats-read", 1);
     service->slow_reader = worker_start(loop, "stats-read-all", 1);

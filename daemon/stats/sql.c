@@ -10,28 +10,15 @@
 
 #define MAX_COUNT (1LL << 53)
 
-static void fail(store_t *store, store_trouble_t trouble, const char *format, va_list arguments)
+void sql_fail(store_t *store, store_trouble_t trouble, const char *format, ...)
 {
     if (store->failed)
         return;
     store->failed = true;
     store->trouble = trouble;
+    va_list arguments;
+    va_start(arguments, format);
     vsnprintf(store->failure.text, sizeof store->failure.text, format, arguments);
-}
-
-void sql_fail(store_t *store, store_trouble_t trouble, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    fail(store, trouble, format, arguments);
-    va_end(arguments);
-}
-
-void store_refuse(store_t *store, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    fail(store, STORE_FINE, format, arguments);
     va_end(arguments);
 }
 
@@ -196,33 +183,4 @@ const char *sql_text(sqlite3_stmt *query, int column)
 {
     const char *text = (const char *)sqlite3_column_text(query, column);
     return text ? text : "";
-}
-
-void store_begin(store_t *store)
-{
-    if (store->depth++)
-        return;
-    store->failed = false;
-    store->trouble = STORE_FINE;
-    sql_run(store, store->writable ? "BEGIN IMMEDIATE" : "BEGIN", NO_VALUES);
-}
-
-bool store_end(store_t *store, failure_t *failure)
-{
-    assert(store->depth > 0);
-    if (!--store->depth) {
-        for (size_t i = 0; i < store->prepared_count; i++)
-            sqlite3_reset(store->prepared[i].statement);
-        sql_run(store, "COMMIT", NO_VALUES);
-        if (!sqlite3_get_autocommit(store->db))
-            sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
-    }
-    if (store->failed)
-        *failure = store->failure;
-    return !store->failed;
-}
-
-store_trouble_t store_trouble(const store_t *store)
-{
-    return store->trouble;
 }

@@ -3,7 +3,8 @@
 #ifndef STREAMD_STATS_SQL_H
 #define STREAMD_STATS_SQL_H
 
-#include "daemon/stats/store.h"
+#include "base/message.h"
+#include "daemon/stats/trouble.h"
 
 #include <sqlite3.h>
 #include <stddef.h>
@@ -14,7 +15,7 @@ typedef struct prepared {
     sqlite3_stmt *statement;
 } prepared_t;
 
-struct store {
+typedef struct store {
     sqlite3 *db;
     char *path;
     bool writable;
@@ -25,7 +26,7 @@ struct store {
     prepared_t *prepared;
     size_t prepared_count;
     size_t prepared_capacity;
-};
+} store_t;
 
 /* A zeroed value is NULL. */
 typedef struct sql_value {
@@ -61,6 +62,9 @@ void sql_script(store_t *store, const char *text);
 bool sql_check(store_t *store, int result);
 void sql_fail(store_t *store, store_trouble_t trouble, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+
+/* Fails the transaction for a reason that is no fault of the database. */
+#define sql_refuse(store, ...) sql_fail(store, STORE_FINE, __VA_ARGS__)
 
 /* Columns of a row. A file may come from anywhere, so values are forced into their range. */
 uint64_t sql_id(sqlite3_stmt *query, int column);

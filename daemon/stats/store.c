@@ -1,4 +1,4 @@
-/* Opening a database: the checks that come before any write, and migrations. */
+/* Opening a database: the checks that come before any write, and migrations. Transactions. */
 #include "daemon/stats/store.h"
 
 #include "base/clock.h"
@@ -6,6 +6,7 @@
 #include "base/paths.h"
 #include "daemon/stats/sql.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <libgen.h>
 #include <stdlib.h>
@@ -264,4 +265,33 @@ void store_close(store_t *store)
     free(store->prepared);
     free(store->path);
     free(store);
+}
+
+void store_begin(store_t *store)
+{
+    if (store->depth++)
+        return;
+    store->failed = false;
+    store->trouble = STORE_FINE;
+    sql_run(store, store->writable ? "BEGIN IMMEDIATE" : "BEGIN", NO_VALUES);
+}
+
+bool store_end(store_t *store, failure_t *failure)
+{
+    assert(store->depth > 0);
+    if (!--store->depth) {
+        for (size_t i = 0; i < store->prepared_count; i++)
+            sqlite3_reset(store->prepared[i].statement);
+        sql_run(store, "COMMIT", NO_VALUES);
+        if (!sqlite3_get_autocommit(store->db))
+            sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
+    }
+    if (store->failed)
+        *failure = store->failure;
+    return !store->failed;
+}
+
+store_trouble_t store_trouble(const store_t *store)
+{
+    return store->trouble;
 }

@@ -7,6 +7,7 @@
 #define STREAMD_STATS_STORE_H
 
 #include "base/message.h"
+#include "daemon/stats/trouble.h"
 
 typedef struct store store_t;
 
@@ -18,13 +19,6 @@ typedef struct store_options {
     int lock_wait_ms; /* default 5000 */
     int cache_kib;    /* default 64 */
 } store_options_t;
-
-typedef enum store_trouble {
-    STORE_FINE,
-    STORE_PASSING,   /* locked, out of space, or a disk error: worth another try */
-    STORE_READ_ONLY, /* readable at best */
-    STORE_UNUSABLE   /* damaged, foreign or from a newer version */
-} store_trouble_t;
 
 /* NULL on failure, of which `trouble`, unless it is NULL, gets the kind. */
 store_t *store_open(const store_options_t *options, store_trouble_t *trouble, failure_t *failure);
@@ -42,8 +36,5 @@ store_trouble_t store_trouble(const store_t *store);
 /* These nest. After a failure, calls up to the outermost store_end fail too, and it undoes all. */
 void store_begin(store_t *store);
 bool store_end(store_t *store, failure_t *failure);
-
-/* Fails the open transaction for a reason of the caller's own. */
-void store_refuse(store_t *store, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 #endif

@@ -20,7 +20,7 @@ typedef struct place {
     uint32_t index;
 } place_t;
 
-/* Finds the row of an asset, a usage or a link. */
+/* Finds the row of an asset, a usage or a transition. */
 typedef struct slot {
     uint64_t key;
     place_t place;
@@ -149,11 +149,11 @@ static void count_link(void *user, uint64_t from, uint64_t next)
     if (!slot)
         return;
     stay_of(tally, context);
-    if (claim(tally, &slot->place, tally->batch.link_count))
-        batch_add_link(&tally->batch, from, next);
-    link_row_t *link = &tally->batch.links[slot->place.index];
-    link->visits++;
-    link->aged_visits++;
+    if (claim(tally, &slot->place, tally->batch.transition_count))
+        batch_add_transition(&tally->batch, from, next);
+    transition_row_t *transition = &tally->batch.transitions[slot->place.index];
+    transition->visits++;
+    transition->aged_visits++;
 }
 
 static context_t *find_context(tally_t *tally, uint64_t id, const char *name)

@@ -188,7 +188,7 @@ Test(report, leads_with_what_was_late_in_a_running_daemon)
     daemon_stop(&daemon);
 
     open_page(NULL);
-    EXPECT("probe.text('main .verdict')", "1 of 1 use was late in the latest run (100%)");
+    EXPECT("probe.text('main .summary-line')", "1 of 1 use was late in the latest run (100%)");
     EXPECT_WITHIN("probe.text('#late .first')", "Never seen: nothing expected it");
     EXPECT("probe.text('#late .first code')", "streamctl set 'big boom.wav' --resident always");
     EXPECT("probe.column('late', 'Cause')", "never seen");
@@ -240,7 +240,7 @@ Test(report, of_an_empty_database_says_how_to_begin)
     store_close(open_store("stats.db"));
     succeed(REPORT("--json"));
     open_page(NULL);
-    EXPECT("probe.text('.verdict')", "Nothing has been recorded yet");
+    EXPECT("probe.text('.summary-line')", "Nothing has been recorded yet");
     EXPECT("document.querySelectorAll('section > .notice').length", "8");
 }
 

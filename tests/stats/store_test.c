@@ -154,7 +154,8 @@ static void expect_version_1_contents(store_t *store)
     cr_assert(query_context(store, name_id("cave"), &cave, &failure));
     cr_assert(cave.asset_count == 2 && cave.successor_count == 1);
     cr_expect(cave.stay.runs == 3 && cave.stay.visits == 3 && cave.stay.played_s == 180);
-    cr_expect(!strcmp(cave.successors[0].name, "lake") && cave.successors[0].link.visits == 2);
+    cr_expect(!strcmp(cave.successors[0].name, "lake") &&
+              cave.successors[0].transition.visits == 2);
     const asset_total_t *drip = &cave.assets[0];
     cr_expect_str_eq(drip->asset.name, "sound/drip.wav");
     cr_expect(drip->asset.kind == STREAMD_KIND_SOUND && drip->asset.bytes == 4410 &&

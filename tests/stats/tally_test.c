@@ -95,21 +95,21 @@ static int by_text(const void *a, const void *b)
 static const char *links_of(const char *script)
 {
     batch_t batch = run_of(script);
-    char links[32][3] = {""};
+    char transitions[32][3] = {""};
     size_t count = 0;
-    for (size_t i = 0; i < batch.link_count; i++)
-        for (uint64_t visit = 0; visit < batch.links[i].visits; visit++, count++)
+    for (size_t i = 0; i < batch.transition_count; i++)
+        for (uint64_t visit = 0; visit < batch.transitions[i].visits; visit++, count++)
             for (size_t each = 0; each < batch.stay_count; each++) {
-                if (batch.stays[each].context == batch.links[i].context)
-                    links[count][0] = batch.stays[each].name[0];
-                if (batch.stays[each].context == batch.links[i].next)
-                    links[count][1] = batch.stays[each].name[0];
+                if (batch.stays[each].context == batch.transitions[i].context)
+                    transitions[count][0] = batch.stays[each].name[0];
+                if (batch.stays[each].context == batch.transitions[i].next)
+                    transitions[count][1] = batch.stays[each].name[0];
             }
     batch_clear(&batch);
-    qsort(links, count, sizeof *links, by_text);
+    qsort(transitions, count, sizeof *transitions, by_text);
     for (size_t i = 1; i < count; i++)
-        links[i - 1][2] = ' ';
-    return scratch_keep(text_copy((const char *)links));
+        transitions[i - 1][2] = ' ';
+    return scratch_keep(text_copy((const char *)transitions));
 }
 
 Test(tally, what_came_next)
@@ -179,7 +179,7 @@ static void expect_same_detail(store_t *const stores[2], const char *context)
         cr_expect_float_eq(x->last_use_s, y->last_use_s, 1e-6);
     }
     for (size_t i = 0; i < a.successor_count; i++)
-        cr_expect_eq(a.successors[i].link.visits, b.successors[i].link.visits);
+        cr_expect_eq(a.successors[i].transition.visits, b.successors[i].transition.visits);
     context_detail_clear(&a);
     context_detail_clear(&b);
 }

@@ -3,7 +3,7 @@
 #include "base/paths.h"
 #include "base/text.h"
 #include "daemon/stats/runs.h"
-#include "tools/streamctl/progress.h"
+#include "tools/streamctl/output.h"
 
 #include <stdlib.h>
 
@@ -121,7 +121,7 @@ double command_number_argument(struct argp_state *state, const char *option, con
 
 int command_fail(const failure_t *failure)
 {
-    progress_clear();
+    output_clear_progress();
     log_line(NULL, "%s", failure->text);
     return EXIT_FAILURE;
 }

@@ -1,14 +1,22 @@
 #include "tools/streamctl/output.h"
 
 #include "base/text.h"
-#include "tools/streamctl/progress.h"
 
 #include <stdarg.h>
 #include <stdlib.h>
 
+bool output_has_progress;
+
+void output_clear_progress(void)
+{
+    if (output_has_progress)
+        fputs("\r\033[K", stderr);
+    output_has_progress = false;
+}
+
 void output_json(json_t *value)
 {
-    progress_clear();
+    output_clear_progress();
     json_dumpf(value, stdout,
                JSON_INDENT(2) | JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(9));
     putchar('\n');
@@ -23,7 +31,7 @@ void output_line(const char *format, ...)
     vsnprintf(raw, sizeof raw, format, arguments);
     va_end(arguments);
 
-    progress_clear();
+    output_clear_progress();
     char *line = text_for_terminal(raw);
     puts(line);
     free(line);

@@ -4,6 +4,12 @@
 
 #include "base/json.h"
 
+#include <stdbool.h>
+
+/* Whether standard error ends in a line of progress, which is wiped before other output. */
+extern bool output_has_progress;
+void output_clear_progress(void);
+
 /* Prints the value, and takes over the reference. */
 void output_json(json_t *value);
 

@@ -7,10 +7,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#define WIPE_LINE "\r\033[K"
-
-static bool line_is_showing;
-
 void progress_show(progress_t *progress, double done, double total)
 {
     int64_t now = clock_now_us();
@@ -24,19 +20,12 @@ void progress_show(progress_t *progress, double done, double total)
     }
 
     double share = done < total ? done / total : 1;
-    fprintf(stderr, "%s%s: %.0f%%", terminal ? WIPE_LINE : "", progress->label, 100 * share);
-    if (share > 0.02) {
-        double spent_s = (double)(now - progress->started_us) / 1e6;
+    double spent_s = (double)(now - progress->started_us) / 1e6;
+    output_clear_progress();
+    fprintf(stderr, "%s: %.0f%%", progress->label, 100 * share);
+    if (share > 0.02)
         fprintf(stderr, ", %s left", output_duration(spent_s / share - spent_s).text);
-    }
     if (!terminal)
         fputc('\n', stderr);
-    line_is_showing = terminal;
-}
-
-void progress_clear(void)
-{
-    if (line_is_showing)
-        fputs(WIPE_LINE, stderr);
-    line_is_showing = false;
+    output_has_progress = terminal;
 }

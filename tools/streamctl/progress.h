@@ -15,7 +15,4 @@ typedef struct progress {
 /* Cheap enough to call for every item. `done` and `total` are in any one unit. */
 void progress_show(progress_t *progress, double done, double total);
 
-/* Wipes the line, before other output. Tables, output.h and command_fail do so themselves. */
-void progress_clear(void);
-
 #endif

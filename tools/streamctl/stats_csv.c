@@ -141,18 +141,18 @@ static void write_line(const writer_t *writer, const batch_t *batch, const line_
 static void write_stay(void *user, const batch_t *batch, char *const *next_names)
 {
     line_t line = line_of_stay(batch->stays);
-    if (!batch->usage_count && !batch->link_count)
+    if (!batch->usage_count && !batch->transition_count)
         write_line(user, batch, &line);
     for (size_t i = 0; i < batch->usage_count; i++) {
         line = line_of_usage(batch->stays, &batch->usages[i], &batch->assets[i]);
         write_line(user, batch, &line);
     }
-    for (size_t i = 0; i < batch->link_count; i++) {
-        const link_row_t *link = &batch->links[i];
+    for (size_t i = 0; i < batch->transition_count; i++) {
+        const transition_row_t *transition = &batch->transitions[i];
         line = line_of_stay(batch->stays);
         line.next = next_names[i];
-        line.numbers[CSV_VISITS] = (double)link->visits;
-        line.numbers[CSV_VISIT_WEIGHT] = ratio(link->aged_visits, (double)link->visits);
+        line.numbers[CSV_VISITS] = (double)transition->visits;
+        line.numbers[CSV_VISIT_WEIGHT] = ratio(transition->aged_visits, (double)transition->visits);
         write_line(user, batch, &line);
     }
 }

@@ -153,13 +153,14 @@ static const usage_row_t *read_usage(sheet_t *sheet, batch_t *batch, const stay_
     return usage;
 }
 
-static const link_row_t *read_link(sheet_t *sheet, batch_t *batch, const stay_row_t *stay)
+static const transition_row_t *read_transition(sheet_t *sheet, batch_t *batch,
+                                               const stay_row_t *stay)
 {
-    link_row_t *link =
-        batch_add_link(batch, stay->context, name_id(sheet_context(sheet, CSV_NEXT)));
-    link->visits = sheet_count(sheet, CSV_VISITS, MAX_COUNT);
-    link->aged_visits = (double)link->visits * weight(sheet, CSV_VISIT_WEIGHT);
-    return link;
+    transition_row_t *transition =
+        batch_add_transition(batch, stay->context, name_id(sheet_context(sheet, CSV_NEXT)));
+    transition->visits = sheet_count(sheet, CSV_VISITS, MAX_COUNT);
+    transition->aged_visits = (double)transition->visits * weight(sheet, CSV_VISIT_WEIGHT);
+    return transition;
 }
 
 static void read_row(reader_t *reader)
@@ -174,9 +175,9 @@ static void read_row(reader_t *reader)
         key = digest_add(key, usage->asset);
         contents = digest_add(digest_add(contents, usage->uses), usage->latency.ms);
     } else if (sheet_filled(sheet, CSV_NEXT)) {
-        const link_row_t *link = read_link(sheet, &run->batch, stay);
-        key = digest_add(~key, link->next);
-        contents = digest_add(contents, link->visits);
+        const transition_row_t *transition = read_transition(sheet, &run->batch, stay);
+        key = digest_add(~key, transition->next);
+        contents = digest_add(contents, transition->visits);
     } else {
         key = ~key;
     }

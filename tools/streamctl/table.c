@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "tools/streamctl/progress.h"
+#include "tools/streamctl/output.h"
 
 #include <assert.h>
 #include <stdarg.h>
@@ -72,7 +72,7 @@ void table_cell(table_t *table, const char *format, ...)
 void table_print(table_t *table)
 {
     assert(table->count % table->columns == 0);
-    progress_clear();
+    output_clear_progress();
     int owed = 0; /* spaces are printed only once text follows them */
     for (size_t i = 0; i < table->count; i++) {
         size_t column = i % table->columns;

@@ -34,11 +34,11 @@ static const struct argp argp = {
             {"run", 'r', "RUN", 0, "Forget a run, as 'streamctl runs' names it", 0},
             {0}},
     .parser = parse_option,
-    .doc =
-        "Removes an asset, a context or a run from the statistics, for good.\v"
-        "An asset or a context is learned anew if it is played again. A forgotten run stays in "
-        "the ledger, so that no merge or import brings it back. Overrides, and a shipped profile, "
-        "are not touched."};
+    .doc = "Removes an asset, a context or a run from the statistics, for good.\v"
+           "An asset or a context is learned anew if it is played again. A forgotten run stays in "
+           "the list of runs, so that no merge or import brings it back. Overrides, and a shipped "
+           "profile, "
+           "are not touched."};
 
 int command_forget(invocation_t *call)
 {

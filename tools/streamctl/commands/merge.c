@@ -1,5 +1,6 @@
 /* streamctl merge */
 #include "daemon/stats/merge.h"
+#include "daemon/stats/sql.h"
 #include "tools/streamctl/database.h"
 #include "tools/streamctl/output.h"
 #include "tools/streamctl/progress.h"
@@ -41,7 +42,7 @@ int command_merge(invocation_t *call)
     merge_counts_t counts = {0};
     store_begin(store);
     if (!merge_all(call, store, &counts, &failure))
-        store_refuse(store, "%s", failure.text);
+        sql_refuse(store, "%s", failure.text);
     bool ok = store_end(store, &failure);
     store_close(store);
     if (!ok)

@@ -10,7 +10,7 @@
 #include <time.h>
 
 static const struct argp argp = {
-    .doc = "Lists every run in the ledger, oldest first.\v"
+    .doc = "Lists every run, oldest first.\v"
            "Old runs are rolled up: they still count, but no longer one by one. A forgotten run "
            "counts for nothing, and stays listed so that no merge or import brings it back."};
 

@@ -72,8 +72,8 @@ static void print_table(const context_detail_t *detail)
                 output_duration(stay->played_s).text);
     for (size_t i = 0; i < detail->successor_count; i++) {
         const successor_total_t *next = &detail->successors[i];
-        output_line("followed by %s after %" PRIu64 " visit%s", next->name, next->link.visits,
-                    plural(next->link.visits));
+        output_line("followed by %s after %" PRIu64 " visit%s", next->name, next->transition.visits,
+                    plural(next->transition.visits));
     }
     putchar('\n');
     table_t *table = TABLE("ASSET", ">USES", ">VISITS", ">FIRST", "LATENCY", ">LATE", "BOX");

@@ -317,7 +317,7 @@ size_t plays_count(const plays_t *plays)
     return plays->count;
 }
 
-bool plays_await_verdict(const plays_t *plays)
+bool plays_any_undecided(const plays_t *plays)
 {
     for (size_t i = 0; i < plays->count; i++)
         if (plays->open[i].phase == PLAY_OPENING && !plays->open[i].late)

@@ -3,7 +3,6 @@
 
 #include "base/clock.h"
 #include "tools/streamctl/progress.h"
-#include "tools/streamctl/replay/plays.h"
 
 #include <sys/prctl.h>
 
@@ -85,7 +84,7 @@ static bool is_finished(const loop_t *loop)
         return false;
     bool trace_is_over = loop->event_count == loop->replay->trace->event_count;
     return (trace_is_over && plays_count(loop->plays) == 0) ||
-           (clock_now_us() >= loop->cut_us && !plays_await_verdict(loop->plays));
+           (clock_now_us() >= loop->cut_us && !plays_any_undecided(loop->plays));
 }
 
 static bool end_frame(loop_t *loop, progress_t *progress, failure_t *failure)

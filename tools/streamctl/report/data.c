@@ -142,7 +142,7 @@ static json_t *context_row(const context_total_t *context, const context_sum_t *
     json_t *next = json_array();
     for (size_t i = 0; i < detail->successor_count; i++)
         json_array_append_new(next, json_pack("[oI]", writer_text(detail->successors[i].name),
-                                              (json_int_t)detail->successors[i].link.visits));
+                                              (json_int_t)detail->successors[i].transition.visits));
     return json_pack("[o If II [III]b o]", writer_text(context->name), (json_int_t)context->visits,
                      context->played_s, (json_int_t)context->assets, (json_int_t)context->late,
                      (json_int_t)sum->class_bytes[0], (json_int_t)sum->class_bytes[1],

@@ -3,15 +3,7 @@
 #ifndef STREAMD_REPORT_DATA_H
 #define STREAMD_REPORT_DATA_H
 
-#include "tools/streamctl/scenario.h"
-
-typedef struct report_request {
-    const scenario_t *scenario; /* open */
-    const char *title;          /* may be NULL */
-    bool assumes_budget;        /* neither a daemon nor the user has given one */
-    const char **contexts;      /* whose pre-cache lists must be there */
-    size_t context_count;
-} report_request_t;
+#include "tools/streamctl/report/request.h"
 
 /* JSON that is safe inside a <script> element, which the caller frees; NULL on failure. */
 char *report_data(const report_request_t *request, failure_t *failure);

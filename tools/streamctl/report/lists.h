@@ -4,8 +4,8 @@
 #define STREAMD_REPORT_LISTS_H
 
 #include "daemon/stats/queries.h"
-#include "tools/streamctl/report/data.h"
 #include "tools/streamctl/report/inventory.h"
+#include "tools/streamctl/report/request.h"
 #include "tools/streamctl/report/writer.h"
 
 /* Writes the table "entries", and "planned": the indices of the contexts that it covers. */

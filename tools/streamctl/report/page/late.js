@@ -15,11 +15,11 @@ function lateScopes(report) {
 }
 
 /** @param {Scope} scope */
-function verdict(scope) {
+function summaryLine(scope) {
   const late = sum(scope.rows, row => row.late);
   const uses = counted(scope.uses, 'use');
-  if (!late) return element('p', 'verdict', element('span', 'good', 'Nothing was late'), ` ${scope.where}, of ${uses}`);
-  return element('p', 'verdict', element('span', 'bad', countText(late)),
+  if (!late) return element('p', 'summary-line', element('span', 'good', 'Nothing was late'), ` ${scope.where}, of ${uses}`);
+  return element('p', 'summary-line', element('span', 'bad', countText(late)),
     ` of ${uses} ${late === 1 ? 'was' : 'were'} late ${scope.where} `,
     element('span', 'quiet', `(${percentText(late, scope.uses)})`));
 }
@@ -120,7 +120,7 @@ function lateBody(report, scope, hasImports) {
 function showLate(report) {
   if (!report.runs.some(run => run.live) && !report.lateInAll.length) {
     add(byId('late'),
-      element('p', 'verdict', report.used.length ? 'Lateness has not been measured yet' : 'Nothing has been recorded yet'),
+      element('p', 'summary-line', report.used.length ? 'Lateness has not been measured yet' : 'Nothing has been recorded yet'),
       notice(report.used.length > 0 && 'Imported traces say what was used, but not what was late. ',
         'Play the game with the daemon running, or use ', code('streamctl replay TRACE'),
         ', and make the report again.'));
@@ -131,7 +131,7 @@ function showLate(report) {
   const headline = element('div');
   const choice = new Choice('Show', scopes, scope => scope.name, () => {
     const isAll = choice.value === scopes.at(-1);
-    headline.replaceChildren(verdict(choice.value));
+    headline.replaceChildren(summaryLine(choice.value));
     content.replaceChildren(lateBody(report, choice.value, isAll && report.runs.some(run => !run.live)));
   });
   choice.element.className = 'push';

@@ -1,4 +1,4 @@
-#include "daemon/stats/ledger.h"
+#include "daemon/stats/parts.h"
 
 #include "base/memory.h"
 #include "daemon/stats/rows.h"
@@ -16,7 +16,7 @@ static part_t read_part(sqlite3_stmt *query)
                     .local = sql_count(query, 6)};
 }
 
-bool ledger_find(store_t *store, uint64_t run, part_t *part)
+bool parts_find_run(store_t *store, uint64_t run, part_t *part)
 {
     sqlite3_stmt *query =
         sql_query(store, "SELECT parts.* FROM runs LEFT JOIN parts ON key = part WHERE runs.id = ?",
@@ -27,7 +27,7 @@ bool ledger_find(store_t *store, uint64_t run, part_t *part)
     return known;
 }
 
-part_t *ledger_parts(store_t *store, size_t *count)
+part_t *parts_list(store_t *store, size_t *count)
 {
     part_t *parts = NULL;
     size_t capacity = 0;
@@ -41,15 +41,15 @@ part_t *ledger_parts(store_t *store, size_t *count)
     return parts;
 }
 
-uint64_t ledger_new_part(store_t *store, uint64_t revision, int64_t edited_ms, bool local)
+uint64_t parts_add(store_t *store, uint64_t revision, int64_t edited_ms, bool local)
 {
     sql_run(store, "INSERT INTO parts (revision, edited_ms, local) VALUES (?, ?, ?)",
             SQL_VALUES(INTEGER(revision), INTEGER(edited_ms), INTEGER(local)));
     return (uint64_t)sqlite3_last_insert_rowid(store->db);
 }
 
-bool ledger_enter(store_t *store, uint64_t run, uint64_t part, int64_t started_ms,
-                  const char *source)
+bool parts_put_run(store_t *store, uint64_t run, uint64_t part, int64_t started_ms,
+                   const char *source)
 {
     return sql_run(store,
                    "INSERT INTO runs VALUES (?1, nullif(?2, 0), ?3, ?4) ON CONFLICT DO UPDATE"
@@ -59,7 +59,7 @@ bool ledger_enter(store_t *store, uint64_t run, uint64_t part, int64_t started_m
                    SQL_VALUES(INTEGER(run), INTEGER(part), INTEGER(started_ms), TEXT(source)));
 }
 
-void ledger_refresh(store_t *store, uint64_t part)
+void parts_refresh(store_t *store, uint64_t part)
 {
     sql_run(store,
             "UPDATE parts SET (id, runs, started_ms) ="
@@ -67,7 +67,7 @@ void ledger_refresh(store_t *store, uint64_t part)
             SQL_VALUES(INTEGER(part)));
 }
 
-void ledger_delete_part(store_t *store, uint64_t part)
+void parts_delete(store_t *store, uint64_t part)
 {
     id_list_t contexts = {0};
     rows_contexts(store, part, &contexts);
