@@ -19,7 +19,7 @@ deb_packages=(dpkg-dev file)
 test_packages=(
     libcriterion-dev=module:criterion libzip-dev=module:libzip "g++=program:c++"
     binutils=program:readelf glslang-tools=program:glslangValidator chromium=program:chromium
-    groff-base=program:groff git=program:git "${deb_packages[@]}"
+    groff-base=program:groff git=program:git jq=program:jq "${deb_packages[@]}"
 )
 fuzz_packages=(clang=program:clang libclang-rt-dev)
 lint_packages=(
