@@ -22,14 +22,14 @@ files_named -name '*.[ch]' -o -name '*.cpp' | xargs -0 clang-format --dry-run --
 step tsc
 files_named -name tsconfig.json | xargs -0 -n 1 tsc --checkJs --project || failed+=(tsc)
 
-configure lint -DSTREAMD_GRAPHICS=ON -DSTREAMD_WERROR=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
-compile lint || failed+=(-Werror)
+# The tests' own build, so that `./run test` has nothing to compile again.
+configure_everything test -DSTREAMD_WERROR=ON
+compile test || failed+=(-Werror)
 
 step layers
-bash scripts/layers.sh build/lint || failed+=(layers)
+bash scripts/layers.sh build/test || failed+=(layers)
 
 step clang-tidy
-configure_everything test
 files_named -name '*.c' | xargs -0 -n 2 -P "$(nproc)" clang-tidy --quiet -p build/test 2>&1 |
     sed -E '/^[0-9]+ warnings? generated\.$/d' || failed+=(clang-tidy)
 

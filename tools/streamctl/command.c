@@ -108,17 +108,6 @@ uint64_t command_run_argument(struct argp_state *state, const char *text)
     return run;
 }
 
-double command_number_argument(struct argp_state *state, const char *option, const char *text,
-                               double least, double most)
-{
-    char *end;
-    double number = strtod(text, &end);
-    if (*end || !(number >= least && number <= most))
-        argp_error(state, "%s needs a number from %g to %.0f, not '%s'", option, least, most,
-                   text_for_terminal(text));
-    return number;
-}
-
 int command_fail(const failure_t *failure)
 {
     output_clear_progress();

@@ -35,10 +35,6 @@ void command_parse(invocation_t *call, const struct argp *argp, void *input, siz
 /* For an option's parser: the ID of a run, as `streamctl runs` names it. Exits on bad usage. */
 uint64_t command_run_argument(struct argp_state *state, const char *text);
 
-/* Likewise, a number within limits. */
-double command_number_argument(struct argp_state *state, const char *option, const char *text,
-                               double least, double most);
-
 /* Prints the message on standard error, and returns EXIT_FAILURE. */
 int command_fail(const failure_t *failure);
 

@@ -1,4 +1,5 @@
 /* streamctl export */
+#include "base/arguments.h"
 #include "tools/streamctl/chrome_trace.h"
 #include "tools/streamctl/database.h"
 #include "tools/streamctl/stats_csv.h"
@@ -17,7 +18,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     if (key == 'c')
         options->chrome = true;
     else if (key == 's')
-        options->seconds = command_number_argument(state, "--seconds", value, 0.001, 1e6);
+        options->seconds = argument_number(state, "--seconds", value, 0.001, 1e6);
     else if (key == ARGP_KEY_END && options->seconds > 0 && !options->chrome)
         argp_error(state, "--seconds goes with --chrome");
     else

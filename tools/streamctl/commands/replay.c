@@ -1,5 +1,6 @@
 /* streamctl replay: runs a trace, and takes the daemon's figures before and after. */
 #include "tools/streamctl/replay/replay.h"
+#include "base/arguments.h"
 
 #include "base/text.h"
 #include "tools/streamctl/control.h"
@@ -45,11 +46,10 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     request_t *request = state->input;
     switch (key) {
     case KEY_SECONDS:
-        request->seconds =
-            command_number_argument(state, "--seconds", value, 0.001, TRACE_MAX_MS / 1000);
+        request->seconds = argument_number(state, "--seconds", value, 0.001, TRACE_MAX_MS / 1000);
         return 0;
     case KEY_SPEED:
-        request->speed = command_number_argument(state, "--speed", value, MIN_SPEED, MAX_SPEED);
+        request->speed = argument_number(state, "--speed", value, MIN_SPEED, MAX_SPEED);
         return 0;
     case KEY_WAV:
         request->wav = value;

@@ -1,4 +1,5 @@
 /* streamctl top */
+#include "base/arguments.h"
 #include "tools/streamctl/output.h"
 #include "tools/streamctl/top/terminal.h"
 #include "tools/streamctl/top/view.h"
@@ -22,7 +23,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     if (key == '1')
         options->once = true;
     else if (key == 'n')
-        options->interval_s = command_number_argument(state, "--interval", value, 0.1, 60);
+        options->interval_s = argument_number(state, "--interval", value, 0.1, 60);
     else
         return ARGP_ERR_UNKNOWN;
     return 0;
