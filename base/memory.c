@@ -27,6 +27,15 @@ void *memory_reserve(void *array, size_t *capacity, size_t needed, size_t size)
     return checked(reallocarray(array, *capacity, size));
 }
 
+void *memory_reserve_zeroed(void *array, size_t *capacity, size_t needed, size_t size)
+{
+    size_t before = *capacity;
+    char *grown = memory_reserve(array, capacity, needed, size);
+    if (*capacity > before)
+        memset(grown + before * size, 0, (*capacity - before) * size);
+    return grown;
+}
+
 char *text_copy(const char *text)
 {
     return checked(strdup(text));

@@ -15,8 +15,13 @@
 #define RESERVE(array, capacity, needed)                                                           \
     ((array) = memory_reserve((array), &(capacity), (needed), sizeof *(array)))
 
+/* The same, and the new room is zeroed. */
+#define RESERVE_ZEROED(array, capacity, needed)                                                    \
+    ((array) = memory_reserve_zeroed((array), &(capacity), (needed), sizeof *(array)))
+
 void *memory_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));
 void *memory_reserve(void *array, size_t *capacity, size_t needed, size_t size);
+void *memory_reserve_zeroed(void *array, size_t *capacity, size_t needed, size_t size);
 char *text_copy(const char *text) __attribute__((returns_nonnull));
 char *text_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 

@@ -1,11 +1,15 @@
 #include "base/message.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+#define LINES_PER_PERIOD 20
+#define PERIOD_US 10000000
 
 void failure_set(failure_t *failure, const char *format, ...)
 {
@@ -29,4 +33,22 @@ void log_line(const logger_t *logger, const char *format, ...)
     else
         fprintf(stderr, "%s: %s\n", program_invocation_short_name, line);
     free(line);
+}
+
+void log_limited(limited_log_t *log, const char *format, ...)
+{
+    int64_t now = clock_now_us();
+    if (now - log->since_us > PERIOD_US) {
+        log->since_us = now;
+        log->lines = 0;
+    }
+    if (++log->lines > LINES_PER_PERIOD)
+        return;
+    failure_t line;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line.text, sizeof line.text, format, arguments);
+    va_end(arguments);
+    log_line(&log->logger, "%s%s", line.text,
+             log->lines == LINES_PER_PERIOD ? " (leaving out more for a while)" : "");
 }

@@ -4,6 +4,7 @@
 #define STREAMD_BASE_MESSAGE_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 typedef struct failure {
     char text[1536];
@@ -23,5 +24,14 @@ typedef struct logger {
 /* Control characters are escaped, so names are safe to include. `logger` may be NULL. */
 void log_line(const logger_t *logger, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+
+/* For what a client or a file can cause again and again: at most 20 lines in 10 seconds. */
+typedef struct limited_log {
+    logger_t logger;
+    int64_t since_us;
+    unsigned lines;
+} limited_log_t;
+
+void log_limited(limited_log_t *log, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 #endif

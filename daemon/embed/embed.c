@@ -5,14 +5,14 @@
 #include "base/memory.h"
 #include "client/client.h"
 #include "daemon/server/server.h"
+#include "platform/transport.h"
+#include "platform/wakeup.h"
 #include "schema/sized.h"
 
 #include <fenv.h>
 #include <locale.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/eventfd.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #define LOOP_STACK_BYTES (2U << 20)
@@ -30,7 +30,7 @@ typedef struct embedded {
     bool has_loop;
     server_t *server;
     uv_async_t wake;
-    _Atomic int arriving; /* the daemon's end of a new connection, or -1 */
+    _Atomic os_handle_t arriving; /* the daemon's end of a new connection, or none */
     atomic_bool stopping;
     uv_sem_t let_go; /* the closing thread has finished with `wake`, and later with all of this */
     uv_sem_t stopped;
@@ -52,9 +52,9 @@ static void on_wake(uv_async_t *wake)
 {
     embedded_t *embedded = wake->data;
     bool stopping = atomic_load(&embedded->stopping);
-    int fd = atomic_exchange(&embedded->arriving, -1);
-    if (fd >= 0)
-        server_adopt(embedded->server, fd);
+    os_handle_t connection = atomic_exchange(&embedded->arriving, (os_handle_t){0});
+    if (os_handle_is_open(connection))
+        server_adopt(embedded->server, connection);
     if (!stopping)
         return;
     uv_sem_wait(&embedded->let_go);
@@ -65,13 +65,12 @@ static void on_wake(uv_async_t *wake)
 /* libuv aborts when it closes a descriptor below 3, which it gets if the game has closed those. */
 static int open_loop(uv_loop_t *loop)
 {
-    int fillers[STDERR_FILENO + 1];
+    os_handle_t fillers[STDERR_FILENO + 1];
     for (size_t i = 0; i < COUNT_OF(fillers); i++)
-        fillers[i] = eventfd(0, EFD_CLOEXEC);
-    int error = fillers[STDERR_FILENO] < 0 ? -errno : uv_loop_init(loop);
+        fillers[i] = wakeup_create();
+    int error = os_handle_is_open(fillers[STDERR_FILENO]) ? uv_loop_init(loop) : -errno;
     for (size_t i = 0; i < COUNT_OF(fillers); i++)
-        if (fillers[i] >= 0)
-            close(fillers[i]);
+        os_handle_close(&fillers[i]);
     return error;
 }
 
@@ -180,14 +179,13 @@ static void await_stop(embedded_t *embedded)
 static int connect_to_server(void *user)
 {
     embedded_t *embedded = user;
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends))
+    os_handle_t ends[2];
+    if (!transport_pair(ends))
         return -1;
-    int abandoned = atomic_exchange(&embedded->arriving, ends[1]);
-    if (abandoned >= 0)
-        close(abandoned);
+    os_handle_t abandoned = atomic_exchange(&embedded->arriving, ends[1]);
+    os_handle_close(&abandoned);
     uv_async_send(&embedded->wake);
-    return ends[0];
+    return os_handle_native(ends[0]);
 }
 
 static void stop_server(void *user)
@@ -207,7 +205,6 @@ streamd_status streamd_embed_open(const streamd_embed_options *options, streamd_
     embedded_t *embedded = NEW(embedded_t);
     sized_take(&embedded->options, sizeof embedded->options, options,
                SIZE_THROUGH(streamd_embed_options, log_user));
-    embedded->arriving = -1;
     pthread_mutex_init(&embedded->log_lock, NULL);
     uv_sem_init(&embedded->started, 0);
     uv_sem_init(&embedded->let_go, 0);

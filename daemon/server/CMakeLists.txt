@@ -2,23 +2,27 @@ streamd_require(jansson jansson)
 streamd_require(uv libuv)
 streamd_module(streamd_server
   SOURCES
-    chores.c
+    cache_fill.c
     commands.c
     connection.c
-    game.c
-    game_holds.c
+    game/games.c
+    game/holds.c
+    game/recorder.c
+    game/region.c
+    game/telemetry.c
+    game/trace_writer.c
+    game/visits.c
     jobs.c
     journal.c
     listener.c
     messages.c
     monitor.c
-    recorder.c
-    remains.c
+    name_list.c
+    old_heaps.c
+    rule_files.c
     server.c
-    shared_memory.c
     status.c
-    telemetry.c
-    trace_writer.c
+    trim.c
   LIBRARIES
     streamd_assets
     streamd_client

@@ -1,64 +1,73 @@
 #include "daemon/server/commands.h"
 
-#include "base/text.h"
-#include "daemon/server/chores.h"
+#include "base/memory.h"
 #include "daemon/server/monitor.h"
-#include "daemon/server/status.h"
 
-typedef struct command {
-    const char *name;
-    void (*run)(connection_t *connection, const json_t *request);
-} command_t;
+#include <string.h>
 
-static void reply_error(connection_t *connection, const char *text)
+/* One request, until it is answered. */
+typedef struct call {
+    commands_t *commands;
+    connection_t *connection;
+    const json_t *request; /* only until commands_run returns */
+} call_t;
+
+static void reply(call_t *call, json_t *answer)
 {
-    connection_reply(connection, json_pack("{so}", "error", json_of_text(text)));
+    connection_reply(call->connection, answer);
+    free(call);
 }
 
-static void reply_status(connection_t *connection)
+static void reply_error(call_t *call, const char *text)
 {
-    connection_reply(connection, status_describe(connection->server));
+    reply(call, json_pack("{so}", "error", json_of_text(text)));
 }
 
-static void run_status(connection_t *connection, const json_t *request)
+static void reply_status(call_t *call)
 {
-    (void)request;
-    reply_status(connection);
+    reply(call, status_describe(call->commands->status));
 }
 
 static void on_stats_done(void *user, const failure_t *failure)
 {
-    connection_t *connection = user;
+    call_t *call = user;
     if (failure)
-        reply_error(connection, failure->text);
-    else if (connection->server->stopping)
-        reply_error(connection, "the daemon is stopping");
+        reply_error(call, failure->text);
+    else if (call->commands->stopping)
+        reply_error(call, "the daemon is stopping");
     else
-        reply_status(connection);
+        reply_status(call);
 }
 
 /* Saves all that games have sent so far, so that the tool can read the database itself. */
-static void run_save(connection_t *connection, const json_t *request)
+static void run_save(call_t *call)
 {
-    (void)request;
-    connection_drain_games(connection->server);
-    stats_service_sync(connection->server->stats, on_stats_done, connection);
+    connections_drain_games(call->commands->connections);
+    stats_service_sync(call->commands->stats, on_stats_done, call);
+}
+
+void commands_apply_overrides(void *user, const rule_list_t *overrides, const failure_t *failure)
+{
+    (void)failure; /* the service has logged it */
+    commands_t *commands = user;
+    const settings_t *settings = commands->status->settings;
+    if (!commands->stopping)
+        rule_files_set(commands->rules, settings->rules, settings->rule_count, overrides->rules,
+                       overrides->count);
 }
 
 static void on_overrides(void *user, const rule_list_t *rules, const failure_t *failure)
 {
-    connection_t *connection = user;
-    if (!connection->server->stopping)
-        chores_apply_rules(connection->server, rules);
-    on_stats_done(connection, failure);
+    call_t *call = user;
+    commands_apply_overrides(call->commands, rules, failure);
+    on_stats_done(call, failure);
 }
 
 /* The tool has changed the database. */
-static void run_refresh(connection_t *connection, const json_t *request)
+static void run_refresh(call_t *call)
 {
-    (void)request;
-    core_refresh_profiles(connection->server->core);
-    stats_service_load_overrides(connection->server->stats, on_overrides, connection);
+    core_refresh_profiles(call->commands->core);
+    stats_service_load_overrides(call->commands->stats, on_overrides, call);
 }
 
 static void on_overrides_known(void *user, const rule_list_t *rules, const failure_t *failure)
@@ -68,36 +77,34 @@ static void on_overrides_known(void *user, const rule_list_t *rules, const failu
 }
 
 /* The status, once the overrides of the start and of earlier requests are in force. */
-static void run_rules(connection_t *connection, const json_t *request)
+static void run_rules(call_t *call)
 {
-    (void)request;
-    stats_service_load_overrides(connection->server->stats, on_overrides_known, connection);
+    stats_service_load_overrides(call->commands->stats, on_overrides_known, call);
 }
 
 /* With neither a latency nor a residency, clears the glob's override. */
-static void run_override(connection_t *connection, const json_t *request)
+static void run_override(call_t *call)
 {
-    stats_service_t *stats = connection->server->stats;
-    const char *latency = json_string_value(json_object_get(request, "latency"));
-    const char *resident = json_string_value(json_object_get(request, "resident"));
-    rule_t rule = {.glob = (char *)json_string_value(json_object_get(request, "glob"))};
+    stats_service_t *stats = call->commands->stats;
+    const char *latency = json_string_value(json_object_get(call->request, "latency"));
+    const char *resident = json_string_value(json_object_get(call->request, "resident"));
+    rule_t rule = {.glob = (char *)json_string_value(json_object_get(call->request, "glob"))};
     if (!rule.glob || (latency && !latency_parse(latency, &rule.latency)) ||
         (resident && !residency_parse(resident, &rule.residency)))
-        reply_error(connection,
-                    "the daemon does not know this override: it may be older than the tool");
+        reply_error(call, "the daemon does not know this override: it may be older than the tool");
     else if (latency || resident)
-        stats_service_set_override(stats, &rule, on_overrides, connection);
+        stats_service_set_override(stats, &rule, on_overrides, call);
     else
-        stats_service_clear_override(stats, rule.glob, on_overrides, connection);
+        stats_service_clear_override(stats, rule.glob, on_overrides, call);
 }
 
-static void run_budget(connection_t *connection, const json_t *request)
+static void run_budget(call_t *call)
 {
-    uint64_t heap_bytes = connection->server->settings->budget;
-    uint64_t bytes = (uint64_t)json_integer_value(json_object_get(request, "bytes"));
+    uint64_t heap_bytes = call->commands->status->settings->budget;
+    uint64_t bytes = (uint64_t)json_integer_value(json_object_get(call->request, "bytes"));
     if (bytes >= SETTINGS_MIN_BUDGET && bytes <= heap_bytes) {
-        core_set_budget(connection->server->core, bytes);
-        reply_status(connection);
+        core_set_budget(call->commands->core, bytes);
+        reply_status(call);
         return;
     }
     failure_t failure;
@@ -105,38 +112,42 @@ static void run_budget(connection_t *connection, const json_t *request)
                 "the budget must be from %s to the heap's size, which is %s; for more, start "
                 "streamd with a larger --budget",
                 text_of_size(SETTINGS_MIN_BUDGET).text, text_of_size(heap_bytes).text);
-    reply_error(connection, failure.text);
+    reply_error(call, failure.text);
 }
 
-static void run_snapshot(connection_t *connection, const json_t *request)
+static void run_snapshot(call_t *call)
 {
-    connection_reply(connection, monitor_snapshot(connection->server, request));
+    reply(call, monitor_snapshot(call->commands->status, call->request));
 }
 
-static void run_journal(connection_t *connection, const json_t *request)
+static void run_journal(call_t *call)
 {
-    connection_reply(connection, monitor_journal(connection->server, request));
+    reply(call, monitor_journal(call->commands->status, call->request));
 }
 
-static void run_cache(connection_t *connection, const json_t *request)
+static void run_cache(call_t *call)
 {
-    (void)request;
-    chores_fill_cache(connection->server);
-    reply_status(connection);
+    cache_fill_start(call->commands->cache_fill);
+    reply_status(call);
 }
 
-void commands_run(connection_t *connection, const json_t *request)
+void commands_run(void *commands, connection_t *connection, const json_t *request)
 {
-    static const command_t commands[] = {
-        {"status", run_status}, {"save", run_save},         {"refresh", run_refresh},
-        {"cache", run_cache},   {"rules", run_rules},       {"override", run_override},
-        {"budget", run_budget}, {"snapshot", run_snapshot}, {"journal", run_journal},
+    static const struct {
+        const char *name;
+        void (*run)(call_t *call);
+    } table[] = {
+        {"status", reply_status}, {"save", run_save},         {"refresh", run_refresh},
+        {"cache", run_cache},     {"rules", run_rules},       {"override", run_override},
+        {"budget", run_budget},   {"snapshot", run_snapshot}, {"journal", run_journal},
     };
+    call_t *call = NEW(call_t);
+    *call = (call_t){commands, connection, request};
     const char *name = json_string_value(json_object_get(request, "command"));
-    for (size_t i = 0; name && i < COUNT_OF(commands); i++)
-        if (!strcmp(name, commands[i].name)) {
-            commands[i].run(connection, request);
+    for (size_t i = 0; name && i < COUNT_OF(table); i++)
+        if (!strcmp(name, table[i].name)) {
+            table[i].run(call);
             return;
         }
-    reply_error(connection, "the daemon does not know this command: it may be older than the tool");
+    reply_error(call, "the daemon does not know this command: it may be older than the tool");
 }

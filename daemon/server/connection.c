@@ -1,13 +1,13 @@
 #include "daemon/server/connection.h"
 
-#include "daemon/server/commands.h"
-#include "daemon/server/game.h"
-#include "daemon/server/messages.h"
-#include "daemon/server/remains.h"
-#include "daemon/server/telemetry.h"
+#include "base/clock.h"
+#include "base/memory.h"
 
+#include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
+#define MAX_CONNECTIONS 128
 /* So that a client that floods its socket holds the loop only for a moment at a time. */
 #define BYTES_PER_TURN (256U << 10)
 #define READS_PER_TURN 64
@@ -16,6 +16,31 @@
 /* Enough turns to empty a full socket buffer. */
 #define DRAINING_TURNS 32
 #define DRAINING_US 1000000
+
+struct connection {
+    connections_t *all;
+    LIST_ENTRY(connection) link;
+    uv_poll_t poll;
+    os_handle_t handle;
+    os_handle_t passed[TRANSPORT_HANDLES];
+    uint32_t role;
+    game_t *game;
+    bool closed;
+    unsigned users; /* its handle, and a command that has yet to reply */
+    bool awaits_reply;
+    bool counting; /* the frame in `payload`, so nothing more is read yet */
+    bool interrupted;
+
+    /* The message being received. */
+    wire_header_t header;
+    size_t received;
+    uint8_t *payload;
+    size_t payload_capacity;
+
+    char *reply;
+    size_t reply_bytes;
+    size_t reply_sent;
+};
 
 static void release(connection_t *connection)
 {
@@ -31,26 +56,25 @@ static void on_closed(uv_handle_t *handle)
     release(handle->data);
 }
 
-void connection_close(connection_t *connection, const char *why)
+/* `why` is NULL if nothing was wrong. */
+static void connection_close(void *user, const char *why)
 {
-    server_t *server = connection->server;
+    connection_t *connection = user;
     if (connection->closed)
         return;
     connection->closed = true;
     if (why)
-        server_complain(server, "dropped a client: %s", why);
+        log_limited(connection->all->games->log, "dropped a client: %s", why);
     if (why && !connection->role)
-        socket_send_greeting(connection->fd, WIRE_WELCOME, &(wire_welcome_t){WIRE_MAGIC, 0},
-                             sizeof(wire_welcome_t), NULL);
-    if (connection->game) {
-        telemetry_end(connection->game);
+        wire_send(connection->handle, WIRE_WELCOME, &(wire_welcome_t){WIRE_MAGIC, 0},
+                  sizeof(wire_welcome_t), NULL);
+    if (connection->game)
         game_close(connection->game);
-    }
-    TAILQ_REMOVE(&server->connections, connection, link);
-    server->connection_count--;
+    LIST_REMOVE(connection, link);
+    connection->all->count--;
     uv_close((uv_handle_t *)&connection->poll, on_closed);
-    close(connection->fd);
-    socket_close_passed(connection->passed);
+    os_handle_close(&connection->handle);
+    transport_close_handles(connection->passed);
 }
 
 static void on_ready(uv_poll_t *poll, int status, int events);
@@ -58,14 +82,13 @@ static void on_ready(uv_poll_t *poll, int status, int events);
 /* A tool is not listened to until it has taken its reply, so nothing can pile up for it. */
 static void send_reply(connection_t *connection)
 {
-    ssize_t sent =
-        send(connection->fd, connection->reply + connection->reply_sent,
-             connection->reply_bytes - connection->reply_sent, MSG_NOSIGNAL | MSG_DONTWAIT);
-    if (sent < 0 && errno != EAGAIN && errno != EINTR) {
+    ptrdiff_t sent = transport_send(connection->handle, connection->reply + connection->reply_sent,
+                                    connection->reply_bytes - connection->reply_sent);
+    if (sent == TRANSPORT_CLOSED) {
         connection_close(connection, NULL);
         return;
     }
-    connection->reply_sent += sent > 0 ? (size_t)sent : 0;
+    connection->reply_sent += (size_t)sent;
     connection->awaits_reply = connection->reply_sent < connection->reply_bytes;
     if (!connection->awaits_reply) {
         free(connection->reply);
@@ -92,18 +115,19 @@ void connection_reply(connection_t *connection, json_t *reply)
 
 static bool take_hello(connection_t *connection, failure_t *failure)
 {
-    server_t *server = connection->server;
+    connections_t *all = connection->all;
     wire_hello_t hello;
     if (!message_parse_hello(connection->payload, connection->header.payload_bytes, &hello,
                              failure))
         return false;
-    if (hello.role == ROLE_GAME && !(connection->game = game_open(connection, &hello, failure)))
-        return false;
+    if (hello.role == ROLE_GAME &&
+        !(connection->game =
+              game_open(all->games, &hello, connection->passed, connection_close, connection)))
+        return FAIL(failure, "its region and doorbell are missing, or cannot be used");
     connection->role = hello.role;
     /* If this fails the client has gone, which the next read shows. */
-    socket_send_greeting(connection->fd, WIRE_WELCOME, &(wire_welcome_t){WIRE_MAGIC, WIRE_VERSION},
-                         sizeof(wire_welcome_t),
-                         connection->game ? (int[]){server->table.fd, server->heap.fd} : NULL);
+    wire_send(connection->handle, WIRE_WELCOME, &(wire_welcome_t){WIRE_MAGIC, WIRE_VERSION},
+              sizeof(wire_welcome_t), connection->game ? all->table_and_heap : NULL);
     return true;
 }
 
@@ -116,7 +140,7 @@ static bool take_request(connection_t *connection, failure_t *failure)
     connection->awaits_reply = true;
     connection->users++;
     uv_poll_stop(&connection->poll);
-    commands_run(connection, request);
+    connection->all->request(connection->all->user, connection, request);
     json_decref(request);
     return true;
 }
@@ -128,14 +152,14 @@ static bool take_message(connection_t *connection, failure_t *failure)
     if (connection->role == ROLE_TOOL)
         return take_request(connection, failure);
     if (connection->header.type == WIRE_REMAINS) {
-        remains_take(connection->server, connection->passed);
+        old_heaps_take(connection->all->old_heaps, connection->passed);
         return true;
     }
     frame_t frame;
     if (!message_parse_frame(connection->payload, connection->header.payload_bytes, &frame,
                              failure))
         return false;
-    telemetry_begin(connection->game, &frame);
+    telemetry_begin(connection->game->telemetry, &frame);
     connection->counting = true;
     return true;
 }
@@ -145,12 +169,12 @@ static bool take_message(connection_t *connection, failure_t *failure)
 static bool count_frame(connection_t *connection, int64_t until_us)
 {
     bool was_interrupted = connection->interrupted;
-    connection->counting = !telemetry_continue(connection->game, until_us);
+    connection->counting = !telemetry_continue(connection->game->telemetry, until_us);
     connection->interrupted = connection->counting;
     if (connection->interrupted != was_interrupted)
         uv_poll_start(&connection->poll, connection->counting ? UV_WRITABLE : UV_READABLE,
                       on_ready);
-    if (connection->game->damaged)
+    if (connection->game->region.damaged)
         connection_close(connection, "its frame refers to a name that it never registered");
     return !connection->counting;
 }
@@ -176,7 +200,7 @@ static bool advance(connection_t *connection, failure_t *failure)
 /* Reads for one turn. True if more may be waiting, and there is time for it. */
 static bool receive(connection_t *connection, int64_t until_us)
 {
-    core_set_time(connection->server->core, clock_now_us());
+    core_set_time(connection->all->games->core, clock_now_us());
     size_t bytes = 0;
     for (unsigned reads = 0;; reads++) {
         if (connection->counting && !connection->closed && !count_frame(connection, until_us))
@@ -191,13 +215,11 @@ static bool receive(connection_t *connection, int64_t until_us)
                                           : connection->payload + (at - header_bytes);
         size_t room = MIN(connection->header.payload_bytes, connection->payload_capacity);
         size_t wanted = header_bytes + (at < header_bytes ? 0 : room) - at;
-        ssize_t got = socket_receive(connection->fd, into, wanted, connection->passed);
-        if (got < 0 && (errno == EAGAIN || errno == EINTR))
-            return false;
-        if (got <= 0) {
+        ptrdiff_t got = transport_receive(connection->handle, into, wanted, connection->passed);
+        if (got == TRANSPORT_CLOSED)
             connection_close(connection, NULL);
+        if (got <= 0)
             return false;
-        }
         connection->received += (size_t)got;
         bytes += (size_t)got;
         failure_t failure;
@@ -206,11 +228,11 @@ static bool receive(connection_t *connection, int64_t until_us)
     }
 }
 
-void connection_drain_games(server_t *server)
+void connections_drain_games(connections_t *all)
 {
-    for (game_t *game = LIST_FIRST(&server->games), *next; game; game = next) {
+    for (game_t *game = LIST_FIRST(&all->games->list), *next; game; game = next) {
         next = LIST_NEXT(game, link);
-        connection_t *connection = game->connection;
+        connection_t *connection = game->user;
         int64_t until_us = clock_now_us() + DRAINING_US;
         for (int turn = 0; turn < DRAINING_TURNS && receive(connection, until_us); turn++)
             continue;
@@ -230,35 +252,41 @@ static void on_ready(uv_poll_t *poll, int status, int events)
 }
 
 /* A connection that never says hello must not keep out one that would. */
-static void drop_oldest_silent(server_t *server)
+static void drop_oldest_silent(connections_t *all)
 {
-    connection_t *each;
-    TAILQ_FOREACH (each, &server->connections, link)
-        if (!each->role) {
-            connection_close(each, "it never said hello");
-            return;
-        }
+    connection_t *each, *oldest = NULL;
+    LIST_FOREACH (each, &all->list, link)
+        oldest = each->role ? oldest : each;
+    if (oldest)
+        connection_close(oldest, "it never said hello");
 }
 
-void server_adopt(server_t *server, int fd)
+void connections_add(void *user, os_handle_t handle)
 {
-    if (server->connection_count >= SERVER_MAX_CONNECTIONS)
-        drop_oldest_silent(server);
+    connections_t *all = user;
+    if (all->count >= MAX_CONNECTIONS)
+        drop_oldest_silent(all);
     connection_t *connection = NEW(connection_t);
-    *connection = (connection_t){.server = server, .fd = fd, .passed = {-1, -1}, .users = 1};
-    if (uv_poll_init(server->loop, &connection->poll, fd)) {
+    *connection = (connection_t){all, .handle = handle, .users = 1};
+    if (uv_poll_init(all->games->loop, &connection->poll, os_handle_native(handle))) {
         free(connection);
-        close(fd);
+        os_handle_close(&handle);
         return;
     }
     connection->poll.data = connection;
-    TAILQ_INSERT_TAIL(&server->connections, connection, link);
-    server->connection_count++;
+    LIST_INSERT_HEAD(&all->list, connection, link);
+    all->count++;
     uv_poll_start(&connection->poll, UV_READABLE, on_ready);
-    if (!socket_peer_is_same_user(fd))
+    if (!transport_peer_is_same_user(handle))
         connection_close(connection, "it is another user's");
-    else if (server->connection_count > SERVER_MAX_CONNECTIONS)
+    else if (all->count > MAX_CONNECTIONS)
         connection_close(connection, "the limit of 128 clients is reached");
     else
         receive(connection, clock_now_us() + TURN_US);
+}
+
+void connections_close(connections_t *all)
+{
+    while (!LIST_EMPTY(&all->list))
+        connection_close(LIST_FIRST(&all->list), NULL);
 }

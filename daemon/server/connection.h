@@ -1,43 +1,35 @@
-/* One client's socket: cuts the stream into messages, and hands them to its game or to the
- * commands. Whatever a client gets wrong ends that connection and nothing else. */
+/* The clients' sockets: cuts each stream into messages, and hands them to its game or upward.
+ * Whatever a client gets wrong ends that connection and nothing else. */
 #ifndef STREAMD_SERVER_CONNECTION_H
 #define STREAMD_SERVER_CONNECTION_H
 
-#include "daemon/server/state.h"
-#include "schema/socket.h"
+#include "daemon/server/game/games.h"
+#include "daemon/server/old_heaps.h"
 
 #include <jansson.h>
 
-struct connection {
-    server_t *server;
-    TAILQ_ENTRY(connection) link;
-    uv_poll_t poll;
-    int fd;
-    int passed[SOCKET_PASSED_FDS];
-    uint32_t role;
-    game_t *game;
-    bool closed;
-    unsigned users; /* its handle, and a command that has yet to reply */
-    bool awaits_reply;
-    bool counting; /* the frame in `payload`, so nothing more is read yet */
-    bool interrupted;
+typedef struct connection connection_t;
 
-    /* The message being received. */
-    wire_header_t header;
-    size_t received;
-    uint8_t *payload;
-    size_t payload_capacity;
+/* The owner fills in all that comes before `list`. */
+typedef struct connections {
+    games_t *games;
+    old_heaps_t *old_heaps;
+    os_handle_t table_and_heap[TRANSPORT_HANDLES];
+    /* A tool's request. Ends in one connection_reply, now or later. */
+    void (*request)(void *user, connection_t *connection, const json_t *request);
+    void *user;
 
-    char *reply;
-    size_t reply_bytes;
-    size_t reply_sent;
-};
+    LIST_HEAD(, connection) list; /* newest first */
+    size_t count;
+} connections_t;
+
+/* Takes over the handle. `user` is the connections_t. */
+void connections_add(void *user, os_handle_t handle);
 
 /* Takes in what every game has already sent. */
-void connection_drain_games(server_t *server);
+void connections_drain_games(connections_t *all);
 
-/* `why` is NULL if nothing was wrong. */
-void connection_close(connection_t *connection, const char *why);
+void connections_close(connections_t *all);
 
 /* Answers the request in hand, exactly once, even if the connection has closed since. Takes over
  * the reference. */

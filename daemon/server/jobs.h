@@ -3,16 +3,27 @@
 #ifndef STREAMD_SERVER_JOBS_H
 #define STREAMD_SERVER_JOBS_H
 
-#include "daemon/server/state.h"
+#include "base/worker.h"
+#include "daemon/assets/assets.h"
+#include "daemon/core/core.h"
 
-/* For core_host_t, whose `user` is the server. */
-void jobs_start(void *user, core_job_t *job);
-void jobs_close_source(void *server, void *source);
+/* The owner fills in all that comes before `in_place`. */
+typedef struct jobs {
+    assets_t *assets;
+    worker_t *loader;
+    /* `problem` is NULL unless the job failed in a way that is worth a message. */
+    void (*finished)(void *user, core_job_t *job, const char *problem);
+    void *user;
 
-/* Gives the core the jobs that were done at once. False if there were none. */
-bool jobs_finish_in_place(server_t *server);
+    core_job_t *in_place[CORE_MAX_JOBS]; /* read during this tick, on the loop itself */
+    size_t in_place_count;
+    uint64_t in_place_bytes;
+} jobs_t;
 
-/* Gives back idle memory and descriptors once loading is quiet. Returns when it is next due. */
-int64_t jobs_trim(server_t *server, int64_t now_us);
+/* Never calls `finished` itself. */
+void jobs_start(jobs_t *jobs, core_job_t *job);
+
+/* Calls `finished` for the jobs that were done at once. False if there were none. */
+bool jobs_finish_in_place(jobs_t *jobs);
 
 #endif

@@ -1,14 +1,10 @@
 #include "daemon/server/journal.h"
 
 #include "base/clock.h"
-#include "base/memory.h"
 
 #include <assert.h>
-#include <stdlib.h>
 #include <sys/param.h>
 
-#define LOAD_EVENTS 2048
-#define OTHER_EVENTS 512
 #define MOVE_FOLD_US 2000
 
 static_assert(sizeof(journal_event_t) <= 32, "the rings take 96 KiB");
@@ -17,46 +13,24 @@ static const struct {
     size_t start;
     size_t size;
 } places[JOURNAL_RING_COUNT] = {
-    [JOURNAL_LOADS] = {0, LOAD_EVENTS},
-    [JOURNAL_MOVES] = {LOAD_EVENTS, OTHER_EVENTS},
-    [JOURNAL_LATE] = {LOAD_EVENTS + OTHER_EVENTS, OTHER_EVENTS},
+    [JOURNAL_LOADS] = {0, JOURNAL_LOAD_EVENTS},
+    [JOURNAL_MOVES] = {JOURNAL_LOAD_EVENTS, JOURNAL_OTHER_EVENTS},
+    [JOURNAL_LATE] = {JOURNAL_LOAD_EVENTS + JOURNAL_OTHER_EVENTS, JOURNAL_OTHER_EVENTS},
 };
-
-struct journal {
-    uint64_t starts[JOURNAL_RING_COUNT];
-    uint64_t ends[JOURNAL_RING_COUNT];
-    journal_run_t run;
-    journal_event_t events[LOAD_EVENTS + 2 * OTHER_EVENTS];
-};
-
-journal_t *journal_create(void)
-{
-    return NEW(journal_t);
-}
-
-void journal_destroy(journal_t *journal)
-{
-    free(journal);
-}
 
 void journal_begin_run(journal_t *journal, const core_t *core)
 {
     core_status_t status;
     core_get_status(core, &status);
     journal->run.before = status.counters;
-    journal->run.culprit_count = 0;
+    journal->run.worst_count = 0;
 }
 
 void journal_forget(journal_t *journal)
 {
     journal->starts[JOURNAL_LOADS] = journal->ends[JOURNAL_LOADS];
     journal->starts[JOURNAL_LATE] = journal->ends[JOURNAL_LATE];
-    journal->run.culprit_count = 0;
-}
-
-const journal_run_t *journal_run(const journal_t *journal)
-{
-    return &journal->run;
+    journal->run.worst_count = 0;
 }
 
 static size_t place_of(journal_ring_t ring, uint64_t number)
@@ -94,36 +68,31 @@ void journal_note_move(journal_t *journal, uint64_t from, uint64_t to, uint32_t 
     moves->blocks++;
 }
 
-static void blame(journal_run_t *run, const journal_late_t *use)
+static void count_late(journal_run_t *run, const journal_late_t *use)
 {
-    culprit_t *culprits = run->culprits;
+    late_asset_t *worst = run->worst;
     size_t at = 0;
-    while (at < run->culprit_count &&
-           (culprits[at].use.name != use->name || culprits[at].use.cause != use->cause))
+    while (at < run->worst_count &&
+           (worst[at].use.name != use->name || worst[at].use.cause != use->cause))
         at++;
-    culprit_t culprit = {*use, at < run->culprit_count ? culprits[at].count + 1 : 1};
-    at = MIN(at, JOURNAL_CULPRITS - 1);
-    run->culprit_count = MAX(run->culprit_count, at + 1);
-    for (; at && culprits[at - 1].count < culprit.count; at--)
-        culprits[at] = culprits[at - 1];
-    culprits[at] = culprit;
+    late_asset_t asset = {*use, at < run->worst_count ? worst[at].count + 1 : 1};
+    at = MIN(at, JOURNAL_WORST_ASSETS - 1);
+    run->worst_count = MAX(run->worst_count, at + 1);
+    for (; at && worst[at - 1].count < asset.count; at--)
+        worst[at] = worst[at - 1];
+    worst[at] = asset;
 }
 
 void journal_note_late(journal_t *journal, const journal_late_t *use)
 {
     append(journal, JOURNAL_LATE)->late = *use;
-    blame(&journal->run, use);
+    count_late(&journal->run, use);
 }
 
 uint64_t journal_first(const journal_t *journal, journal_ring_t ring)
 {
     return journal->ends[ring] -
            MIN(journal->ends[ring] - journal->starts[ring], places[ring].size);
-}
-
-uint64_t journal_end(const journal_t *journal, journal_ring_t ring)
-{
-    return journal->ends[ring];
 }
 
 const journal_event_t *journal_event(const journal_t *journal, journal_ring_t ring, uint64_t number)

@@ -7,9 +7,9 @@
 #include "daemon/core/inspect.h"
 
 /* Past this, an asset takes the place of the one that was late least often. */
-#define JOURNAL_CULPRITS 128
-
-typedef struct journal journal_t;
+#define JOURNAL_WORST_ASSETS 128
+#define JOURNAL_LOAD_EVENTS 2048
+#define JOURNAL_OTHER_EVENTS 512
 
 typedef enum journal_ring {
     JOURNAL_LOADS,
@@ -50,33 +50,35 @@ typedef struct journal_event {
     };
 } journal_event_t;
 
-typedef struct culprit {
+typedef struct late_asset {
     journal_late_t use;
     uint64_t count;
-} culprit_t;
+} late_asset_t;
 
 typedef struct journal_run {
-    core_counters_t before;               /* as the run began */
-    culprit_t culprits[JOURNAL_CULPRITS]; /* by asset and cause, worst first */
-    size_t culprit_count;
+    core_counters_t before;                   /* as the run began */
+    late_asset_t worst[JOURNAL_WORST_ASSETS]; /* by asset and cause, worst first */
+    size_t worst_count;
 } journal_run_t;
 
-journal_t *journal_create(void);
-void journal_destroy(journal_t *journal);
+/* A zeroed journal is empty. */
+typedef struct journal {
+    uint64_t starts[JOURNAL_RING_COUNT];
+    uint64_t ends[JOURNAL_RING_COUNT];
+    journal_run_t run;
+    journal_event_t events[JOURNAL_LOAD_EVENTS + 2 * JOURNAL_OTHER_EVENTS];
+} journal_t;
 
 /* Drops everything that has a name, for when the core frees some. */
 void journal_forget(journal_t *journal);
 
 void journal_begin_run(journal_t *journal, const core_t *core);
-const journal_run_t *journal_run(const journal_t *journal);
-
 void journal_note_job(journal_t *journal, const core_job_t *job);
 void journal_note_move(journal_t *journal, uint64_t from, uint64_t to, uint32_t bytes);
 void journal_note_late(journal_t *journal, const journal_late_t *use);
 
-/* A ring's events are numbered from zero. Those from the first to before the end are still kept. */
+/* A ring's events are numbered from zero. Those from the first to before `ends` are still kept. */
 uint64_t journal_first(const journal_t *journal, journal_ring_t ring);
-uint64_t journal_end(const journal_t *journal, journal_ring_t ring);
 const journal_event_t *journal_event(const journal_t *journal, journal_ring_t ring,
                                      uint64_t number);
 

@@ -3,89 +3,62 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/paths.h"
-#include "schema/socket.h"
 
-#include <fcntl.h>
-#include <libgen.h>
-#include <sys/file.h>
-#include <sys/stat.h>
+#include <errno.h>
+#include <string.h>
 
-#define LOCK_ATTEMPTS 100
+#define ACCEPTS_PER_TURN 32
+#define ACCEPT_PAUSE_US 100000
 
-/* Keeps two daemons that start at once from clearing each other's socket. Anyone can lock a shared
- * folder such as /tmp, so the wait is short. */
-static int lock_folder_of(const char *path)
+static void on_connectable(uv_poll_t *poll, int status, int events)
 {
-    char *copy = text_copy(path);
-    int folder = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    free(copy);
-    for (int i = 0; folder >= 0 && i < LOCK_ATTEMPTS && flock(folder, LOCK_EX | LOCK_NB); i++)
-        clock_sleep_until_us(clock_now_us() + 10000);
-    return folder;
+    (void)status, (void)events;
+    listener_t *listener = CONTAINER_OF(poll, listener_t, poll);
+    for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
+        os_handle_t connection = transport_accept(&listener->transport);
+        if (os_handle_is_open(connection)) {
+            listener->accepted(listener->user, connection);
+            continue;
+        }
+        if (errno != EAGAIN && errno != EINTR && errno != ECONNABORTED) {
+            log_limited(listener->log, "cannot take a client: %s", strerror(errno));
+            uv_poll_stop(poll);
+            listener->resume_us = clock_now_us() + ACCEPT_PAUSE_US;
+        }
+        return;
+    }
 }
 
-static bool clear_if_stale(const struct sockaddr_un *address, failure_t *failure)
+int64_t listener_tick(listener_t *listener, int64_t now_us)
 {
-    const char *path = address->sun_path;
-    struct stat info;
-    if (lstat(path, &info))
+    if (listener->resume_us && now_us >= listener->resume_us) {
+        listener->resume_us = 0;
+        uv_poll_start(&listener->poll, UV_READABLE, on_connectable);
+    }
+    return listener->resume_us ? listener->resume_us : INT64_MAX;
+}
+
+bool listener_open(listener_t *listener, uv_loop_t *loop, const char *path, const char *game,
+                   failure_t *failure)
+{
+    transport_address_t address;
+    if (!transport_address(path, game, &address))
+        return FAIL(failure, "the socket's path %s... is over %d bytes: choose a shorter --socket",
+                    address.path, TRANSPORT_MAX_PATH_BYTES);
+    paths_make_parents(address.path);
+    if (transport_listen(&listener->transport, &address)) {
+        uv_poll_init(loop, &listener->poll, os_handle_native(listener->transport.handle));
+        uv_poll_start(&listener->poll, UV_READABLE, on_connectable);
         return true;
-    if (!S_ISSOCK(info.st_mode))
+    }
+    if (errno == ENOTSOCK)
         return FAIL(failure, "%s is in the way, and is not a socket: choose another --socket",
-                    path);
-    int probe = socket_connect(address);
-    if (probe >= 0)
-        close(probe);
-    if (probe >= 0 || errno != ECONNREFUSED)
+                    address.path);
+    if (errno == EADDRINUSE)
         return FAIL(
             failure,
             "a daemon is already running at %s: stop it, or choose another --game or --socket",
-            path);
-    unlink(path);
-    return true;
-}
-
-static bool bind_and_listen(listener_t *listener, failure_t *failure)
-{
-    const char *path = listener->address.sun_path;
-    struct stat info;
-    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    /* The file takes the socket's mode, so it is never open to others even for a moment. */
-    if (fd >= 0 && !fchmod(fd, 0600) &&
-        !bind(fd, (struct sockaddr *)&listener->address, sizeof listener->address) &&
-        !listen(fd, SOMAXCONN) && !lstat(path, &info)) {
-        listener->fd = fd;
-        listener->inode = info.st_ino;
-        return true;
-    }
-    failure_set(failure, "cannot listen at %s: %s; choose another --socket", path, strerror(errno));
-    if (fd >= 0)
-        close(fd);
-    return false;
-}
-
-bool listener_open(listener_t *listener, const char *path, const char *game, failure_t *failure)
-{
-    listener->fd = -1;
-    if (!socket_address(path, game, &listener->address))
-        return FAIL(failure, "the socket's path %s... is over %zu bytes: choose a shorter --socket",
-                    listener->address.sun_path, sizeof listener->address.sun_path - 1);
-    paths_make_parents(listener->address.sun_path);
-    int lock = lock_folder_of(listener->address.sun_path);
-    bool listening =
-        clear_if_stale(&listener->address, failure) && bind_and_listen(listener, failure);
-    if (lock >= 0)
-        close(lock);
-    return listening;
-}
-
-void listener_close(listener_t *listener)
-{
-    if (listener->fd < 0)
-        return;
-    struct stat info;
-    if (!lstat(listener->address.sun_path, &info) && info.st_ino == listener->inode)
-        unlink(listener->address.sun_path);
-    close(listener->fd);
-    listener->fd = -1;
+            address.path);
+    return FAIL(failure, "cannot listen at %s: %s; choose another --socket", address.path,
+                strerror(errno));
 }

@@ -1,8 +1,7 @@
 #include "daemon/server/monitor.h"
 
+#include "base/clock.h"
 #include "daemon/core/activity.h"
-#include "daemon/server/game.h"
-#include "daemon/server/status.h"
 
 #include <sys/param.h>
 
@@ -43,34 +42,34 @@ static json_t *describe_late(const journal_late_t *use)
                      "latency_ms", (json_int_t)use->latency.ms);
 }
 
-static json_t *describe_event(const server_t *server, journal_ring_t ring, uint64_t number)
+static json_t *describe_event(const status_sources_t *from, journal_ring_t ring, uint64_t number)
 {
-    const journal_event_t *event = journal_event(server->journal, ring, number);
+    const journal_event_t *event = journal_event(from->games->usage.journal, ring, number);
     json_t *object = ring == JOURNAL_LOADS   ? describe_load(&event->load)
                      : ring == JOURNAL_MOVES ? describe_moves(&event->moves)
                                              : describe_late(&event->late);
-    json_object_set_new(object, "time_us", json_integer(event->time_us - server->started_us));
+    json_object_set_new(object, "time_us", json_integer(event->time_us - from->started_us));
     return object;
 }
 
 /* Newest first. */
-static json_t *list_latest(const server_t *server, journal_ring_t ring, size_t rows,
+static json_t *list_latest(const status_sources_t *from, journal_ring_t ring, size_t rows,
                            int64_t since_us)
 {
     json_t *list = json_array();
-    uint64_t first = journal_first(server->journal, ring);
-    for (uint64_t next = journal_end(server->journal, ring); rows && next > first; rows--) {
-        if (journal_event(server->journal, ring, --next)->time_us < since_us)
+    uint64_t first = journal_first(from->games->usage.journal, ring);
+    for (uint64_t next = from->games->usage.journal->ends[ring]; rows && next > first; rows--) {
+        if (journal_event(from->games->usage.journal, ring, --next)->time_us < since_us)
             break;
-        json_array_append_new(list, describe_event(server, ring, next));
+        json_array_append_new(list, describe_event(from, ring, next));
     }
     return list;
 }
 
-static json_t *describe_map(const server_t *server, size_t count)
+static json_t *describe_map(const status_sources_t *from, size_t count)
 {
     map_cell_t cells[CORE_MAP_MAX_CELLS];
-    core_map_heap(server->core, cells, count);
+    core_map_heap(from->core, cells, count);
     json_t *low = json_array(), *high = json_array();
     uint64_t bytes = 0;
     for (size_t i = 0; i < count; i++) {
@@ -84,10 +83,11 @@ static json_t *describe_map(const server_t *server, size_t count)
 
 static void list_pins(const game_t *game, json_t *list)
 {
-    for (size_t i = 0; i < game->hold_count && json_array_size(list) < MAX_PINS; i++) {
-        uint64_t owner = PEEK(game->region.pins[i]);
+    core_asset_t *asset;
+    for (uint32_t i = 0;
+         json_array_size(list) < MAX_PINS && holds_next_pin(&game->holds, &i, &asset); i++) {
+        uint64_t owner = PEEK(game->region.shared.pins[i]);
         block_place_t place;
-        core_asset_t *asset = owner ? game_held_asset(game, i) : NULL;
         if (asset && core_find_block(asset, owner, &place))
             json_array_append_new(list, json_pack("{so sI sI}", "asset",
                                                   json_of_text(core_asset_name(asset)), "offset",
@@ -96,18 +96,19 @@ static void list_pins(const game_t *game, json_t *list)
     }
 }
 
-static void list_contexts(const game_t *game, json_t *list, size_t rows)
+static void list_contexts(const game_t *game, int64_t started_us, json_t *list, size_t rows)
 {
     for (size_t i = 0; i < REGION_VISITS && json_array_size(list) < rows; i++) {
-        const game_visit_t *visit = &game->visits[i];
+        const game_visit_t *visit = &game->visits.mirrors[i];
         if (!visit->context)
             continue;
-        core_progress_t progress = core_get_progress(game->server->core, visit->context);
-        int64_t entered_us = game_time(game, PEEK(game->region.header->visits[i].entered_us));
+        core_progress_t progress = core_get_progress(game->region.core, visit->context);
+        int64_t entered_us =
+            game_time(&game->region, PEEK(game->region.shared.header->visits[i].entered_us));
         json_array_append_new(
             list, json_pack("{so sI sI sI sI sb}", "context",
-                            json_of_text(game->names[hold_name(visit->state)].text), "time_us",
-                            (json_int_t)(entered_us - game->server->started_us), "loaded_bytes",
+                            json_of_text(game->region.names[hold_name(visit->state)].text),
+                            "time_us", (json_int_t)(entered_us - started_us), "loaded_bytes",
                             (json_int_t)progress.loaded_bytes, "total_bytes",
                             (json_int_t)progress.total_bytes, "remaining_ms",
                             (json_int_t)progress.remaining_ms, "complete",
@@ -115,37 +116,37 @@ static void list_contexts(const game_t *game, json_t *list, size_t rows)
     }
 }
 
-static json_t *list_queue(const server_t *server, size_t rows)
+static json_t *list_queue(const status_sources_t *from, size_t rows)
 {
     static const char *const stages[] = {
         [LOAD_OPENING] = "opening",        [LOAD_READING] = "reading",
         [LOAD_DECODING] = "decoding",      [LOAD_AWAITS_DEVICE] = "waiting",
         [LOAD_AWAITS_ROOM] = "needs room", [LOAD_PLANNED] = "planned"};
     queued_load_t loads[MAX_ROWS];
-    size_t count = core_list_loads(server->core, loads, rows);
+    size_t count = core_list_loads(from->core, loads, rows);
     json_t *list = json_array();
     for (const queued_load_t *load = loads; load < loads + count; load++)
-        json_array_append_new(
-            list, json_pack("{so ss ss sI so}", "asset", json_of_text(load->name), "stage",
-                            stages[load->stage], "latency", latency_name(load->latency), "bytes",
-                            (json_int_t)load->bytes, "due_us",
-                            load->due_us == CORE_NEVER
-                                ? json_null()
-                                : json_integer(load->due_us - server->started_us)));
+        json_array_append_new(list, json_pack("{so ss ss sI so}", "asset", json_of_text(load->name),
+                                              "stage", stages[load->stage], "latency",
+                                              latency_name(load->latency), "bytes",
+                                              (json_int_t)load->bytes, "due_us",
+                                              load->due_us == CORE_NEVER
+                                                  ? json_null()
+                                                  : json_integer(load->due_us - from->started_us)));
     return list;
 }
 
-static json_t *describe_run(const server_t *server, size_t rows)
+static json_t *describe_run(const status_sources_t *from, size_t rows)
 {
-    const journal_run_t *run = journal_run(server->journal);
+    const journal_run_t *run = &from->games->usage.journal->run;
     json_t *worst = json_array();
-    for (size_t i = 0; i < run->culprit_count && i < rows; i++) {
-        json_t *culprit = describe_late(&run->culprits[i].use);
-        json_object_set_new(culprit, "late", json_integer((json_int_t)run->culprits[i].count));
-        json_array_append_new(worst, culprit);
+    for (size_t i = 0; i < run->worst_count && i < rows; i++) {
+        json_t *asset = describe_late(&run->worst[i].use);
+        json_object_set_new(asset, "late", json_integer((json_int_t)run->worst[i].count));
+        json_array_append_new(worst, asset);
     }
     core_status_t now;
-    core_get_status(server->core, &now);
+    core_get_status(from->core, &now);
     uint64_t late = 0;
     for (late_cause_t cause = 0; cause < LATE_CAUSE_COUNT; cause++)
         late += now.counters.late[cause] - run->before.late[cause];
@@ -154,39 +155,39 @@ static json_t *describe_run(const server_t *server, size_t rows)
                      (json_int_t)late, "worst", worst);
 }
 
-json_t *monitor_snapshot(server_t *server, const json_t *request)
+json_t *monitor_snapshot(const status_sources_t *from, const json_t *request)
 {
     size_t cells = asked_for(request, "cells", DEFAULT_CELLS, CORE_MAP_MAX_CELLS);
     size_t rows = asked_for(request, "rows", DEFAULT_ROWS, MAX_ROWS);
     json_t *pins = json_array(), *contexts = json_array();
     const game_t *game;
-    LIST_FOREACH (game, &server->games, link) {
+    LIST_FOREACH (game, &from->games->list, link) {
         list_pins(game, pins);
-        list_contexts(game, contexts, rows);
+        list_contexts(game, from->started_us, contexts, rows);
     }
-    json_t *status = status_describe(server);
+    json_t *status = status_describe(from);
     json_object_del(status, "rules");
     int64_t now = clock_now_us();
     return json_pack("{sI so so so so so so so so}", "time_us",
-                     (json_int_t)(now - server->started_us), "status", status, "map",
-                     describe_map(server, cells), "moves",
-                     list_latest(server, JOURNAL_MOVES, MAX_ROWS, now - RECENT_MOVES_US), "pins",
-                     pins, "contexts", contexts, "queue", list_queue(server, rows), "latest_late",
-                     list_latest(server, JOURNAL_LATE, rows, 0), "run", describe_run(server, rows));
+                     (json_int_t)(now - from->started_us), "status", status, "map",
+                     describe_map(from, cells), "moves",
+                     list_latest(from, JOURNAL_MOVES, MAX_ROWS, now - RECENT_MOVES_US), "pins",
+                     pins, "contexts", contexts, "queue", list_queue(from, rows), "latest_late",
+                     list_latest(from, JOURNAL_LATE, rows, 0), "run", describe_run(from, rows));
 }
 
-json_t *monitor_journal(server_t *server, const json_t *request)
+json_t *monitor_journal(const status_sources_t *from, const json_t *request)
 {
     static const char *const names[JOURNAL_RING_COUNT] = {
         [JOURNAL_LOADS] = "loads", [JOURNAL_MOVES] = "moves", [JOURNAL_LATE] = "late"};
-    json_t *reply = json_pack("{sI}", "started_us", (json_int_t)server->started_us);
+    json_t *reply = json_pack("{sI}", "started_us", (json_int_t)from->started_us);
     for (journal_ring_t ring = 0; ring < JOURNAL_RING_COUNT; ring++) {
-        uint64_t end = journal_end(server->journal, ring);
-        uint64_t first =
-            MAX(asked_for(request, names[ring], 0, end), journal_first(server->journal, ring));
+        uint64_t end = from->games->usage.journal->ends[ring];
+        uint64_t first = MAX(asked_for(request, names[ring], 0, end),
+                             journal_first(from->games->usage.journal, ring));
         json_t *events = json_array();
         for (uint64_t i = first; i < end && i < first + PAGE_EVENTS; i++)
-            json_array_append_new(events, describe_event(server, ring, i));
+            json_array_append_new(events, describe_event(from, ring, i));
         json_object_set_new(reply, names[ring],
                             json_pack("{sI sI so}", "first", (json_int_t)first, "end",
                                       (json_int_t)end, "events", events));

@@ -1,83 +1,61 @@
-/* Puts the daemon's parts together, and ticks them before every wait of the loop. */
-#include "daemon/server/state.h"
+/* Puts the daemon's parts together, carries events between them, and ticks them before every wait
+ * of the loop. */
+#include "daemon/server/server.h"
 
+#include "base/clock.h"
+#include "base/memory.h"
 #include "base/paths.h"
 #include "daemon/core/table.h"
-#include "daemon/server/chores.h"
-#include "daemon/server/connection.h"
-#include "daemon/server/game_holds.h"
+#include "daemon/server/commands.h"
 #include "daemon/server/jobs.h"
-#include "daemon/server/recorder.h"
-#include "daemon/server/remains.h"
+#include "daemon/server/listener.h"
+#include "daemon/server/old_heaps.h"
+#include "daemon/server/trim.h"
 #include "schema/names.h"
 
-#include <stdarg.h>
+#include <errno.h>
 #include <sys/random.h>
 
-#define COMPLAINTS_PER_PERIOD 20
-#define COMPLAINT_PERIOD_US 10000000
 #define SHORTEST_TIMED_TURN_US 100
-#define ACCEPTS_PER_TURN 32
-#define ACCEPT_PAUSE_US 100000
 #define MAX_LOADER_THREADS 24
 #define LOADER_PATIENCE_US 2000000
 
-void server_complain(server_t *server, const char *format, ...)
-{
-    int64_t now = clock_now_us();
-    if (now - server->complaints_since_us > COMPLAINT_PERIOD_US) {
-        server->complaints_since_us = now;
-        server->complaints = 0;
-    }
-    if (++server->complaints > COMPLAINTS_PER_PERIOD)
-        return;
-    failure_t line;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(line.text, sizeof line.text, format, arguments);
-    va_end(arguments);
-    log_line(&server->logger, "%s%s", line.text,
-             server->complaints == COMPLAINTS_PER_PERIOD ? " (leaving out more for a while)" : "");
-}
+struct server {
+    uv_loop_t *loop;
+    const settings_t *settings;
+    limited_log_t log;
+    char *db_path; /* either is NULL if there is no place for it */
+    char *cache_path;
+    bool stopping;
 
-static void on_connectable(uv_poll_t *poll, int status, int events)
-{
-    (void)status, (void)events;
-    server_t *server = poll->data;
-    for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
-        int fd = accept4(server->listener.fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-        if (fd >= 0) {
-            server_adopt(server, fd);
-            continue;
-        }
-        if (errno != EAGAIN && errno != EINTR && errno != ECONNABORTED) {
-            server_complain(server, "cannot take a client: %s", strerror(errno));
-            uv_poll_stop(poll);
-            server->accept_again_us = clock_now_us() + ACCEPT_PAUSE_US;
-        }
-        return;
-    }
-}
+    shared_memory_t heap;
+    shared_memory_t table;
+    core_t *core;
+    assets_t *assets;
+    watch_t *watch;
+    worker_t *loader;
+    stats_service_t *stats;
+    recorder_t *recorder;
+    journal_t *journal;
 
-static int64_t resume_accepting(server_t *server, int64_t now_us)
-{
-    if (server->accept_again_us && now_us >= server->accept_again_us) {
-        server->accept_again_us = 0;
-        uv_poll_start(&server->accepting, UV_READABLE, on_connectable);
-    }
-    return server->accept_again_us ? server->accept_again_us : CORE_NEVER;
-}
+    jobs_t jobs;
+    trim_t trim;
+    old_heaps_t old_heaps;
+    rule_files_t rules;
+    cache_fill_t cache_fill;
+    games_t games;
+    connections_t connections;
+    listener_t listener;
+    status_sources_t status;
+    commands_t commands;
 
-static void sync_games(server_t *server)
-{
-    bool has_viewer = false;
-    for (game_t *game = LIST_FIRST(&server->games), *next; game; game = next) {
-        next = LIST_NEXT(game, link);
-        game_sync(game, &has_viewer);
-        if (game->damaged)
-            connection_close(game->connection, "its shared region is damaged");
-    }
-}
+    uv_prepare_t before_wait;
+    uv_timer_t alarm; /* only ends a wait */
+    int64_t timed_us;
+    int64_t timed_cpu_us;
+};
+
+/* ---- The tick ---- */
 
 static int64_t earlier(int64_t a, int64_t b)
 {
@@ -99,8 +77,8 @@ static void time_turn(server_t *server, int64_t now_us)
     struct timespec used;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
     int64_t cpu_us = (int64_t)used.tv_sec * 1000000 + used.tv_nsec / 1000;
-    if (server->timed_us && cpu_us - server->timed_cpu_us > server->longest_turn_us)
-        server->longest_turn_us = cpu_us - server->timed_cpu_us;
+    if (server->timed_us && cpu_us - server->timed_cpu_us > server->status.longest_turn_us)
+        server->status.longest_turn_us = cpu_us - server->timed_cpu_us;
     server->timed_us = now_us;
     server->timed_cpu_us = cpu_us;
 }
@@ -110,20 +88,18 @@ static void tick(uv_prepare_t *prepare)
     server_t *server = prepare->data;
     int64_t start = clock_now_us();
     core_set_time(server->core, start);
-    sync_games(server);
+    games_sync(&server->games);
     bool more = core_forget_names(server->core);
     if (more)
         journal_forget(server->journal);
-    more |= chores_tick(server);
+    more |= rule_files_tick(&server->rules);
     int64_t due = core_tick(server->core, start);
-    due = earlier(due, recorder_tick(server, start));
-    due = earlier(due, jobs_trim(server, start));
-    due = earlier(due, remains_tick(server, start));
-    due = earlier(due, resume_accepting(server, start));
-    more |= jobs_finish_in_place(server);
-    game_t *game;
-    LIST_FOREACH (game, &server->games, link)
-        game_publish_progress(game);
+    due = earlier(due, recorder_tick(server->recorder, start));
+    due = earlier(due, trim_tick(&server->trim, start));
+    due = earlier(due, old_heaps_tick(&server->old_heaps, start));
+    due = earlier(due, listener_tick(&server->listener, start));
+    more |= jobs_finish_in_place(&server->jobs);
+    games_publish_progress(&server->games);
 
     int64_t now = clock_now_us();
     time_turn(server, now);
@@ -135,20 +111,44 @@ static void tick(uv_prepare_t *prepare)
         uv_timer_stop(&server->alarm);
 }
 
+/* ---- What the core asks for ---- */
+
+static void start_job(void *user, core_job_t *job)
+{
+    trim_later(&((server_t *)user)->trim);
+    jobs_start(&((server_t *)user)->jobs, job);
+}
+
+static void close_source(void *user, void *source)
+{
+    (void)user;
+    source_close(source);
+}
+
 static void on_profile(void *user, profile_t *profile)
 {
     server_t *server = user;
     core_set_time(server->core, clock_now_us());
-    server->profiles_given++;
+    server->games.profiles_given++;
     core_give_profile(server->core, profile);
 }
 
 static void request_profile(void *user, uint64_t context)
 {
     server_t *server = user;
-    server->profiles_asked++;
+    server->games.profiles_asked++;
     if (!server->stopping)
         stats_service_profile(server->stats, context, on_profile, server);
+}
+
+static bool is_newly_held(void *user, uint64_t asset)
+{
+    return games_newly_hold(&((server_t *)user)->games, asset);
+}
+
+static bool is_pinned(void *user, uint64_t block_owner)
+{
+    return games_pin(&((server_t *)user)->games, block_owner);
 }
 
 static void report_move(void *user, uint64_t from, uint64_t to, uint32_t bytes)
@@ -156,10 +156,21 @@ static void report_move(void *user, uint64_t from, uint64_t to, uint32_t bytes)
     journal_note_move(((server_t *)user)->journal, from, to, bytes);
 }
 
-static void on_overrides(void *user, const rule_list_t *rules, const failure_t *failure)
+/* ---- Events from the parts ---- */
+
+static void on_job_finished(void *user, core_job_t *job, const char *problem)
 {
-    (void)failure; /* the service has logged it */
-    chores_apply_rules(user, rules);
+    server_t *server = user;
+    if (server->stopping)
+        return;
+    if (problem)
+        log_limited(&server->log, "%s", problem);
+    if (job->kind == JOB_OPEN && job->status == STREAMD_OK && server->games.usage.tracked_games)
+        tally_loaded(server->games.usage.tally, name_id(job->name), job->name, &job->format);
+    if (!job->guessed || job->status != STREAMD_ERROR_NOT_FOUND)
+        journal_note_job(server->journal, job);
+    core_set_time(server->core, clock_now_us());
+    core_finish_job(server->core, job);
 }
 
 static void on_file_changed(const char *name, void *user)
@@ -170,9 +181,36 @@ static void on_file_changed(const char *name, void *user)
     if (asset)
         core_asset_changed(server->core, asset);
     else if (name)
-        chores_offer_to_rules(server, name);
+        rule_files_offer(&server->rules, name);
     else
         core_all_assets_changed(server->core);
+}
+
+static void on_game_closed(void *user, bool ends_run)
+{
+    server_t *server = user;
+    if (ends_run)
+        stats_service_end_run(server->stats);
+    trim_soon(&server->trim);
+}
+
+void server_adopt(server_t *server, os_handle_t connection)
+{
+    connections_add(&server->connections, connection);
+}
+
+/* ---- Starting and stopping ---- */
+
+static void choose_paths(server_t *server)
+{
+    const settings_t *settings = server->settings;
+    failure_t homeless = {""};
+    server->db_path =
+        settings->db ? text_copy(settings->db) : paths_database(settings->game, &homeless);
+    server->cache_path =
+        settings->cache ? text_copy(settings->cache) : paths_cache(settings->game, &homeless);
+    if (*homeless.text)
+        log_line(&server->log.logger, "%s", homeless.text);
 }
 
 static bool open_assets(server_t *server, failure_t *failure)
@@ -187,7 +225,7 @@ static bool open_assets(server_t *server, failure_t *failure)
                                 .device = settings->device,
                                 .cache_device = settings->cache_device,
                                 .watch = settings->watch,
-                                .logger = server->logger};
+                                .logger = server->log.logger};
     server->assets = assets_create(&options, failure);
     return server->assets != NULL;
 }
@@ -195,164 +233,178 @@ static bool open_assets(server_t *server, failure_t *failure)
 static bool create_core(server_t *server, failure_t *failure)
 {
     uint64_t budget = server->settings->budget;
-    if (!shared_memory_create(&server->heap, "streamd-heap", budget, true, failure) ||
-        !shared_memory_create(&server->table, "streamd-table", table_bytes_for(budget), false,
-                              failure))
-        return false;
+    if (!shared_memory_make(&server->heap, "streamd-heap", budget, SHARED_PREFAULT) ||
+        !shared_memory_make(&server->table, "streamd-table", table_bytes_for(budget), 0))
+        return FAIL(failure, "cannot make %s of shared memory: %s; %s", text_of_size(budget).text,
+                    strerror(errno),
+                    errno == EINVAL ? "streamd needs Linux 5.1" : "lower --budget");
     core_options_t options = {.host = {.user = server,
-                                       .start_job = jobs_start,
-                                       .close_source = jobs_close_source,
+                                       .start_job = start_job,
+                                       .close_source = close_source,
                                        .request_profile = request_profile,
+                                       .is_newly_held = is_newly_held,
+                                       .is_pinned = is_pinned,
                                        .report_move = report_move},
                               .heap = server->heap.bytes,
                               .heap_bytes = budget,
                               .table = server->table.bytes,
-                              .first_serial = (uint32_t)server->started_us,
+                              .first_serial = (uint32_t)clock_now_us(),
                               .latencies = server->settings->latencies};
-    game_holds_serve(&options.host);
+    holds_serve(&options.host);
     (void)!getrandom(&options.first_serial, sizeof options.first_serial, GRND_NONBLOCK);
-    server->core = core_create(&options, server->started_us);
+    server->core = core_create(&options, clock_now_us());
     return true;
-}
-
-static void free_server(server_t *server)
-{
-    if (server->core)
-        core_destroy(server->core);
-    if (server->assets)
-        assets_destroy(server->assets);
-    listener_close(&server->listener);
-    chores_free(server);
-    remains_free(server);
-    journal_destroy(server->journal);
-    shared_memory_destroy(&server->table);
-    shared_memory_destroy(&server->heap);
-    free(server->db_path);
-    free(server->cache_path);
-    free(server);
-}
-
-static void release(void *user)
-{
-    server_t *server = user;
-    if (!--server->users)
-        free_server(server);
-}
-
-static void on_handle_closed(uv_handle_t *handle)
-{
-    release(handle->data);
-}
-
-static void close_handle(server_t *server, void *handle)
-{
-    if (!((uv_handle_t *)handle)->data)
-        return;
-    server->users++;
-    uv_close(handle, on_handle_closed);
 }
 
 static bool start_threads(server_t *server, failure_t *failure)
 {
-    if (!(server->loader = worker_start(server->loop, "streamd-loader", MAX_LOADER_THREADS)))
+    const settings_t *settings = server->settings;
+    if (!(server->loader = worker_start(server->loop, "streamd-loader", MAX_LOADER_THREADS)) ||
+        (settings->record &&
+         !(server->recorder = recorder_start(server->loop, settings->record, &server->log.logger))))
         return FAIL(failure, "cannot start a thread: raise the limit on processes");
-    stats_options_t options = {.database = server->db_path,
-                               .profile = server->settings->profile,
-                               .logger = server->logger};
+    stats_options_t options = {
+        .database = server->db_path, .profile = settings->profile, .logger = server->log.logger};
     if (!(server->stats = stats_service_start(server->loop, &options, failure)))
         return false;
-    server->tally = stats_service_tally(server->stats);
-    return recorder_start(server, failure);
-}
-
-static void start_handles(server_t *server)
-{
-    uv_timer_init(server->loop, &server->alarm);
-    uv_prepare_init(server->loop, &server->before_wait);
-    server->alarm.data = server->before_wait.data = server;
-    uv_prepare_start(&server->before_wait, tick);
-    if (server->listener.fd >= 0) {
-        uv_poll_init(server->loop, &server->accepting, server->listener.fd);
-        server->accepting.data = server;
-        uv_poll_start(&server->accepting, UV_READABLE, on_connectable);
-    }
-    if (server->settings->watch)
+    if (settings->watch)
         server->watch = watch_start(server->loop, server->assets, on_file_changed, server);
+    return true;
 }
 
-static void choose_paths(server_t *server)
+static void connect_parts(server_t *server)
 {
     const settings_t *settings = server->settings;
-    failure_t homeless = {""};
-    server->db_path =
-        settings->db ? text_copy(settings->db) : paths_database(settings->game, &homeless);
-    server->cache_path =
-        settings->cache ? text_copy(settings->cache) : paths_cache(settings->game, &homeless);
-    if (*homeless.text)
-        log_line(&server->logger, "%s", homeless.text);
+    assets_t *assets = server->assets;
+    worker_t *loader = server->loader;
+    server->jobs = (jobs_t){assets, loader, on_job_finished, .user = server};
+    server->trim = (trim_t){assets, loader, .owns_process = server_socket_path(server)};
+    server->old_heaps.loader = loader;
+    server->rules = (rule_files_t){server->core, assets, .loader = loader};
+    /* Decoding gains from a second thread, but a modelled device would only seek more. */
+    server->cache_fill = (cache_fill_t){assets, loader, &server->log,
+                                        .at_once = settings->device ? 1 : 2, &server->trim};
+    server->games =
+        (games_t){server->loop,
+                  server->core,
+                  &server->log,
+                  &settings->latencies,
+                  server->recorder,
+                  .usage = {stats_service_tally(server->stats), .journal = server->journal},
+                  .closed = on_game_closed,
+                  server};
+    server->connections = (connections_t){&server->games,
+                                          &server->old_heaps,
+                                          {server->table.handle, server->heap.handle},
+                                          commands_run,
+                                          .user = &server->commands};
+    server->status = (status_sources_t){settings,
+                                        server_socket_path(server),
+                                        server->db_path,
+                                        server->cache_path,
+                                        server->core,
+                                        &server->table,
+                                        &server->games,
+                                        server->stats,
+                                        server->watch,
+                                        &server->rules,
+                                        &server->cache_fill.progress,
+                                        .started_us = clock_now_us()};
+    server->commands =
+        (commands_t){&server->status,      server->core,   server->stats,
+                     &server->connections, &server->rules, .cache_fill = &server->cache_fill};
 }
 
 server_t *server_start(uv_loop_t *loop, const server_options_t *options, failure_t *failure)
 {
     const settings_t *settings = options->settings;
     server_t *server = NEW(server_t);
-    *server = (server_t){.loop = loop,
-                         .settings = settings,
-                         .logger = options->logger,
-                         .started_us = clock_now_us(),
-                         .users = 1,
-                         .journal = journal_create(),
-                         .listener.fd = -1};
-    TAILQ_INIT(&server->connections);
+    *server = (server_t){loop, settings, .log.logger = options->logger, .journal = NEW(journal_t),
+                         .listener = {&server->log, connections_add, .user = &server->connections}};
+    uv_timer_init(loop, &server->alarm);
+    uv_prepare_init(loop, &server->before_wait);
+    server->alarm.data = server->before_wait.data = server;
     if (!settings->read_only)
         choose_paths(server);
 
     /* A client that comes before the rest is ready waits in the socket's backlog. */
     if ((options->listen &&
-         !listener_open(&server->listener, settings->socket, settings->game, failure)) ||
+         !listener_open(&server->listener, loop, settings->socket, settings->game, failure)) ||
         !open_assets(server, failure) || !create_core(server, failure) ||
         !start_threads(server, failure)) {
         server_stop(server);
         return NULL;
     }
-    start_handles(server);
-    chores_apply_rules(server, &(rule_list_t){0});
-    stats_service_load_overrides(server->stats, on_overrides, server);
+    connect_parts(server);
+    uv_prepare_start(&server->before_wait, tick);
+    rule_files_set(&server->rules, settings->rules, settings->rule_count, NULL, 0);
+    stats_service_load_overrides(server->stats, commands_apply_overrides, &server->commands);
     return server;
 }
 
 const char *server_socket_path(const server_t *server)
 {
-    return server->listener.address.sun_family ? server->listener.address.sun_path : NULL;
+    const transport_listener_t *transport = &server->listener.transport;
+    return os_handle_is_open(transport->handle) ? transport->address.path : NULL;
 }
 
-/* The statistics are saved first, so that a load that hangs cannot cost them. */
+static void free_server(uv_handle_t *alarm)
+{
+    server_t *server = alarm->data;
+    if (server->core)
+        core_destroy(server->core);
+    if (server->assets)
+        assets_destroy(server->assets);
+    rule_files_free(&server->rules);
+    old_heaps_close(&server->old_heaps);
+    free(server->journal);
+    shared_memory_close(&server->table);
+    shared_memory_close(&server->heap);
+    free(server->db_path);
+    free(server->cache_path);
+    free(server);
+}
+
+/* The alarm is the last handle to close, and takes the server with it. */
+static void on_loader_stopped(void *user)
+{
+    uv_close((uv_handle_t *)&((server_t *)user)->alarm, free_server);
+}
+
+/* The statistics are saved first, so that a load that hangs cannot cost them. Such a load may still
+ * write to the heap, so the server is freed only after it. */
 static void on_saved(void *user, const failure_t *failure)
 {
     server_t *server = user;
     if (failure)
-        log_line(&server->logger, "%s", failure->text);
-    /* A load that is stuck may still write to the heap, so the server is freed only after it. */
-    if (!server->loader)
-        release(server);
-    else if (!worker_stop_within(server->loader, LOADER_PATIENCE_US, release, server))
-        log_line(&server->logger, "a load is stuck: stopping without it");
+        log_line(&server->log.logger, "%s", failure->text);
+    if (!worker_stop_within(server->loader, LOADER_PATIENCE_US, on_loader_stopped, server))
+        log_line(&server->log.logger, "a load is stuck: stopping without it");
+}
+
+/* Handles that are closed in one turn may finish in any order, so the rest waits for this one. */
+static void on_ticking_stopped(uv_handle_t *before_wait)
+{
+    server_t *server = before_wait->data;
+    if (server->stats)
+        stats_service_stop(server->stats, on_saved, server);
+    else if (server->loader)
+        on_saved(server, NULL);
+    else
+        on_loader_stopped(server);
 }
 
 void server_stop(server_t *server)
 {
-    close_handle(server, &server->accepting);
-    listener_close(&server->listener);
-    connection_drain_games(server);
-    while (!TAILQ_EMPTY(&server->connections))
-        connection_close(TAILQ_FIRST(&server->connections), NULL);
-    server->stopping = true;
-    recorder_stop(server);
+    if (server_socket_path(server))
+        uv_close((uv_handle_t *)&server->listener.poll, NULL);
+    transport_stop_listening(&server->listener.transport);
+    if (server->connections.games)
+        connections_drain_games(&server->connections);
+    connections_close(&server->connections);
+    server->stopping = server->commands.stopping = server->cache_fill.cancelled = true;
+    recorder_stop(server->recorder);
     watch_stop(server->watch);
-    close_handle(server, &server->before_wait);
-    close_handle(server, &server->alarm);
-    if (server->stats)
-        stats_service_stop(server->stats, on_saved, server);
-    else
-        on_saved(server, NULL);
+    uv_timer_stop(&server->alarm);
+    uv_close((uv_handle_t *)&server->before_wait, on_ticking_stopped);
 }

@@ -4,6 +4,7 @@
 #define STREAMD_SERVER_SERVER_H
 
 #include "daemon/settings/settings.h"
+#include "platform/handle.h"
 
 #include <uv.h>
 
@@ -21,8 +22,8 @@ server_t *server_start(uv_loop_t *loop, const server_options_t *options, failure
 /* NULL if it does not listen. */
 const char *server_socket_path(const server_t *server);
 
-/* Takes over a connected, non-blocking socket as a client's. */
-void server_adopt(server_t *server, int fd);
+/* Takes over a connection as a client's. */
+void server_adopt(server_t *server, os_handle_t connection);
 
 /* Takes in what the clients have already sent, saves the statistics, and frees the server. That is
  * complete when the loop has run out of work, unless a load is stuck: one unreferenced handle then

@@ -1,8 +1,8 @@
 #include "daemon/server/status.h"
 
+#include "base/clock.h"
 #include "base/paths.h"
 #include "base/text.h"
-#include "daemon/server/game.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -20,33 +20,30 @@ static void put_text(json_t *object, const char *key, const char *text)
 /* Resident pages that are neither shared memory nor files. */
 static uint64_t private_bytes(void)
 {
-    char line[128] = "";
+    unsigned long resident = 0, shared = 0;
     FILE *file = fopen("/proc/self/statm", "re");
-    if (!file)
-        return 0;
-    char *at = fgets(line, sizeof line, file);
-    fclose(file);
-    uint64_t pages[3] = {0};
-    for (size_t i = 0; at && i < COUNT_OF(pages); i++)
-        pages[i] = strtoull(at, &at, 10);
-    return (pages[1] - pages[2]) * (uint64_t)sysconf(_SC_PAGESIZE);
+    if (file) {
+        (void)!fscanf(file, "%*u %lu %lu", &resident, &shared); // NOLINT(cert-err34-c)
+        fclose(file);
+    }
+    return (resident - shared) * (uint64_t)sysconf(_SC_PAGESIZE);
 }
 
-static void put_settings(json_t *status, const server_t *server)
+static void put_settings(json_t *status, const status_sources_t *from)
 {
-    const settings_t *settings = server->settings;
+    const settings_t *settings = from->settings;
     put_text(status, "version", STREAMD_VERSION);
     put_number(status, "pid", (uint64_t)getpid());
     put_text(status, "game", settings->game ? settings->game : PATHS_DEFAULT_GAME);
-    put_text(status, "socket", server_socket_path(server));
-    put_text(status, "db", server->db_path);
-    put_text(status, "db_trouble", stats_service_trouble(server->stats));
+    put_text(status, "socket", from->socket_path);
+    put_text(status, "db", from->db_path);
+    put_text(status, "db_trouble", stats_service_trouble(from->stats));
     put_text(status, "profile", settings->profile);
-    put_text(status, "cache", server->cache_path);
+    put_text(status, "cache", from->cache_path);
     put_text(status, "shipped_cache", settings->shipped_cache);
     put_text(status, "record", settings->record);
     json_object_set_new(status, "watching",
-                        json_boolean(server->watch && watch_is_ready(server->watch)));
+                        json_boolean(from->watch && watch_is_ready(from->watch)));
     put_text(status, "device", settings->device ? settings->device->name : NULL);
     put_text(status, "cache_device", settings->cache_device ? settings->cache_device->name : NULL);
     put_number(status, "low_ms", settings->latencies.low_ms);
@@ -57,7 +54,8 @@ static void put_settings(json_t *status, const server_t *server)
         json_array_append_new(roots, json_of_text(settings->roots[i]));
     json_object_set_new(status, "roots", roots);
     json_t *rules = json_array();
-    for (const rule_t *rule = server->rules; rule < server->rules + server->rule_count; rule++)
+    const rule_t *first = from->rules->rules;
+    for (const rule_t *rule = first; rule < first + from->rules->count; rule++)
         json_array_append_new(
             rules, json_pack("{so ss? ss?}", "glob", json_of_text(rule->glob), "latency",
                              rule->latency ? latency_name(rule->latency) : NULL, "resident",
@@ -90,14 +88,14 @@ static void put_counters(json_t *status, const core_counters_t *counters)
     json_object_set_new(status, "late_by_cause", causes);
 }
 
-json_t *status_describe(server_t *server)
+json_t *status_describe(const status_sources_t *from)
 {
     core_status_t core;
-    core_get_status(server->core, &core);
-    size_t table_bytes = shared_memory_touched(server->table.fd);
+    core_get_status(from->core, &core);
+    size_t table_bytes = shared_memory_resident(from->table);
     const game_t *game;
-    LIST_FOREACH (game, &server->games, link)
-        table_bytes += shared_memory_touched(game->region_fd);
+    LIST_FOREACH (game, &from->games->list, link)
+        table_bytes += shared_memory_resident(&game->memory);
 
     json_t *status = json_object();
     put_number(status, "budget_bytes", core.budget_bytes);
@@ -106,7 +104,7 @@ json_t *status_describe(server_t *server)
     put_number(status, "held_bytes", core.held_bytes);
     put_number(status, "private_bytes", private_bytes());
     put_number(status, "table_bytes", table_bytes);
-    put_number(status, "clients", server->game_count);
+    put_number(status, "clients", from->games->count);
     put_number(status, "holds", core.holds);
     put_number(status, "known_assets", core.assets);
     put_number(status, "resident_assets", core.resident_assets);
@@ -114,16 +112,17 @@ json_t *status_describe(server_t *server)
     put_number(status, "waiting_holds", core.waiting_holds);
     put_number(status, "planned_loads", core.planned_loads);
     put_counters(status, &core.counters);
-    put_number(status, "dropped_uses", server->dropped_uses + tally_dropped(server->tally));
+    const usage_t *usage = &from->games->usage;
+    put_number(status, "dropped_uses", usage->dropped_uses + tally_dropped(usage->tally));
     put_number(status, "seek_us", (uint64_t)core.seek_us);
     put_number(status, "bytes_per_second", (uint64_t)core.bytes_per_second);
-    put_number(status, "uptime_ms", (uint64_t)(clock_now_us() - server->started_us) / 1000);
-    put_number(status, "longest_turn_us", (uint64_t)server->longest_turn_us);
-    const cache_fill_t *fill = &server->cache_fill;
+    put_number(status, "uptime_ms", (uint64_t)(clock_now_us() - from->started_us) / 1000);
+    put_number(status, "longest_turn_us", (uint64_t)from->longest_turn_us);
+    const cache_progress_t *fill = from->cache_fill;
     json_object_set_new(status, "cache_fill",
                         json_pack("{sb sI sI sI sI}", "running", fill->running, "sounds",
                                   (json_int_t)fill->total, "done", (json_int_t)fill->done, "failed",
                                   (json_int_t)fill->failed, "bytes", (json_int_t)fill->bytes));
-    put_settings(status, server);
+    put_settings(status, from);
     return status;
 }

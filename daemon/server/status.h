@@ -3,8 +3,30 @@
 #define STREAMD_SERVER_STATUS_H
 
 #include "base/json.h"
-#include "daemon/server/state.h"
+#include "daemon/assets/watch.h"
+#include "daemon/server/cache_fill.h"
+#include "daemon/server/game/games.h"
+#include "daemon/server/rule_files.h"
+#include "daemon/settings/settings.h"
+#include "daemon/stats/service.h"
 
-json_t *status_describe(server_t *server);
+/* What the status is made from. */
+typedef struct status_sources {
+    const settings_t *settings;
+    const char *socket_path; /* any of the three may be NULL */
+    const char *db_path;
+    const char *cache_path;
+    const core_t *core;
+    const shared_memory_t *table;
+    const games_t *games;
+    const stats_service_t *stats;
+    const watch_t *watch; /* may be NULL */
+    const rule_files_t *rules;
+    const cache_progress_t *cache_fill;
+    int64_t started_us;
+    int64_t longest_turn_us;
+} status_sources_t;
+
+json_t *status_describe(const status_sources_t *from);
 
 #endif

@@ -54,7 +54,7 @@ visitor_t host_visit(const void *bytes, size_t size)
                              .msg_controllen = sizeof control};
     CHECK(sendmsg(ends[0], &message, 0) >= 0);
     socket_close_passed(passed);
-    server_adopt(server, ends[1]);
+    server_adopt(server, os_handle_from_native(ends[1]));
     return (visitor_t){ends[0], region_at(memory, HOST_HANDLES, HOST_NAMES)};
 }
 

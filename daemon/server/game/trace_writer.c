@@ -1,9 +1,9 @@
-#include "daemon/server/trace_writer.h"
+#include "daemon/server/game/trace_writer.h"
 
+#include "base/json.h"
 #include "base/memory.h"
 #include "base/paths.h"
 #include "base/worker.h"
-#include "daemon/server/status.h"
 #include "daemon/stats/runs.h"
 
 #include <errno.h>
@@ -16,7 +16,7 @@
 
 #define HEADER "time_ms,event,context,asset,latency,x,y,z,duration_ms,dx,dy,dz,kind,run_id\n"
 #define MAX_WAITING_BYTES (16U << 20)
-#define ROWS_PER_PARCEL 1024
+#define ROWS_PER_CHUNK 1024
 #define WRITE_BYTES (64U << 10)
 #define MAX_COORDINATE 1e29
 
@@ -29,7 +29,7 @@ typedef struct trace_file {
     bool ended_early;
 } trace_file_t;
 
-typedef struct parcel {
+typedef struct chunk {
     task_t task;
     trace_writer_t *writer;
     uint64_t run;
@@ -37,7 +37,7 @@ typedef struct parcel {
     size_t count, capacity;
     size_t bytes;
     bool ends_run;
-} parcel_t;
+} chunk_t;
 
 struct trace_writer {
     char *folder;
@@ -47,7 +47,7 @@ struct trace_writer {
     trace_file_t file;
 
     uint64_t run;
-    parcel_t *filling;
+    chunk_t *filling;
     size_t waiting_bytes;
     bool has_rows;
     bool gave_up; /* on this run */
@@ -141,7 +141,7 @@ static void append_text(trace_writer_t *writer, const char *text, size_t bytes)
     file->bytes += bytes;
 }
 
-static void write_rows(trace_writer_t *writer, const parcel_t *parcel)
+static void write_rows(trace_writer_t *writer, const chunk_t *chunk)
 {
     trace_file_t *file = &writer->file;
     char *text = NULL;
@@ -152,9 +152,9 @@ static void write_rows(trace_writer_t *writer, const parcel_t *parcel)
         return;
     }
     fputs(file->rows ? "" : HEADER, out);
-    for (const trace_row_t *row = parcel->rows; row < parcel->rows + parcel->count; row++)
+    for (const trace_row_t *row = chunk->rows; row < chunk->rows + chunk->count; row++)
         for (uint32_t i = 0; i < MAX(row->count, 1) && !file->ended_early; i++) {
-            print_row(out, row, file->rows++ ? "" : run_label(parcel->run).text);
+            print_row(out, row, file->rows++ ? "" : run_label(chunk->run).text);
             if (!fflush(out) && bytes >= WRITE_BYTES) {
                 append_text(writer, text, bytes);
                 rewind(out);
@@ -165,21 +165,21 @@ static void write_rows(trace_writer_t *writer, const parcel_t *parcel)
     free(text);
 }
 
-static void run_parcel(task_t *task)
+static void run_chunk(task_t *task)
 {
-    parcel_t *parcel = CONTAINER_OF(task, parcel_t, task);
-    trace_writer_t *writer = parcel->writer;
+    chunk_t *chunk = CONTAINER_OF(task, chunk_t, task);
+    trace_writer_t *writer = chunk->writer;
     trace_file_t *file = &writer->file;
     locale_t before = uselocale(writer->plain_numbers);
     if (!file->path)
-        create_file(writer, parcel->run);
-    write_rows(writer, parcel);
+        create_file(writer, chunk->run);
+    write_rows(writer, chunk);
     uselocale(before);
-    for (size_t i = 0; i < parcel->count; i++) {
-        free((char *)parcel->rows[i].context);
-        free((char *)parcel->rows[i].asset);
+    for (size_t i = 0; i < chunk->count; i++) {
+        free((char *)chunk->rows[i].context);
+        free((char *)chunk->rows[i].asset);
     }
-    if (!parcel->ends_run)
+    if (!chunk->ends_run)
         return;
     if (file->fd >= 0 && close(file->fd))
         end_early(writer, strerror(errno));
@@ -199,21 +199,21 @@ static void free_if_done(trace_writer_t *writer)
     free(writer);
 }
 
-static void finish_parcel(task_t *task)
+static void finish_chunk(task_t *task)
 {
-    parcel_t *parcel = CONTAINER_OF(task, parcel_t, task);
-    parcel->writer->waiting_bytes -= parcel->bytes;
-    free_if_done(parcel->writer);
-    free(parcel->rows);
-    free(parcel);
+    chunk_t *chunk = CONTAINER_OF(task, chunk_t, task);
+    chunk->writer->waiting_bytes -= chunk->bytes;
+    free_if_done(chunk->writer);
+    free(chunk->rows);
+    free(chunk);
 }
 
-static parcel_t *parcel_in_hand(trace_writer_t *writer)
+static chunk_t *current_chunk(trace_writer_t *writer)
 {
     if (!writer->filling) {
-        writer->filling = NEW(parcel_t);
+        writer->filling = NEW(chunk_t);
         *writer->filling =
-            (parcel_t){{.run = run_parcel, .finish = finish_parcel}, writer, .run = writer->run};
+            (chunk_t){{.run = run_chunk, .finish = finish_chunk}, writer, .run = writer->run};
     }
     return writer->filling;
 }
@@ -238,7 +238,7 @@ void trace_writer_begin_run(trace_writer_t *writer, uint64_t run)
 void trace_writer_end_run(trace_writer_t *writer)
 {
     if (writer->has_rows)
-        parcel_in_hand(writer)->ends_run = true;
+        current_chunk(writer)->ends_run = true;
     trace_writer_flush(writer);
 }
 
@@ -251,18 +251,18 @@ void trace_writer_add(trace_writer_t *writer, const trace_row_t *row)
     }
     if (writer->gave_up)
         return;
-    parcel_t *parcel = parcel_in_hand(writer);
-    RESERVE(parcel->rows, parcel->capacity, parcel->count + 1);
-    trace_row_t *copy = &parcel->rows[parcel->count++];
+    chunk_t *chunk = current_chunk(writer);
+    RESERVE(chunk->rows, chunk->capacity, chunk->count + 1);
+    trace_row_t *copy = &chunk->rows[chunk->count++];
     *copy = *row;
     copy->context = row->context ? text_copy(row->context) : NULL;
     copy->asset = row->asset ? text_copy(row->asset) : NULL;
     size_t bytes = sizeof *row + (row->context ? strlen(row->context) : 0) +
                    (row->asset ? strlen(row->asset) : 0);
-    parcel->bytes += bytes;
+    chunk->bytes += bytes;
     writer->waiting_bytes += bytes;
     writer->has_rows = true;
-    if (parcel->count == ROWS_PER_PARCEL)
+    if (chunk->count == ROWS_PER_CHUNK)
         trace_writer_flush(writer);
 }
 

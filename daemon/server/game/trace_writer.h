@@ -2,8 +2,8 @@
  * waits. A file that cannot go on ends at a whole row, with one message, and the game never
  * notices.
  */
-#ifndef STREAMD_SERVER_TRACE_WRITER_H
-#define STREAMD_SERVER_TRACE_WRITER_H
+#ifndef STREAMD_SERVER_GAME_TRACE_WRITER_H
+#define STREAMD_SERVER_GAME_TRACE_WRITER_H
 
 #include "base/message.h"
 #include "daemon/core/vocabulary.h"

@@ -1,0 +1,136 @@
+#include "daemon/server/game/games.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "platform/wakeup.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define MAX_WAITING_PROFILES 64
+
+static void on_doorbell(uv_poll_t *poll, int status, int events)
+{
+    (void)events;
+    game_t *game = poll->data;
+    if (status < 0 || !wakeup_clear(game->doorbell))
+        game->drop(game->user, "its doorbell is not a wake-up handle");
+}
+
+game_t *game_open(games_t *games, const wire_hello_t *hello, os_handle_t handles[TRANSPORT_HANDLES],
+                  game_drop_fn *drop, void *user)
+{
+    game_t *game = NEW(game_t);
+    *game = (game_t){games, .drop = drop, .user = user};
+    if (!shared_memory_map_writable(&game->memory, &handles[0],
+                                    region_bytes(hello->max_handles, hello->max_names)) ||
+        !os_handle_is_open(handles[1]) ||
+        uv_poll_init(games->loop, &game->doorbell_poll, os_handle_native(handles[1]))) {
+        shared_memory_close(&game->memory);
+        free(game);
+        return NULL;
+    }
+    game->doorbell = os_handle_take(&handles[1]);
+    game->doorbell_poll.data = game;
+    uv_poll_start(&game->doorbell_poll, UV_READABLE, on_doorbell);
+    game->region =
+        (game_region_t){region_at(game->memory.bytes, hello->max_handles, hello->max_names),
+                        games->core, games->log, games->latencies, .connected_us = clock_now_us()};
+    game->tracked = !(hello->flags & HELLO_UNTRACKED);
+    if (game->tracked) {
+        if (!games->usage.tracked_games++)
+            journal_begin_run(games->usage.journal, games->core);
+        game->recording =
+            recording_start(games->recorder, &game->region, tally_run(games->usage.tally));
+    }
+    game->telemetry = telemetry_create(&game->region, &games->usage, game->recording);
+    holds_init(&game->holds, &game->region, game->telemetry);
+    game->visits = (game_visits_t){&game->region, .recording = game->recording};
+
+    LIST_INSERT_HEAD(&games->list, game, link);
+    games->count++;
+    core_set_audience(games->core, games->usage.tracked_games > 0);
+    return game;
+}
+
+static void on_closed(uv_handle_t *handle)
+{
+    free(handle->data);
+}
+
+void game_close(game_t *game)
+{
+    games_t *games = game->games;
+    holds_close_all(&game->holds);
+    telemetry_destroy(game->telemetry);
+    recording_end(game->recording);
+    visits_leave_all(&game->visits);
+    game_free_names(&game->region);
+
+    LIST_REMOVE(game, link);
+    games->count--;
+    games->usage.tracked_games -= game->tracked;
+    core_set_audience(games->core, games->usage.tracked_games > 0);
+    games->closed(games->user, game->tracked && !games->usage.tracked_games);
+
+    shared_memory_close(&game->memory);
+    uv_close((uv_handle_t *)&game->doorbell_poll, on_closed);
+    os_handle_close(&game->doorbell);
+}
+
+/* A game that enters contexts faster than their profiles can be read waits for the reader. Visits
+ * are state, so it misses only those that are over by then. */
+static void sync_visits(game_t *game)
+{
+    games_t *games = game->games;
+    uint64_t asked_before = games->profiles_asked;
+    if (game->last_profile <= games->profiles_given + MAX_WAITING_PROFILES)
+        visits_sync(&game->visits);
+    if (games->profiles_asked != asked_before)
+        game->last_profile = games->profiles_asked;
+}
+
+void games_sync(games_t *games)
+{
+    bool has_viewer = false;
+    for (game_t *game = LIST_FIRST(&games->list), *next; game; game = next) {
+        next = LIST_NEXT(game, link);
+        region_header_t *header = game->region.shared.header;
+        bool rung = PEEK(header->doorbell_rung) && atomic_exchange(&header->doorbell_rung, 0);
+        if (!has_viewer && atomic_load(&header->has_viewer)) {
+            float at[] = {PEEK(header->viewer[0]), PEEK(header->viewer[1]),
+                          PEEK(header->viewer[2])};
+            if (isfinite(at[0] + at[1] + at[2]))
+                core_set_viewer(games->core, at);
+            has_viewer = true;
+        }
+        sync_visits(game);
+        holds_sync(&game->holds, rung);
+        if (game->region.damaged)
+            game->drop(game->user, "its shared region is damaged");
+    }
+}
+
+void games_publish_progress(games_t *games)
+{
+    game_t *game;
+    /* The planner loads nothing ahead for a game that it does not learn from. */
+    LIST_FOREACH (game, &games->list, link)
+        visits_publish_progress(&game->visits, games->usage.tracked_games > 0);
+}
+
+bool games_newly_hold(games_t *games, uint64_t asset)
+{
+    game_t *game = LIST_FIRST(&games->list);
+    while (game && !holds_newly_hold(&game->holds, asset))
+        game = LIST_NEXT(game, link);
+    return game;
+}
+
+bool games_pin(const games_t *games, uint64_t block_owner)
+{
+    const game_t *game = LIST_FIRST(&games->list);
+    while (game && !holds_pin(&game->holds, block_owner))
+        game = LIST_NEXT(game, link);
+    return game;
+}

@@ -1,0 +1,255 @@
+#include "daemon/server/game/holds.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#define SLOTS_PER_RUN 256U
+#define SLOWEST_SPEED 0.001F
+#define FASTEST_SPEED 1024.0F
+
+typedef struct game_hold {
+    game_holds_t *holds;
+    region_hold_t *shared;
+    core_hold_t *hold;
+    TAILQ_ENTRY(game_hold) link;
+    uint64_t state;
+    /* As last acted on. */
+    uint64_t binding;
+    int64_t waiting_since_us;
+    uint32_t context;
+    uint32_t latency;
+    uint16_t steers;
+    uint16_t dry_runs;
+} game_hold_t;
+
+static game_hold_t *open_hold(game_holds_t *holds, uint32_t index, uint64_t state)
+{
+    game_region_t *region = holds->region;
+    region_hold_t *shared = &region->shared.holds[index];
+    const game_name_t *name = game_name(region, hold_name(state), false);
+    if (!name || verdict_status(PEEK(shared->verdict), state))
+        return NULL;
+    if (!name->asset) {
+        atomic_store(&shared->verdict, verdict_for(state, name->refusal));
+        return NULL;
+    }
+    game_hold_t *mirror = NEW(game_hold_t);
+    *mirror = (game_hold_t){.holds = holds,
+                            .shared = shared,
+                            .state = state,
+                            .binding = PEEK(shared->binding),
+                            .waiting_since_us = PEEK(shared->waiting_since_us),
+                            .context = PEEK(shared->context),
+                            .latency = PEEK(shared->latency),
+                            .steers = PEEK(shared->steers),
+                            .dry_runs = holds->synced ? 0 : PEEK(shared->dry_runs)};
+    if (mirror->context)
+        game_name(region, mirror->context - 1, true);
+    name = &region->names[hold_name(state)];
+    /* A hold that an earlier daemon served is in no hurry, and says nothing of this run. */
+    bool restored = !holds->synced && binding_link(mirror->binding);
+    core_hold_request_t request = {.asset = name->asset,
+                                   .kind = name->kind,
+                                   .is_cursor = state & HOLD_CURSOR,
+                                   .untracked = restored || (state & HOLD_UNTRACKED),
+                                   .latency = game_latency(region, restored ? 0 : mirror->latency),
+                                   .was_hit = !mirror->waiting_since_us,
+                                   .since_us = game_time(region, mirror->waiting_since_us),
+                                   .token = mirror};
+    mirror->hold = core_open_hold(region->core, &request);
+    return mirror;
+}
+
+static void follow_hold(game_hold_t *mirror)
+{
+    core_t *core = mirror->holds->region->core;
+    region_hold_t *shared = mirror->shared;
+    uint64_t binding = PEEK(shared->binding);
+    bool changed = binding != mirror->binding;
+    mirror->binding = binding;
+    if (mirror->state & HOLD_CURSOR) {
+        uint16_t steers = atomic_load(&shared->steers);
+        uint16_t dry_runs = PEEK(shared->dry_runs);
+        int64_t since = PEEK(shared->waiting_since_us);
+        if (since && since != mirror->waiting_since_us)
+            core_hold_waits(core, mirror->hold, game_time(mirror->holds->region, since));
+        if (dry_runs != mirror->dry_runs)
+            core_hold_ran_dry(core, mirror->hold);
+        changed |= steers != mirror->steers || (PEEK(shared->motion) & MOTION_UNPACED);
+        mirror->steers = steers;
+        mirror->dry_runs = dry_runs;
+        mirror->waiting_since_us = since;
+    }
+    if (changed)
+        core_review_hold(core, mirror->hold);
+}
+
+static void close_all(hold_list_t *list)
+{
+    for (game_hold_t *mirror = TAILQ_FIRST(list), *next; mirror; mirror = next) {
+        next = TAILQ_NEXT(mirror, link);
+        core_close_hold(mirror->holds->region->core, mirror->hold);
+        free(mirror);
+    }
+}
+
+static hold_list_t *list_of(game_hold_t *mirror)
+{
+    return mirror->state & HOLD_CURSOR ? &mirror->holds->cursors : &mirror->holds->references;
+}
+
+/* The first slot from `slot` on whose word differs from `known`, or from zero if that is NULL. Runs
+ * of equal slots are skipped by memcmp: it sees every store that a load in its place must see, and
+ * a word that changes under it is one that the load could have missed too. */
+static uint32_t next_difference(const _Atomic uint64_t *words, const uint64_t *known, uint32_t slot,
+                                uint32_t end)
+{
+    static uint64_t zeros[SLOTS_PER_RUN];
+    while (slot < end) {
+        uint32_t run = MIN(SLOTS_PER_RUN, end - slot);
+        if (slot % SLOTS_PER_RUN == 0 &&
+            !memcmp((const void *)&words[slot], known ? &known[slot] : zeros, run * sizeof *zeros))
+            slot += run;
+        else if (PEEK(words[slot]) == (known ? known[slot] : 0))
+            slot++;
+        else
+            break;
+    }
+    return slot;
+}
+
+/* Moves `slot` on to the next one whose state has changed, and loads that. */
+static bool next_change(game_holds_t *holds, uint32_t *slot, uint64_t *state)
+{
+    const _Atomic uint64_t *states = holds->region->shared.states;
+    uint32_t end = game_holds_in_use(holds->region);
+    RESERVE_ZEROED(holds->states, holds->state_capacity, end);
+    if ((*slot = next_difference(states, holds->states, *slot, end)) >= end)
+        return false;
+    *state = atomic_load_explicit(&states[*slot], memory_order_acquire);
+    return true;
+}
+
+void holds_init(game_holds_t *holds, game_region_t *region, telemetry_t *telemetry)
+{
+    *holds = (game_holds_t){region, .telemetry = telemetry};
+    TAILQ_INIT(&holds->references);
+    TAILQ_INIT(&holds->cursors);
+}
+
+void holds_sync(game_holds_t *holds, bool rung)
+{
+    /* Closing comes last, so that a load survives its asset being released and taken again. */
+    hold_list_t closed = TAILQ_HEAD_INITIALIZER(closed);
+    uint64_t state;
+    for (uint32_t i = 0; !holds->region->damaged && next_change(holds, &i, &state); i++) {
+        RESERVE_ZEROED(holds->mirrors, holds->mirror_capacity, i + 1);
+        game_hold_t *mirror = holds->mirrors[i];
+        if (mirror) {
+            TAILQ_REMOVE(list_of(mirror), mirror, link);
+            TAILQ_INSERT_HEAD(&closed, mirror, link);
+        }
+        /* One that is half opened stays new, and so goes on protecting its asset. */
+        holds->states[i] = (state & (HOLD_TAKEN | HOLD_OPEN)) == HOLD_TAKEN ? 0 : state;
+        if ((mirror = holds->mirrors[i] = state & HOLD_OPEN ? open_hold(holds, i, state) : NULL))
+            TAILQ_INSERT_TAIL(list_of(mirror), mirror, link);
+    }
+    game_hold_t *mirror;
+    TAILQ_FOREACH (mirror, &holds->cursors, link)
+        follow_hold(mirror);
+    if (rung)
+        TAILQ_FOREACH (mirror, &holds->references, link)
+            follow_hold(mirror);
+    close_all(&closed);
+    holds->synced = true;
+}
+
+void holds_close_all(game_holds_t *holds)
+{
+    close_all(&holds->references);
+    close_all(&holds->cursors);
+    free(holds->mirrors);
+    free(holds->states);
+}
+
+static void read_cursor(void *user, void *token, core_cursor_t *cursor)
+{
+    (void)user;
+    region_hold_t *shared = ((game_hold_t *)token)->shared;
+    uint32_t motion = PEEK(shared->motion);
+    float speed = PEEK(shared->speed);
+    *cursor = (core_cursor_t){.frame = atomic_load(&shared->position) & POSITION_MASK,
+                              .loop_start = PEEK(shared->loop_start),
+                              .loop_end = PEEK(shared->loop_end),
+                              .speed = speed > FASTEST_SPEED   ? FASTEST_SPEED
+                                       : speed > SLOWEST_SPEED ? speed
+                                                               : SLOWEST_SPEED,
+                              .loop = motion & MOTION_LOOP,
+                              .unpaced = motion & MOTION_UNPACED};
+}
+
+static void refuse(void *user, void *token, streamd_status status)
+{
+    (void)user;
+    game_hold_t *mirror = token;
+    /* The place may be a newer hold's by now, whose own verdict must not be overwritten. */
+    size_t index = (size_t)(mirror->shared - mirror->holds->region->shared.holds);
+    if (atomic_load(&mirror->holds->region->shared.states[index]) == mirror->state)
+        atomic_store(&mirror->shared->verdict, verdict_for(mirror->state, status));
+}
+
+static void report_late(void *user, void *token, late_cause_t cause)
+{
+    (void)user;
+    game_hold_t *mirror = token;
+    atomic_fetch_add(&mirror->holds->region->shared.header->late_uses, 1);
+    telemetry_late(mirror->holds->telemetry, hold_name(mirror->state), mirror->context,
+                   mirror->latency, cause);
+}
+
+static uint32_t bound_serial(void *user, void *token)
+{
+    (void)user;
+    return binding_serial(atomic_load(&((game_hold_t *)token)->shared->binding));
+}
+
+bool holds_newly_hold(game_holds_t *holds, uint64_t asset)
+{
+    uint64_t state;
+    for (uint32_t i = 0; next_change(holds, &i, &state); i++)
+        if ((state & HOLD_TAKEN) && game_peek_asset_id(holds->region, hold_name(state)) == asset)
+            return true;
+    /* Reads that ended with a release must be over before their bytes are reused. */
+    atomic_thread_fence(memory_order_acquire);
+    return false;
+}
+
+bool holds_next_pin(const game_holds_t *holds, uint32_t *slot, core_asset_t **asset)
+{
+    uint32_t end = game_holds_in_use(holds->region);
+    *slot = next_difference(holds->region->shared.pins, NULL, *slot, end);
+    const game_hold_t *mirror = *slot < holds->mirror_capacity ? holds->mirrors[*slot] : NULL;
+    *asset = mirror ? holds->region->names[hold_name(mirror->state)].asset : NULL;
+    return *slot < end;
+}
+
+bool holds_pin(const game_holds_t *holds, uint64_t block_owner)
+{
+    core_asset_t *asset;
+    for (uint32_t i = 0; holds_next_pin(holds, &i, &asset); i++)
+        if (PEEK(holds->region->shared.pins[i]) == block_owner)
+            return true;
+    atomic_thread_fence(memory_order_acquire);
+    return false;
+}
+
+void holds_serve(core_host_t *host)
+{
+    host->read_cursor = read_cursor;
+    host->refuse = refuse;
+    host->report_late = report_late;
+    host->bound_serial = bound_serial;
+}

@@ -1,0 +1,40 @@
+/* Mirrors a game's holds into the core, and answers the core's questions about them. A state word
+ * is never reused, so a slot whose word equals our copy holds nothing new. */
+#ifndef STREAMD_SERVER_GAME_HOLDS_H
+#define STREAMD_SERVER_GAME_HOLDS_H
+
+#include "daemon/server/game/telemetry.h"
+
+#include <sys/queue.h>
+
+typedef TAILQ_HEAD(hold_list, game_hold) hold_list_t;
+
+typedef struct game_holds {
+    game_region_t *region;
+    telemetry_t *telemetry;
+    uint64_t *states; /* by slot, as last acted on */
+    struct game_hold **mirrors;
+    size_t state_capacity, mirror_capacity;
+    hold_list_t references;
+    hold_list_t cursors;
+    bool synced;
+} game_holds_t;
+
+void holds_init(game_holds_t *holds, game_region_t *region, telemetry_t *telemetry);
+void holds_close_all(game_holds_t *holds);
+
+/* A reference changes without a new state only when the game has rung its doorbell. */
+void holds_sync(game_holds_t *holds, bool rung);
+
+/* As in core_host_t, for this game. */
+bool holds_newly_hold(game_holds_t *holds, uint64_t asset);
+bool holds_pin(const game_holds_t *holds, uint64_t block_owner);
+
+/* The next slot from `slot` on that has a pin, and its hold's asset as last synced, which may be
+ * NULL. False if there is none. */
+bool holds_next_pin(const game_holds_t *holds, uint32_t *slot, core_asset_t **asset);
+
+/* Fills in the calls that take a hold's token. */
+void holds_serve(core_host_t *host);
+
+#endif

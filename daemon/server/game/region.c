@@ -1,0 +1,92 @@
+#include "daemon/server/game/region.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "schema/names.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+latency_t game_latency(const game_region_t *region, uint32_t latency)
+{
+    return latency_resolve(region->latencies, latency & 3, MIN(latency >> 2, LATENCY_MAX_MS));
+}
+
+uint32_t game_holds_in_use(const game_region_t *region)
+{
+    uint32_t in_use = atomic_load(&region->shared.header->holds_in_use);
+    return MIN(in_use, region->shared.max_handles);
+}
+
+int64_t game_time(const game_region_t *region, int64_t when_us)
+{
+    int64_t now = clock_now_us();
+    return when_us < region->connected_us ? region->connected_us : when_us > now ? now : when_us;
+}
+
+static bool copy_name(const region_t *region, uint32_t number, char text[NAME_MAX_BYTES + 1],
+                      uint8_t *kind)
+{
+    if (number >= region->max_names)
+        return false;
+    region_name_t name = *(const volatile region_name_t *)&region->names[number];
+    if (name.text_bytes > NAME_MAX_BYTES || name.text_offset > region->text_bytes - name.text_bytes)
+        return false;
+    memcpy(text, region->text + name.text_offset, name.text_bytes);
+    text[name.text_bytes] = '\0';
+    *kind = name.kind;
+    return name.kind == NAME_KIND_CONTEXT
+               ? name_is_valid_context(text)
+               : name.kind <= STREAMD_KIND_BLOB && name_is_valid_asset(text);
+}
+
+uint64_t game_peek_asset_id(const game_region_t *region, uint32_t number)
+{
+    if (number < region->name_capacity && region->names[number].text)
+        return region->names[number].id;
+    char text[NAME_MAX_BYTES + 1];
+    uint8_t kind;
+    return copy_name(&region->shared, number, text, &kind) ? name_id(text) : 0;
+}
+
+static bool resolve_name(game_region_t *region, uint32_t number)
+{
+    char text[NAME_MAX_BYTES + 1];
+    game_name_t name = {0};
+    if (!copy_name(&region->shared, number, text, &name.kind))
+        return false;
+    name.id = name_id(text);
+    if (name.kind != NAME_KIND_CONTEXT &&
+        !(name.asset = core_asset(region->core, text, &name.refusal)))
+        log_limited(region->log, "%s: %s", text,
+                    name.refusal == STREAMD_ERROR_TOO_MANY_NAMES
+                        ? "the daemon knows too many names: close the game that makes them up"
+                        : streamd_status_text(name.refusal));
+    if (name.asset)
+        core_keep_asset(name.asset);
+    name.text = name.asset ? core_asset_name(name.asset) : name.refusal ? "" : text_copy(text);
+
+    RESERVE_ZEROED(region->names, region->name_capacity, (size_t)number + 1);
+    region->names[number] = name;
+    return true;
+}
+
+const game_name_t *game_name(game_region_t *region, uint32_t number, bool is_context)
+{
+    bool known = (number < region->name_capacity && region->names[number].text) ||
+                 resolve_name(region, number);
+    if (known && (region->names[number].kind == NAME_KIND_CONTEXT) == is_context)
+        return &region->names[number];
+    region->damaged = true;
+    return NULL;
+}
+
+void game_free_names(game_region_t *region)
+{
+    for (size_t i = 0; i < region->name_capacity; i++)
+        if (region->names[i].asset)
+            core_drop_asset(region->core, region->names[i].asset);
+        else if (region->names[i].kind == NAME_KIND_CONTEXT)
+            free((char *)region->names[i].text);
+    free(region->names);
+}

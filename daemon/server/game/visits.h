@@ -1,0 +1,25 @@
+/* Mirrors a game's visits to contexts into the core, and writes their progress back. */
+#ifndef STREAMD_SERVER_GAME_VISITS_H
+#define STREAMD_SERVER_GAME_VISITS_H
+
+#include "daemon/server/game/recorder.h"
+
+typedef struct game_visit {
+    uint64_t state;
+    core_context_t *context; /* if it is entered */
+    bool complete;
+} game_visit_t;
+
+typedef struct game_visits {
+    game_region_t *region;
+    recording_t *recording;
+    game_visit_t mirrors[REGION_VISITS];
+} game_visits_t;
+
+void visits_sync(game_visits_t *visits);
+void visits_leave_all(game_visits_t *visits);
+
+/* Without `loads_ahead`, every visit is complete at once. */
+void visits_publish_progress(game_visits_t *visits, bool loads_ahead);
+
+#endif

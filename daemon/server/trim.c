@@ -1,0 +1,45 @@
+#include "daemon/server/trim.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+
+#include <malloc.h>
+
+#define QUIET_US 3000000
+
+void trim_later(trim_t *trim)
+{
+    trim->due_us = clock_now_us() + QUIET_US;
+}
+
+void trim_soon(trim_t *trim)
+{
+    trim->due_us = trim->due_us ? trim->due_us : clock_now_us();
+}
+
+static void run_trim(task_t *task)
+{
+    trim_t *trim = CONTAINER_OF(task, trim_t, task);
+    trim->again = assets_trim(trim->assets);
+    if (trim->owns_process)
+        malloc_trim(0);
+}
+
+static void finish_trim(task_t *task)
+{
+    trim_t *trim = CONTAINER_OF(task, trim_t, task);
+    if (trim->again)
+        trim_later(trim);
+}
+
+int64_t trim_tick(trim_t *trim, int64_t now_us)
+{
+    if (!trim->due_us || worker_busy(trim->loader))
+        return INT64_MAX;
+    if (now_us < trim->due_us)
+        return trim->due_us;
+    trim->due_us = 0;
+    trim->task = (task_t){run_trim, .finish = finish_trim};
+    worker_submit(trim->loader, &trim->task);
+    return INT64_MAX;
+}

@@ -1,0 +1,27 @@
+/* Gives back idle memory and descriptors, on a loader thread, once loading has been quiet. */
+#ifndef STREAMD_SERVER_TRIM_H
+#define STREAMD_SERVER_TRIM_H
+
+#include "base/worker.h"
+#include "daemon/assets/assets.h"
+
+/* The owner fills in the first three. */
+typedef struct trim {
+    assets_t *assets;
+    worker_t *loader;
+    bool owns_process; /* otherwise it is a game's, whose allocator is not ours to stall */
+    task_t task;
+    int64_t due_us; /* zero if there is nothing to give back */
+    bool again;
+} trim_t;
+
+/* Puts the next trim off until three seconds from now. */
+void trim_later(trim_t *trim);
+
+/* Asks for one at once, unless one is planned. */
+void trim_soon(trim_t *trim);
+
+/* Returns when to call it again, or INT64_MAX. */
+int64_t trim_tick(trim_t *trim, int64_t now_us);
+
+#endif
