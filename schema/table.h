@@ -1,8 +1,10 @@
 /* The shared table, version 1: where each asset's blocks lie in the heap. The daemon alone writes
  * it, and clients map it read-only. It holds offsets, never pointers. docs/architecture.md explains
- * the protocols; daemon/core/table.c is the writing side and client/blocks.h the reading side. */
+ * the protocols; daemon/core/heap/table.c is the writing side and client/blocks.h the reading side. */
 #ifndef STREAMD_SCHEMA_TABLE_H
 #define STREAMD_SCHEMA_TABLE_H
+
+#include "schema/layout.h"
 
 #include <streamd/streamd.h>
 
@@ -37,7 +39,7 @@ enum {
 typedef struct entry_facts {
     uint64_t id;
     uint64_t bytes;
-    uint32_t head_bytes; /* block 0; every later block but the last has 1 << body_shift */
+    uint32_t head_bytes; /* as in layout_t, like `bytes` and `body_shift` */
     uint32_t name_check;
     uint32_t sample_rate;
     uint16_t channels;
@@ -117,27 +119,12 @@ static inline uint64_t block_owner(uint32_t serial, uint32_t block)
     return (uint64_t)serial << 32 | block;
 }
 
-static inline uint32_t block_at(const entry_facts_t *facts, uint64_t offset)
+static inline layout_t entry_layout(const entry_facts_t *facts)
 {
-    if (offset < facts->head_bytes)
-        return 0;
-    return 1 + (uint32_t)((offset - facts->head_bytes) >> facts->body_shift);
-}
-
-static inline uint64_t block_start(const entry_facts_t *facts, uint32_t block)
-{
-    return block ? facts->head_bytes + ((uint64_t)(block - 1) << facts->body_shift) : 0;
-}
-
-static inline uint64_t block_end(const entry_facts_t *facts, uint32_t block)
-{
-    uint64_t end = block_start(facts, block + 1);
-    return end < facts->bytes ? end : facts->bytes;
-}
-
-static inline uint32_t frame_bytes(const entry_facts_t *facts)
-{
-    return facts->channels ? 2U * facts->channels : 1;
+    layout_t layout = layout_of(VARIANT_EXACT, facts->bytes, facts->channels);
+    layout.head_bytes = facts->head_bytes;
+    layout.body_shift = facts->body_shift;
+    return layout;
 }
 
 /* A sound and a file's own bytes are different payloads; the other kinds are only labels. */
@@ -150,7 +137,8 @@ static inline bool kind_serves(unsigned loaded, unsigned wanted)
 /* Turns the loop that a cursor asked for into frames of this asset. False if it is empty. */
 static inline bool loop_resolve(const entry_facts_t *facts, uint64_t *start, uint64_t *end)
 {
-    uint64_t frames = facts->bytes / frame_bytes(facts);
+    layout_t layout = entry_layout(facts);
+    uint64_t frames = layout_frames(&layout);
     if (!*start && !*end) {
         *start = facts->loop_start;
         *end = facts->loop_end;
