@@ -3,9 +3,25 @@
 #ifndef STREAMD_CLIENT_BLOCKS_H
 #define STREAMD_CLIENT_BLOCKS_H
 
-#include "client/client.h"
+#include "platform/shared_memory.h"
+#include "schema/region.h"
+#include "schema/table.h"
 
 #include <string.h>
+
+/* A hit takes a few tens of nanoseconds, so the shape of its code matters. */
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#define NEVER_INLINE __attribute__((noinline))
+
+/* One daemon's table and heap, as a client has them mapped. */
+typedef struct mapping {
+    table_t table;
+    shared_memory_t heap;
+    shared_memory_t table_memory;
+    size_t populated_bytes; /* of the heap, like `blanked_bytes` */
+    size_t blanked_bytes;
+} mapping_t;
 
 /* A consistent copy of a slot's current place. */
 typedef struct place {
@@ -75,15 +91,16 @@ static ALWAYS_INLINE const table_slot_t *slot_find(const table_t *table, uint64_
 }
 
 /* False if the slot is no longer the owner's. */
-static ALWAYS_INLINE bool place_read(const link_t *link, const table_slot_t *slot, uint64_t owner,
-                                     place_t *place)
+static ALWAYS_INLINE bool place_read(const mapping_t *mapping, const table_slot_t *slot,
+                                     uint64_t owner, place_t *place)
 {
+    const uint8_t *heap = mapping->heap.bytes;
     for (;;) {
         place->version = atomic_load_explicit(&slot->version, memory_order_acquire);
         const table_place_t *current = &slot->places[place->version & 1];
         bool owned = PEEK(current->owner) == owner;
-        place->from = link->heap + (size_t)PEEK(current->from) * HEAP_UNIT;
-        place->to = link->heap + (size_t)PEEK(current->to) * HEAP_UNIT;
+        place->from = heap + (size_t)PEEK(current->from) * HEAP_UNIT;
+        place->to = heap + (size_t)PEEK(current->to) * HEAP_UNIT;
         place->bytes = PEEK(current->bytes);
         place->done = PEEK(current->done);
         atomic_thread_fence(memory_order_acquire);
@@ -120,12 +137,12 @@ copy_moving(const table_slot_t *slot, place_t place, uint32_t start, uint32_t en
 }
 
 /* Copies bytes [start, end) of a block. False if it was evicted first. */
-static ALWAYS_INLINE bool block_copy(const link_t *link, const table_slot_t *slot, uint64_t owner,
-                                     uint32_t start, uint32_t end, uint8_t *out)
+static ALWAYS_INLINE bool block_copy(const mapping_t *mapping, const table_slot_t *slot,
+                                     uint64_t owner, uint32_t start, uint32_t end, uint8_t *out)
 {
     place_t place;
     do {
-        if (!place_read(link, slot, owner, &place))
+        if (!place_read(mapping, slot, owner, &place))
             return false;
         if (LIKELY(place.done == place.bytes))
             memcpy(out, place.to + start, end - start);

@@ -18,7 +18,7 @@ static uint64_t with_phase(uint64_t state, unsigned phase)
 
 static bool is_visit_of(const streamd_client *client, uint64_t state, uint64_t id, unsigned phase)
 {
-    return visit_phase(state) == phase && client->names[hold_name(state)].id == id;
+    return visit_phase(state) == phase && client->names.known[hold_name(state)].id == id;
 }
 
 static region_visit_t *take_visit(streamd_client *client, uint32_t name, uint64_t *state)

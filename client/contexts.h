@@ -2,7 +2,7 @@
 #ifndef STREAMD_CLIENT_CONTEXTS_H
 #define STREAMD_CLIENT_CONTEXTS_H
 
-#include "client/client.h"
+#include "client/state.h"
 
 /* Lists the visits that are open or were left since the last call, and frees the places of the
  * latter and of lapsed hints. Returns how many it listed; `visits` may be NULL. */

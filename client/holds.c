@@ -1,8 +1,7 @@
-/* Takes, binds and releases holds. Taking one is a full fence, after which the entry is looked at.
+/* Takes, polls and releases holds. Taking one is a full fence, after which the entry is looked at.
  * The daemon does the reverse before it evicts, so one of the two always sees the other. */
-#include "client/holds.h"
-
 #include "base/clock.h"
+#include "client/cursor.h"
 #include "client/names.h"
 #include "client/telemetry.h"
 #include "schema/sized.h"
@@ -10,7 +9,6 @@
 /* The daemon scans every hold that was ever taken, so freed ones are tried before new ones. */
 #define PROBES_BEFORE_GROWING 256
 #define GROWTH 64
-#define MAX_SPEED 1024.0F
 
 static inline bool try_take(region_t *region, uint32_t index, uint64_t bits, uint64_t *state)
 {
@@ -39,59 +37,15 @@ static NEVER_INLINE uint32_t search_and_take(region_t *region, uint32_t index, u
     }
 }
 
-/* Fills in the view from the asset's current entry, if the hold may bind to that. */
-static bool find_current(streamd_client *client, view_t *view)
-{
-    uint32_t name = hold_name(view->state);
-    known_name_t *known = &client->names[name];
-    uint32_t link = atomic_load(&client->link);
-    view->link = &client->links[link];
-    uint32_t entry = link ? entry_find(&view->link->table, known->id) : TABLE_NONE;
-    if (entry == TABLE_NONE)
-        return false;
-    view->entry_state = entry_read(&view->link->table.entries[entry], &view->facts);
-    view->binding = view->entry_state >> 32 << 32 | link << 24 | entry;
-    if (!(view->entry_state & ENTRY_CURRENT) || view->facts.id != known->id ||
-        view->facts.name_check != client->name_checks[name] ||
-        !kind_serves(view->facts.kind, client->region.names[name].kind))
-        return false;
-    POKE(known->binding, view->binding);
-    return (view->state & HOLD_CURSOR) || (view->entry_state & ENTRY_WHOLE);
-}
-
 /* Whether a binding that was found earlier still leads to the current content, and all of it. */
 static ALWAYS_INLINE bool is_still_whole(streamd_client *client, uint64_t binding)
 {
-    uint32_t link = atomic_load(&client->link);
-    const table_t *table = &client->links[link].table;
-    /* With the link in the upper bits, any other link's entry is out of range. */
-    uint32_t entry = (uint32_t)binding ^ link << 24;
+    uint32_t mapping = atomic_load(&client->newest);
+    const table_t *table = &client->mappings[mapping].table;
+    /* With the mapping in the upper bits, any other mapping's entry is out of range. */
+    uint32_t entry = (uint32_t)binding ^ mapping << 24;
     return entry < table->entry_count && atomic_load(&table->entries[entry].state) ==
                                              (binding >> 32 << 32 | ENTRY_CURRENT | ENTRY_WHOLE);
-}
-
-bool view_has_frame(const view_t *view, uint64_t frame)
-{
-    uint64_t size = frame_bytes(&view->facts);
-    if (frame >= view->facts.bytes / size || (view->entry_state & ENTRY_WHOLE))
-        return true;
-    const table_t *table = &view->link->table;
-    _Atomic uint32_t *hint = &view->notes->slot_hint;
-    return slot_find(table, view_block_owner(view, frame * size + size - 1), hint) &&
-           slot_find(table, view_block_owner(view, frame * size), hint);
-}
-
-bool hold_set_motion(region_hold_t *hold, const streamd_motion *motion)
-{
-    streamd_motion wanted;
-    sized_take(&wanted, sizeof wanted, motion, SIZE_THROUGH(streamd_motion, unpaced));
-    if (!(wanted.speed >= 0 && wanted.speed <= MAX_SPEED))
-        return false;
-    POKE(hold->speed, wanted.speed > 0 ? wanted.speed : 1);
-    POKE(hold->loop_start, wanted.loop_start);
-    POKE(hold->loop_end, wanted.loop_end);
-    POKE(hold->motion, (wanted.loop ? MOTION_LOOP : 0U) | (wanted.unpaced ? MOTION_UNPACED : 0U));
-    return true;
 }
 
 static streamd_status fail_open(streamd_handle *handle, streamd_status status)
@@ -114,8 +68,8 @@ static ALWAYS_INLINE void publish_hold(streamd_client *client, uint32_t index, u
 static NEVER_INLINE streamd_status look_up_and_publish(streamd_client *client, uint32_t index,
                                                        uint64_t state, uint64_t frame)
 {
-    view_t view = {index, state, &client->region.holds[index], .notes = &client->notes[index]};
-    bool bound = find_current(client, &view);
+    view_t view = {index, state, &client->region.holds[index], .own = &client->holds[index]};
+    bool bound = view_find_current(client, &view);
     bool ready = bound && view_has_frame(&view, frame);
     /* An unbound hold's value is its own, so that a late swap through a stale handle fails. */
     publish_hold(client, index, state, bound ? view.binding : (state & ~HANDLE_INDEX_MASK) << 4,
@@ -154,20 +108,15 @@ static ALWAYS_INLINE streamd_status open_hold(streamd_client *client, const stre
     region_hold_t *hold = &region->holds[index];
     POKE(hold->latency, latency);
     POKE(hold->context, context);
-    POKE(hold->verdict, 0);
-    if (is_cursor) {
-        if (!hold_set_motion(hold, motion)) {
-            atomic_store(&region->states[index], state & ~HANDLE_INDEX_MASK);
-            return fail_open(handle, STREAMD_ERROR_ARGUMENT);
-        }
-        POKE(hold->position, position_word(state, frame));
-        POKE(hold->dry_runs, 0);
-        POKE(client->notes[index].playback, PLAYBACK_UNSTARTED);
+    POKE(hold->error, 0);
+    if (is_cursor && !cursor_start(client, index, state, motion, frame)) {
+        atomic_store(&region->states[index], state & ~HANDLE_INDEX_MASK);
+        return fail_open(handle, STREAMD_ERROR_ARGUMENT);
     }
     handle->id = (state & ~HANDLE_INDEX_MASK) | index;
 
     streamd_status status = STREAMD_OK;
-    uint64_t binding = PEEK(client->names[name].binding);
+    uint64_t binding = PEEK(client->names.known[name].binding);
     if (LIKELY(is_still_whole(client, binding)))
         publish_hold(client, index, state, binding, 0);
     else
@@ -205,83 +154,14 @@ streamd_status streamd_release(streamd_client *client, streamd_handle handle)
                : STREAMD_ERROR_STALE_HANDLE;
 }
 
-streamd_status view_waiting_status(streamd_client *client, const view_t *view)
-{
-    streamd_status verdict = verdict_status(atomic_load(&view->hold->verdict), view->state);
-    if (!view_is_live(client, view))
-        return STREAMD_ERROR_STALE_HANDLE;
-    return verdict ? verdict : client_waiting_status(client);
-}
-
-/* Whether the bytes that the hold needs next are behind the binding that the view followed. */
-static bool is_served(const view_t *view)
-{
-    return !(view->state & HOLD_CURSOR) ||
-           view_has_frame(view, PEEK(view->hold->position) & POSITION_MASK);
-}
-
-streamd_status view_rebind(streamd_client *client, view_t *view)
-{
-    for (;;) {
-        bool bound = view_follow(client, view);
-        if (bound && binding_link(view->binding) == atomic_load(&client->link))
-            return STREAMD_OK;
-        if (!bound && atomic_load(&view->hold->binding) != view->binding)
-            continue;
-        streamd_status waiting = view_waiting_status(client, view);
-        view_t next = *view;
-        if (waiting < 0 || PEEK(client->region.pins[view->index]) || !find_current(client, &next))
-            return bound ? STREAMD_OK : waiting;
-
-        bool changed = view->state & HOLD_CURSOR
-                           ? PEEK(view->notes->playback) != PLAYBACK_UNSTARTED &&
-                                 next.facts.stamp != PEEK(view->notes->stamp)
-                           : bound && next.facts.stamp != view->facts.stamp;
-        if (bound && is_served(view) && (changed || !is_served(&next)))
-            return STREAMD_OK;
-        if (changed)
-            return STREAMD_ERROR_CHANGED;
-        uint64_t expected = view->binding;
-        if (!atomic_compare_exchange_strong(&view->hold->binding, &expected, next.binding))
-            continue;
-
-        /* If the entry was retired meanwhile, the daemon may have taken this hold for unbound. */
-        const table_entry_t *entry = &next.link->table.entries[next.binding & 0xffffff];
-        if (!(atomic_load(&entry->state) & ENTRY_CURRENT)) {
-            atomic_compare_exchange_strong(&view->hold->binding, &next.binding, view->binding);
-            client_ring(client);
-        }
-    }
-}
-
-uint32_t holds_migrate(streamd_client *client)
-{
-    region_t *region = &client->region;
-    uint32_t needed = 0;
-    for (uint32_t i = 0; i < atomic_load(&region->header->holds_in_use); i++) {
-        uint64_t state = atomic_load(&region->states[i]);
-        view_t view;
-        if (!(state & HOLD_TAKEN))
-            continue;
-        if (!view_open(client, (streamd_handle){(state & ~HANDLE_INDEX_MASK) | i}, &view))
-            return UINT32_MAX; /* it is being opened, on any link */
-        view_bind(client, &view);
-        uint64_t binding = atomic_load(&view.hold->binding);
-        uint64_t pin = atomic_load(&region->pins[i]);
-        if (pin && pin >> 32 != binding_serial(binding))
-            return UINT32_MAX; /* it was pinned as it moved on */
-        needed |= 1U << binding_link(binding);
-    }
-    return needed;
-}
-
 streamd_status streamd_poll(streamd_client *client, streamd_handle handle)
 {
     view_t view;
     if (!view_open(client, handle, &view))
         return STREAMD_ERROR_STALE_HANDLE;
     streamd_status status = view_bind(client, &view);
-    return status != STREAMD_OK || is_served(&view) ? status : view_waiting_status(client, &view);
+    return status != STREAMD_OK || view_is_served(&view) ? status
+                                                         : view_waiting_status(client, &view);
 }
 
 streamd_status streamd_get_info(streamd_client *client, streamd_handle handle, streamd_info *info)
@@ -291,19 +171,20 @@ streamd_status streamd_get_info(streamd_client *client, streamd_handle handle, s
         return STREAMD_ERROR_ARGUMENT;
     if (!view_open(client, handle, &view))
         return STREAMD_ERROR_STALE_HANDLE;
-    streamd_status status = view_bind(client, &view);
-    if (status != STREAMD_OK)
-        return status;
+    do {
+        streamd_status status = view_bind(client, &view);
+        if (status != STREAMD_OK)
+            return status;
+    } while (!view_commit(client, &view, view.facts.stamp));
     const entry_facts_t *facts = &view.facts;
     streamd_info result = {.kind = facts->kind,
                            .bytes = facts->bytes,
-                           .frames = facts->bytes / frame_bytes(facts),
+                           .frames = layout_frames(&view.layout),
                            .content = facts->stamp,
                            .loop_start = facts->loop_start,
                            .loop_end = facts->loop_end,
                            .sample_rate = facts->sample_rate,
                            .channels = facts->channels};
     sized_give(info, &result, sizeof result, SIZE_THROUGH(streamd_info, channels));
-    view_commit(&view);
     return STREAMD_OK;
 }

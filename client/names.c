@@ -1,5 +1,8 @@
 /* Registers names in the region, where the daemon can read them whenever it needs to. Two threads
- * that register one name at once may each get a number for it, which does no harm. */
+ * that register one name at once may each get a number for it, which does no harm.
+ *
+ * A number's kind never changes, since the daemon reads it once. When a name that was AUTO is given
+ * a kind, it gets a new number. */
 #include "client/names.h"
 
 #include "schema/names.h"
@@ -14,25 +17,31 @@ streamd_context streamd_context_id(const char *name)
     return (streamd_context){name ? name_id(name) : 0};
 }
 
-uint32_t names_search(const streamd_client *client, uint64_t id, bool is_context)
+static _Atomic uint32_t *find_cell(const streamd_client *client, uint64_t id, bool is_context)
 {
     /* The last level in use has the most names, so it is tried first. */
     unsigned levels = 1;
-    while (PEEK(client->name_count) > name_level_limit(levels - 1))
+    while (PEEK(client->names.count) > name_level_limit(levels - 1))
         levels++;
     for (unsigned level = levels; level-- > 0;) {
         uint32_t mask = 2 * name_level_limit(level) - 1;
-        for (uint32_t cell = name_cell(id) & mask;; cell = (cell + 1) & mask) {
-            uint32_t item =
-                atomic_load_explicit(&client->name_index[level][cell], memory_order_acquire);
+        for (uint32_t at = name_cell(id) & mask;; at = (at + 1) & mask) {
+            _Atomic uint32_t *cell = &client->names.index[level][at];
+            uint32_t item = atomic_load_explicit(cell, memory_order_acquire);
             if (!item)
                 break;
-            uint32_t number = (item ^ (is_context ? NAME_CELL_CONTEXT : 0)) - 1;
-            if (number < REGION_MAX_NAMES && client->names[number].id == id)
-                return number;
+            uint32_t number = name_cell_number(item, is_context);
+            if (number < REGION_MAX_NAMES && client->names.known[number].id == id)
+                return cell;
         }
     }
-    return TABLE_NONE;
+    return NULL;
+}
+
+uint32_t names_search(const streamd_client *client, uint64_t id, bool is_context)
+{
+    _Atomic uint32_t *cell = find_cell(client, id, is_context);
+    return cell ? name_cell_number(atomic_load(cell), is_context) : TABLE_NONE;
 }
 
 static bool take(_Atomic uint32_t *used, uint32_t amount, uint32_t limit, uint32_t *start)
@@ -53,40 +62,57 @@ static void add_to_index(streamd_client *client, uint64_t id, uint32_t number, b
     uint32_t mask = 2 * name_level_limit(level) - 1;
     for (uint32_t cell = name_cell(id) & mask;; cell = (cell + 1) & mask) {
         uint32_t empty = 0;
-        if (atomic_compare_exchange_strong(&client->name_index[level][cell], &empty,
+        if (atomic_compare_exchange_strong(&client->names.index[level][cell], &empty,
                                            (number + 1) | (is_context ? NAME_CELL_CONTEXT : 0)))
             return;
     }
 }
 
+/* TABLE_NONE if the table is full. */
+static uint32_t add_name(streamd_client *client, const char *name, uint8_t kind)
+{
+    region_t *region = &client->region;
+    uint32_t bytes = (uint32_t)strlen(name);
+    uint32_t offset, number;
+    if (!take(&client->names.text_used, bytes + 1, region->text_bytes, &offset) ||
+        !take(&client->names.count, 1, region->max_names, &number))
+        return TABLE_NONE;
+    memcpy(region->text + offset, name, bytes + 1);
+    region->names[number] = (region_name_t){offset, (uint16_t)bytes, kind, 0};
+    client->names.known[number].id = name_id(name);
+    client->names.checks[number] = name_check(name);
+    return number;
+}
+
 static streamd_status register_name(streamd_client *client, const char *name, uint8_t kind,
                                     uint64_t *id_out)
 {
-    region_t *region = &client->region;
+    bool is_context = kind == NAME_KIND_CONTEXT;
     uint64_t id = name_id(name);
-    uint32_t number = names_find(client, id, kind == NAME_KIND_CONTEXT);
-    if (!id)
-        return STREAMD_ERROR_ID_CLASH;
-    if (number != TABLE_NONE) {
-        const region_name_t *known = &region->names[number];
-        if (!names_equal(name, region->text + known->text_offset))
-            return STREAMD_ERROR_ID_CLASH;
-        if (known->kind != STREAMD_KIND_AUTO && !kind_serves(known->kind, kind))
-            return STREAMD_ERROR_WRONG_KIND;
-    } else {
-        uint32_t bytes = (uint32_t)strlen(name);
-        uint32_t offset;
-        if (!take(&client->text_used, bytes + 1, region->text_bytes, &offset) ||
-            !take(&client->name_count, 1, region->max_names, &number))
+    /* A change is followed by another look, in case another thread's came first. */
+    while (id) {
+        _Atomic uint32_t *cell = find_cell(client, id, is_context);
+        uint32_t item = cell ? atomic_load(cell) : 0;
+        if (cell) {
+            const region_name_t *known = &client->region.names[name_cell_number(item, is_context)];
+            if (!names_equal(name, client->region.text + known->text_offset))
+                break;
+            if (known->kind != STREAMD_KIND_AUTO || kind == STREAMD_KIND_AUTO) {
+                if (!kind_serves(known->kind, kind))
+                    return STREAMD_ERROR_WRONG_KIND;
+                *id_out = id;
+                return STREAMD_OK;
+            }
+        }
+        uint32_t number = add_name(client, name, kind);
+        if (number == TABLE_NONE)
             return STREAMD_ERROR_TOO_MANY_NAMES;
-        memcpy(region->text + offset, name, bytes + 1);
-        region->names[number] = (region_name_t){offset, (uint16_t)bytes, kind, 0};
-        client->names[number].id = id;
-        client->name_checks[number] = name_check(name);
-        add_to_index(client, id, number, kind == NAME_KIND_CONTEXT);
+        if (cell)
+            atomic_compare_exchange_strong(cell, &item, number + 1);
+        else
+            add_to_index(client, id, number, is_context);
     }
-    *id_out = id;
-    return STREAMD_OK;
+    return STREAMD_ERROR_ID_CLASH;
 }
 
 streamd_status streamd_register_asset(streamd_client *client, const char *name, streamd_kind kind,

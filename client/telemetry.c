@@ -2,10 +2,6 @@
 
 #include "client/contexts.h"
 
-#include <errno.h>
-#include <string.h>
-#include <sys/socket.h>
-
 /* A lane whose thread was descheduled in it is left for the next flush. */
 #define SWAP_ATTEMPTS 256
 
@@ -47,7 +43,7 @@ static uint32_t collect_uses(streamd_client *client, wire_use_t *uses)
         if (!log)
             continue;
         for (uint32_t k = 0; k < log->count; k++)
-            client->outbox_uses += log->uses[k].count;
+            client->outbox.uses += log->uses[k].count;
         memcpy(uses + count, log->uses, log->count * sizeof *uses);
         count += log->count;
         log->count = 0;
@@ -57,13 +53,14 @@ static uint32_t collect_uses(streamd_client *client, wire_use_t *uses)
 
 static void fill_outbox(streamd_client *client, int64_t now_us)
 {
-    wire_header_t *header = (wire_header_t *)client->outbox;
+    wire_header_t *header = (wire_header_t *)client->outbox.data;
     wire_frame_t *frame = (wire_frame_t *)(header + 1);
     wire_visit_t *visits = (wire_visit_t *)(frame + 1);
     uint32_t epoch = atomic_load(&client->epoch);
     uint64_t drops = PEEK(client->dropped_uses);
 
-    *frame = (wire_frame_t){.time_us = now_us, .dropped_uses = drops - client->reported_drops};
+    *frame =
+        (wire_frame_t){.time_us = now_us, .dropped_uses = drops - client->outbox.reported_drops};
     frame->visit_count = contexts_collect(client, now_us, visits);
     wire_use_t *uses = (wire_use_t *)(visits + frame->visit_count);
     frame->use_count = collect_uses(client, uses);
@@ -72,52 +69,58 @@ static void fill_outbox(streamd_client *client, int64_t now_us)
     uint64_t visits_mark = epoch;
     for (uint32_t i = 0; i < frame->visit_count; i++)
         visits_mark = visits_mark * 31 + visits[i].serial + visits[i].left_epoch + 1;
-    if (client->untracked ||
-        (!frame->use_count && !frame->dropped_uses && visits_mark == client->reported_visits))
+    if (client->untracked || (!frame->use_count && !frame->dropped_uses &&
+                              visits_mark == client->outbox.reported_visits))
         return;
-    client->reported_visits = visits_mark;
-    client->reported_drops = drops;
-    client->outbox_bytes = (size_t)((uint8_t *)(uses + frame->use_count) - client->outbox);
-    *header = (wire_header_t){(uint32_t)(client->outbox_bytes - sizeof *header), WIRE_FRAME};
+    client->outbox.reported_visits = visits_mark;
+    client->outbox.reported_drops = drops;
+    client->outbox.bytes = (size_t)((uint8_t *)(uses + frame->use_count) - client->outbox.data);
+    *header = (wire_header_t){(uint32_t)(client->outbox.bytes - sizeof *header), WIRE_FRAME};
 }
 
 static void empty_outbox(streamd_client *client, _Atomic uint64_t *counter)
 {
-    atomic_fetch_add_explicit(counter, client->outbox_uses, memory_order_relaxed);
-    client->outbox_bytes = client->outbox_sent = 0;
-    client->outbox_uses = 0;
+    atomic_fetch_add_explicit(counter, client->outbox.uses, memory_order_relaxed);
+    client->outbox.bytes = client->outbox.sent = 0;
+    client->outbox.uses = 0;
 }
 
 static bool drain_outbox(streamd_client *client)
 {
-    if (!client->outbox_bytes)
+    outbox_t *outbox = &client->outbox;
+    if (!outbox->bytes)
         return true;
-    ssize_t sent = send(client->socket, client->outbox + client->outbox_sent,
-                        client->outbox_bytes - client->outbox_sent, MSG_NOSIGNAL | MSG_DONTWAIT);
-    if (sent < 0)
-        return errno == EAGAIN || errno == EINTR;
-    client->outbox_sent += (size_t)sent;
-    if (client->outbox_sent == client->outbox_bytes)
+    ptrdiff_t sent = transport_send(client->connection.handle, outbox->data + outbox->sent,
+                                    outbox->bytes - outbox->sent);
+    if (sent == TRANSPORT_CLOSED)
+        return false;
+    outbox->sent += (size_t)sent;
+    if (outbox->sent == outbox->bytes)
         empty_outbox(client, &client->reported_uses);
     return true;
 }
 
-bool telemetry_send(streamd_client *client, int64_t now_us)
+static bool send_frame(streamd_client *client, int64_t now_us)
 {
     if (!drain_outbox(client))
         return false;
-    if (client->outbox_bytes) {
-        /* The daemon is behind. Uses go on folding in the lanes, but visits cannot pile up. */
-        contexts_collect(client, now_us, NULL);
-        return true;
+    if (client_is_connected(client) && !client->outbox.bytes) {
+        fill_outbox(client, now_us);
+        return drain_outbox(client);
     }
-    fill_outbox(client, now_us);
-    return drain_outbox(client);
+    /* The daemon has yet to answer the greeting, or to read the last frame. Uses go on folding in
+     * the lanes, but visits must not pile up. */
+    contexts_collect(client, now_us, NULL);
+    return true;
 }
 
-void telemetry_discard(streamd_client *client, int64_t now_us)
+bool telemetry_flush(streamd_client *client, int64_t now_us)
 {
+    bool has_daemon = os_handle_is_open(client->connection.handle);
+    if (has_daemon && send_frame(client, now_us))
+        return true;
     fill_outbox(client, now_us);
     empty_outbox(client, &client->dropped_uses);
-    client->reported_visits = 0;
+    client->outbox.reported_visits = 0;
+    return !has_daemon;
 }

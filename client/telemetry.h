@@ -4,7 +4,7 @@
 #ifndef STREAMD_CLIENT_TELEMETRY_H
 #define STREAMD_CLIENT_TELEMETRY_H
 
-#include "client/client.h"
+#include "client/state.h"
 
 /* Threads are told apart by their stacks, which needs no call and no thread-local storage. */
 static ALWAYS_INLINE _Atomic uint8_t *telemetry_lane_choice(streamd_client *client)
@@ -75,12 +75,9 @@ static ALWAYS_INLINE void telemetry_record(streamd_client *client, lane_t *lane,
                                    &(wire_use_t){name, context, .latency = latency}, box);
 }
 
-/* The flusher's: sends a frame if there is news and the socket takes it. False if the connection
- * is broken. */
-bool telemetry_send(streamd_client *client, int64_t now_us);
-
-/* The flusher's: with no daemon to tell, counts what was recorded as dropped. */
-void telemetry_discard(streamd_client *client, int64_t now_us);
+/* The flusher's: sends a frame if there is news and the daemon takes it. With no daemon, counts the
+ * uses as dropped. Either way, frees the visits that were left. False if the connection broke. */
+bool telemetry_flush(streamd_client *client, int64_t now_us);
 
 size_t telemetry_outbox_capacity(uint32_t lane_capacity);
 

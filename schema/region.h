@@ -42,27 +42,32 @@ static inline uint32_t hold_name(uint64_t state)
     return (uint32_t)(state >> 8) & (REGION_MAX_NAMES - 1);
 }
 
-/* A binding is entry serial << 32 | link << 24 | entry number. The link is the client's own number
- * for a connection; with link zero the hold is not bound yet. */
-static inline uint32_t binding_link(uint64_t binding)
+/* A binding is entry serial << 32 | mapping << 24 | entry number. The mapping is the client's own
+ * number for one daemon's table; with mapping zero the hold is not bound yet. */
+static inline uint32_t binding_entry(uint64_t binding)
+{
+    return binding & 0xffffff;
+}
+
+static inline uint32_t binding_mapping(uint64_t binding)
 {
     return (uint32_t)binding >> 24;
 }
 
 static inline uint32_t binding_serial(uint64_t binding)
 {
-    return binding_link(binding) ? (uint32_t)(binding >> 32) : 0;
+    return binding_mapping(binding) ? (uint32_t)(binding >> 32) : 0;
 }
 
-/* A verdict is the hold's generation with an error status, negated, in its low byte. */
-static inline uint32_t verdict_for(uint64_t state, int status)
+/* Why the daemon refused a hold: its generation, with the negated status in the low byte. */
+static inline uint32_t hold_error_word(uint64_t state, int status)
 {
     return (uint32_t)(state >> HOLD_GENERATION_SHIFT) << 8 | (uint32_t)-status;
 }
 
-static inline int verdict_status(uint32_t verdict, uint64_t state)
+static inline int hold_error_status(uint32_t word, uint64_t state)
 {
-    return (verdict & ~0xffU) == verdict_for(state, 0) ? -(int)(verdict & 0xff) : 0;
+    return (word & ~0xffU) == hold_error_word(state, 0) ? -(int)(word & 0xff) : 0;
 }
 
 /* A latency is milliseconds << 2 | streamd_latency. */
@@ -81,13 +86,13 @@ typedef struct region_hold {
     _Atomic int64_t waiting_since_us; /* of the open or the last seek; zero if that was a hit */
     _Atomic uint32_t latency;
     _Atomic uint32_t context; /* a name's number plus one, or zero */
-    _Atomic uint32_t verdict; /* the daemon writes it */
+    _Atomic uint32_t error;   /* the daemon writes it */
     _Atomic uint32_t motion;
     _Atomic uint64_t position; /* in frames, like the loop */
     _Atomic uint64_t loop_start;
     _Atomic uint64_t loop_end;
     _Atomic float speed;
-    _Atomic uint16_t steers;   /* counts seeks and changes of motion */
+    _Atomic uint16_t changes;  /* counts seeks and changes of motion */
     _Atomic uint16_t dry_runs; /* counts the times that it ran dry in mid-play */
 } region_hold_t;
 

@@ -1,5 +1,4 @@
-/* Playing through a callback buffer: OpenAL's mixer reads the cursor itself, as it needs frames. */
-#include "client/openal/feed.h"
+#include "client/openal/callback.h"
 
 #include <string.h>
 
@@ -38,6 +37,6 @@ streamd_status callback_play(feed_t *feed)
                                                      feed_chunk_frames(feed) + 128, &available);
     if (stopped)
         return status < 0 ? status : STREAMD_END;
-    feed->hungry = status != STREAMD_OK && !status_is_over(status);
-    return feed->hungry && available == 0 ? status : STREAMD_OK;
+    feed->starved = status != STREAMD_OK && !status_is_over(status);
+    return feed->starved && available == 0 ? status : STREAMD_OK;
 }

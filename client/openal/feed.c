@@ -1,10 +1,4 @@
-/* The life of a feed, as the pump drives it: take a cursor, wait for bytes, play, finish. The pump
- * never calls alGetError, which would swallow the game's errors. */
 #include "client/openal/feed.h"
-
-#include <AL/alext.h>
-
-#define MAX_SAMPLE_RATE 768000
 
 static size_t buffer_count(const feeder_t *feeder)
 {
@@ -28,8 +22,7 @@ bool feed_create(feed_t *feed, feeder_t *feeder)
     return true;
 }
 
-/* Once this returns, the mixer is out of the feed's callback. */
-static void empty_source(feed_t *feed)
+void feed_empty_source(feed_t *feed)
 {
     if (feed->phase == FEED_PLAYING || feed->phase == FEED_PAUSED) {
         alSourceStop(feed->source);
@@ -40,11 +33,11 @@ static void empty_source(feed_t *feed)
     feed->phase = FEED_WAITING;
 }
 
-static void drop_cursor(feed_t *feed)
+void feed_drop_cursor(feed_t *feed)
 {
     if (feed->phase == FEED_IDLE)
         return;
-    empty_source(feed);
+    feed_empty_source(feed);
     streamd_release(feed->feeder->client, feed->cursor);
     feed->phase = FEED_IDLE;
 }
@@ -52,7 +45,7 @@ static void drop_cursor(feed_t *feed)
 void feed_destroy(feed_t *feed)
 {
     feed_order(feed, FEED_STOP);
-    drop_cursor(feed);
+    feed_drop_cursor(feed);
     alDeleteSources(1, &feed->source);
     for (size_t i = 0; i < buffer_count(feed->feeder); i++)
         alDeleteBuffers(1, &feed->buffers[i].id);
@@ -84,120 +77,4 @@ void feed_count_gap(feed_t *feed)
     if (!feed->dry)
         atomic_fetch_add(&feed->feeder->dry, 1);
     feed->dry = true;
-}
-
-static ALenum format_of(const feeder_t *feeder, uint32_t channels)
-{
-    static const ALenum formats[] = {
-        [1] = AL_FORMAT_MONO16,  [2] = AL_FORMAT_STEREO16, [4] = AL_FORMAT_QUAD16,
-        [6] = AL_FORMAT_51CHN16, [7] = AL_FORMAT_61CHN16,  [8] = AL_FORMAT_71CHN16,
-    };
-    return channels <= (feeder->multichannel ? 8U : 2U) ? formats[channels] : AL_NONE;
-}
-
-static streamd_status learn_format(feed_t *feed)
-{
-    streamd_info info = {.size = sizeof info};
-    streamd_status status = streamd_get_info(feed->feeder->client, feed->cursor, &info);
-    if (status != STREAMD_OK)
-        return status;
-    if (info.kind != STREAMD_KIND_SOUND)
-        return STREAMD_ERROR_WRONG_KIND;
-    feed->format = format_of(feed->feeder, info.channels);
-    feed->sample_rate = info.sample_rate;
-    feed->frame_bytes = info.channels * (uint32_t)sizeof(int16_t);
-    bool playable = feed->format != AL_NONE && info.sample_rate <= MAX_SAMPLE_RATE;
-    return playable ? STREAMD_OK : STREAMD_ERROR_UNSUPPORTED;
-}
-
-static streamd_status play(feed_t *feed)
-{
-    return feed->feeder->set_callback ? callback_play(feed) : queue_play(feed);
-}
-
-static streamd_status start_when_readable(feed_t *feed, bool paused)
-{
-    streamd_status status = streamd_poll(feed->feeder->client, feed->cursor);
-    if (status == STREAMD_OK)
-        status = learn_format(feed);
-    feed->hungry = status != STREAMD_OK;
-    if (status != STREAMD_OK || paused)
-        return status;
-    status = play(feed);
-    feed->phase = FEED_PLAYING;
-    return status;
-}
-
-static bool take_request(const feed_t *feed, _Atomic uint64_t *tag)
-{
-    uint64_t cursor = feed->cursor.id;
-    return feed->phase != FEED_IDLE && atomic_load(tag) == cursor &&
-           atomic_compare_exchange_strong(tag, &cursor, 0);
-}
-
-static void take_orders(feed_t *feed)
-{
-    if (atomic_load(&feed->order) != FEED_NO_ORDER) {
-        uint64_t order = atomic_exchange(&feed->order, FEED_NO_ORDER);
-        drop_cursor(feed);
-        if (order != FEED_STOP) {
-            feed->cursor.id = order;
-            feed->phase = FEED_WAITING;
-        }
-    }
-    if (take_request(feed, &feed->steer_cursor)) {
-        streamd_motion motion = {.speed = atomic_load(&feed->pitch),
-                                 .loop = atomic_load(&feed->loop),
-                                 .loop_start = atomic_load(&feed->loop_start),
-                                 .loop_end = atomic_load(&feed->loop_end)};
-        streamd_cursor_steer(feed->feeder->client, feed->cursor, &motion);
-        feed->hungry = true;
-    }
-    if (take_request(feed, &feed->seek_cursor)) {
-        empty_source(feed);
-        streamd_cursor_seek(feed->feeder->client, feed->cursor, atomic_load(&feed->seek_frame));
-    }
-}
-
-static void follow_pause(feed_t *feed, bool paused)
-{
-    if (feed->phase == FEED_PLAYING && paused) {
-        alSourcePause(feed->source);
-        feed->phase = FEED_PAUSED;
-    } else if (feed->phase == FEED_PAUSED && !paused) {
-        /* A source that ran out just before the pause would start over. */
-        if (!feed_source_is_stopped(feed))
-            alSourcePlay(feed->source);
-        feed->phase = FEED_PLAYING;
-    }
-}
-
-static void publish(feed_t *feed, streamd_status status)
-{
-    if (status_is_over(status))
-        drop_cursor(feed);
-    if (status < 0)
-        atomic_fetch_add(&feed->feeder->failed, 1);
-    atomic_store_explicit(&feed->status, status, memory_order_release);
-    atomic_store_explicit(&feed->status_cursor, feed->cursor.id, memory_order_release);
-}
-
-feed_need_t feed_pump(feed_t *feed, bool thorough)
-{
-    take_orders(feed);
-    bool paused = atomic_load(&feed->paused);
-    follow_pause(feed, paused);
-    if (feed->phase == FEED_IDLE || feed->phase == FEED_PAUSED)
-        return FEED_NEEDS_NOTHING;
-    if (feed->phase == FEED_PLAYING && !feed->hungry && !thorough)
-        return FEED_NEEDS_TENDING;
-
-    streamd_status status =
-        feed->phase == FEED_WAITING ? start_when_readable(feed, paused) : play(feed);
-    publish(feed, status);
-    if (feed->phase == FEED_IDLE)
-        return FEED_NEEDS_NOTHING;
-    if (feed->hungry)
-        return status == STREAMD_DISCONNECTED ? FEED_NEEDS_DAEMON : FEED_NEEDS_BYTES;
-    return feed->phase == FEED_PLAYING ? FEED_NEEDS_TENDING : FEED_NEEDS_NOTHING;
 }

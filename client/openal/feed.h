@@ -57,7 +57,7 @@ typedef struct feed {
     _Atomic uint64_t order;       /* the next cursor, FEED_STOP or FEED_NO_ORDER */
     _Atomic uint64_t seek_cursor; /* written after seek_frame */
     _Atomic uint64_t seek_frame;
-    _Atomic uint64_t steer_cursor; /* written after the loop or the pitch */
+    _Atomic uint64_t motion_cursor; /* written after the loop or the pitch */
     _Atomic uint64_t loop_start;
     _Atomic uint64_t loop_end;
     _Atomic float pitch;
@@ -74,21 +74,13 @@ typedef struct feed {
     ALenum format;
     uint32_t sample_rate;
     uint32_t frame_bytes;
-    bool hungry;                          /* short of bytes at the last look, or steered since */
-    size_t queued;                        /* how many of the buffers are on the source */
+    bool starved;  /* short of bytes at the last look, or its motion has changed since */
+    size_t queued; /* how many of the buffers are on the source */
     feed_buffer_t buffers[QUEUE_BUFFERS]; /* oldest first; a callback uses only the first */
 
     /* In a gap that has been counted. With callbacks it is the mixer's while the source plays. */
     bool dry;
 } feed_t;
-
-/* In rising order of haste. */
-typedef enum feed_need {
-    FEED_NEEDS_NOTHING,
-    FEED_NEEDS_TENDING,
-    FEED_NEEDS_DAEMON,
-    FEED_NEEDS_BYTES
-} feed_need_t;
 
 static inline bool status_is_over(streamd_status status)
 {
@@ -101,17 +93,11 @@ void feed_destroy(feed_t *feed);
 /* From the game: hands over a cursor, or FEED_STOP, in place of any order not yet taken. */
 void feed_order(feed_t *feed, uint64_t order);
 
-/* From the pump. A feed that plays and had its bytes is left alone unless `thorough`. */
-feed_need_t feed_pump(feed_t *feed, bool thorough);
-
-/* For queue.c and callback.c. */
+/* The rest are the pump's. Once the source is empty, the mixer is out of the feed's callback. */
+void feed_empty_source(feed_t *feed);
+void feed_drop_cursor(feed_t *feed);
 size_t feed_chunk_frames(const feed_t *feed);
 bool feed_source_is_stopped(const feed_t *feed);
 void feed_count_gap(feed_t *feed);
-
-/* The two ways to play. Each starts a WAITING feed or tends a PLAYING one, and returns the voice's
- * status. */
-streamd_status queue_play(feed_t *feed);
-streamd_status callback_play(feed_t *feed);
 
 #endif

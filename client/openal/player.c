@@ -2,6 +2,7 @@
 #include "client/openal/player.h"
 
 #include "base/clock.h"
+#include "client/openal/pump.h"
 #include "schema/sized.h"
 
 #include <AL/alext.h>
@@ -15,7 +16,7 @@
 #define MAX_QUEUE_MS 2000
 
 /* The daemon signals nobody, so a voice that waits for bytes has to look. */
-#define HUNGRY_POLL_US 1000
+#define STARVED_POLL_US 1000
 
 static feed_need_t pump(streamd_player *player, bool thorough)
 {
@@ -42,7 +43,7 @@ void player_wake(streamd_player *player)
 
 static void sleep_until_needed(streamd_player *player, feed_need_t need, int64_t next_round_us)
 {
-    int64_t when = need == FEED_NEEDS_BYTES ? clock_now_us() + HUNGRY_POLL_US : next_round_us;
+    int64_t when = need == FEED_NEEDS_BYTES ? clock_now_us() + STARVED_POLL_US : next_round_us;
     struct timespec until = {.tv_sec = when / 1000000, .tv_nsec = when % 1000000 * 1000};
     if (need == FEED_NEEDS_NOTHING)
         sem_wait(&player->wake);
@@ -104,7 +105,7 @@ static streamd_status create_voices(streamd_player *player, uint32_t wanted)
     return player->voice_count > 0 ? STREAMD_OK : STREAMD_ERROR_NO_VOICE;
 }
 
-static bool settle_options(const streamd_player_options *given, streamd_player_options *options)
+static bool take_options(const streamd_player_options *given, streamd_player_options *options)
 {
     sized_take(options, sizeof *options, given, SIZE_THROUGH(streamd_player_options, force_queues));
     if (options->max_voices == 0)
@@ -118,10 +119,10 @@ static bool settle_options(const streamd_player_options *given, streamd_player_o
 streamd_status streamd_player_create(streamd_client *client, const streamd_player_options *options,
                                      streamd_player **player)
 {
-    streamd_player_options settled;
+    streamd_player_options taken;
     if (player)
         *player = NULL;
-    if (!client || !player || !settle_options(options, &settled) || !alcGetCurrentContext())
+    if (!client || !player || !take_options(options, &taken) || !alcGetCurrentContext())
         return STREAMD_ERROR_ARGUMENT;
     streamd_player *made = calloc(1, sizeof *made);
     if (!made)
@@ -129,15 +130,15 @@ streamd_status streamd_player_create(streamd_client *client, const streamd_playe
 
     made->context = alcGetCurrentContext();
     made->feeder.client = client;
-    made->feeder.queue_ms = settled.queue_ms;
+    made->feeder.queue_ms = taken.queue_ms;
     made->feeder.multichannel = alIsExtensionPresent("AL_EXT_MCFORMATS");
-    if (!settled.force_queues && alIsExtensionPresent("AL_SOFT_callback_buffer"))
+    if (!taken.force_queues && alIsExtensionPresent("AL_SOFT_callback_buffer"))
         made->feeder.set_callback = (set_callback_t)alGetProcAddress("alBufferCallbackSOFT");
     pthread_mutex_init(&made->lock, NULL);
     sem_init(&made->wake, 0, 0);
 
-    streamd_status status = create_voices(made, settled.max_voices);
-    if (status == STREAMD_OK && !settled.threadless && !start_thread(made))
+    streamd_status status = create_voices(made, taken.max_voices);
+    if (status == STREAMD_OK && !taken.threadless && !start_thread(made))
         status = STREAMD_ERROR_SYSTEM;
     if (status == STREAMD_OK)
         *player = made;
@@ -161,26 +162,4 @@ void streamd_player_destroy(streamd_player *player)
     free(player->feeder.scratch);
     free(player->voices);
     free(player);
-}
-
-streamd_status streamd_player_get_counters(streamd_player *player,
-                                           streamd_player_counters *counters)
-{
-    if (!player || !counters)
-        return STREAMD_ERROR_ARGUMENT;
-    pthread_mutex_lock(&player->lock);
-    streamd_player_counters now = {
-        .max_voices = player->voice_count,
-        .voices = player_count_busy_voices(player),
-        .peak_voices = player->peak_voices,
-        .stolen = player->stolen,
-        .refused = player->refused,
-        .failed = atomic_load(&player->feeder.failed),
-        .dry = atomic_load(&player->feeder.dry),
-        .memory_bytes = atomic_load(&player->feeder.memory_bytes),
-        .callbacks = player->feeder.set_callback != NULL,
-    };
-    pthread_mutex_unlock(&player->lock);
-    sized_give(counters, &now, sizeof now, SIZE_THROUGH(streamd_player_counters, callbacks));
-    return STREAMD_OK;
 }

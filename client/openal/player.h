@@ -43,7 +43,4 @@ struct streamd_player {
 
 void player_wake(streamd_player *player);
 
-/* Under the lock. */
-uint32_t player_count_busy_voices(const streamd_player *player);
-
 #endif

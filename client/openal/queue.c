@@ -1,8 +1,4 @@
-/* Playing through a short queue of buffers, where OpenAL has no callbacks.
- *
- * The queue works ahead of the sound, and only a sound's head may be resident. So it takes whatever
- * is readable, and a shortage is a gap only once the source has really run out. */
-#include "client/openal/feed.h"
+#include "client/openal/queue.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -99,9 +95,9 @@ streamd_status queue_play(feed_t *feed)
 
     size_t kept = feed->queued;
     streamd_status status = fill(feed, started && kept == 0);
-    feed->hungry = status != STREAMD_OK && !status_is_over(status);
+    feed->starved = status != STREAMD_OK && !status_is_over(status);
     if (feed->queued == 0) {
-        if (started && feed->hungry)
+        if (started && feed->starved)
             feed_count_gap(feed);
         return status;
     }

@@ -25,12 +25,34 @@ static bool is_busy(const voice_t *voice)
     return !status_is_over(status_of(voice));
 }
 
-uint32_t player_count_busy_voices(const streamd_player *player)
+static uint32_t count_busy(const streamd_player *player)
 {
     uint32_t count = 0;
     for (uint32_t i = 0; i < player->voice_count; i++)
         count += is_busy(&player->voices[i]);
     return count;
+}
+
+streamd_status streamd_player_get_counters(streamd_player *player,
+                                           streamd_player_counters *counters)
+{
+    if (!player || !counters)
+        return STREAMD_ERROR_ARGUMENT;
+    pthread_mutex_lock(&player->lock);
+    streamd_player_counters now = {
+        .max_voices = player->voice_count,
+        .voices = count_busy(player),
+        .peak_voices = player->peak_voices,
+        .stolen = player->stolen,
+        .refused = player->refused,
+        .failed = atomic_load(&player->feeder.failed),
+        .dry = atomic_load(&player->feeder.dry),
+        .memory_bytes = atomic_load(&player->feeder.memory_bytes),
+        .callbacks = player->feeder.set_callback != NULL,
+    };
+    pthread_mutex_unlock(&player->lock);
+    sized_give(counters, &now, sizeof now, SIZE_THROUGH(streamd_player_counters, callbacks));
+    return STREAMD_OK;
 }
 
 static bool matters_less(const voice_t *a, const voice_t *b)
@@ -124,7 +146,7 @@ static bool is_position(const float *position)
     return isfinite(position[0]) && isfinite(position[1]) && isfinite(position[2]);
 }
 
-static bool settle_playback(const streamd_playback *given, streamd_playback *playback)
+static bool take_playback(const streamd_playback *given, streamd_playback *playback)
 {
     sized_take(playback, sizeof *playback, given, SIZE_THROUGH(streamd_playback, paused));
     if (playback->gain == 0)
@@ -175,7 +197,7 @@ static streamd_status start(streamd_player *player, voice_t *voice, const stream
     voice->priority = playback->priority;
     set_up_source(voice, playback);
 
-    uint32_t busy = player_count_busy_voices(player);
+    uint32_t busy = count_busy(player);
     if (busy > player->peak_voices)
         player->peak_voices = busy;
     feed_order(&voice->feed, cursor.id);
@@ -185,15 +207,15 @@ static streamd_status start(streamd_player *player, voice_t *voice, const stream
 streamd_status streamd_play(streamd_player *player, const streamd_use *use,
                             const streamd_playback *playback, streamd_voice *voice)
 {
-    streamd_playback settled;
+    streamd_playback taken;
     if (voice)
         voice->id = 0;
-    if (!player || !use || !settle_playback(playback, &settled))
+    if (!player || !use || !take_playback(playback, &taken))
         return STREAMD_ERROR_ARGUMENT;
 
     pthread_mutex_lock(&player->lock);
-    voice_t *chosen = choose_voice(player, settled.priority);
-    streamd_status status = chosen ? start(player, chosen, use, &settled) : STREAMD_ERROR_NO_VOICE;
+    voice_t *chosen = choose_voice(player, taken.priority);
+    streamd_status status = chosen ? start(player, chosen, use, &taken) : STREAMD_ERROR_NO_VOICE;
     player->refused += !chosen;
     if (voice && status >= 0)
         voice->id = chosen->id;
@@ -283,7 +305,7 @@ streamd_status streamd_voice_set_loop(streamd_player *player, streamd_voice voic
     if (!found)
         return status;
     store_loop(&found->feed, loop, loop_start, loop_end);
-    atomic_store(&found->feed.steer_cursor, found->cursor.id);
+    atomic_store(&found->feed.motion_cursor, found->cursor.id);
     return unlock_and_wake(player);
 }
 
@@ -295,7 +317,7 @@ streamd_status streamd_voice_set_pitch(streamd_player *player, streamd_voice voi
         return status;
     alSourcef(found->feed.source, AL_PITCH, pitch);
     float before = atomic_exchange(&found->feed.pitch, pitch);
-    atomic_store(&found->feed.steer_cursor, found->cursor.id);
+    atomic_store(&found->feed.motion_cursor, found->cursor.id);
     /* Pitch may change every frame, and only a leap could empty the queue before the next round. */
     return pitch > 1.25F * before ? unlock_and_wake(player) : unlock(player);
 }

@@ -3,13 +3,14 @@
 #include "daemon/embed/options.h"
 
 #include "base/memory.h"
-#include "client/client.h"
+#include "client/embedded.h"
 #include "daemon/server/server.h"
 #include "platform/transport.h"
 #include "platform/wakeup.h"
 #include "schema/sized.h"
 
 #include <fenv.h>
+#include <stdatomic.h>
 #include <locale.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -176,16 +177,16 @@ static void await_stop(embedded_t *embedded)
     uv_sem_post(&embedded->let_go);
 }
 
-static int connect_to_server(void *user)
+static os_handle_t connect_to_server(void *user)
 {
     embedded_t *embedded = user;
     os_handle_t ends[2];
     if (!transport_pair(ends))
-        return -1;
+        return (os_handle_t){0};
     os_handle_t abandoned = atomic_exchange(&embedded->arriving, ends[1]);
     os_handle_close(&abandoned);
     uv_async_send(&embedded->wake);
-    return os_handle_native(ends[0]);
+    return ends[0];
 }
 
 static void stop_server(void *user)
@@ -218,7 +219,7 @@ streamd_status streamd_embed_open(const streamd_embed_options *options, streamd_
     streamd_status status = embedded->start_status;
     if (status == STREAMD_OK)
         return streamd_internal_open(embedded->options.client,
-                                     &(transport_t){connect_to_server, stop_server, embedded},
+                                     &(connector_t){connect_to_server, stop_server, embedded},
                                      client);
     await_stop(embedded);
     return status;

@@ -17,7 +17,7 @@
  *
  *   [real-time]  Any thread, the audio thread included. Takes no lock, allocates nothing, never
  *                waits. Makes no system call when the bytes are resident; otherwise at most one
- *                write to an eventfd, which cannot block.
+ *                call, which wakes the daemon and cannot block.
  *   [any thread] Any thread. Takes no lock and never waits, but may make system calls.
  *   [exclusive]  No other call on this client may be running.
  *
@@ -94,7 +94,8 @@ typedef struct streamd_context {
     uint64_t id;
 } streamd_context;
 
-/* A reference or a cursor. It outlives a connection, and is stale for good once released. */
+/* A reference or a cursor. It outlives a connection, and is stale for good once released. All that
+ * it gives out comes from one version of the file: if that is gone, calls return ERROR_CHANGED. */
 typedef struct streamd_handle {
     uint64_t id;
 } streamd_handle;
@@ -199,7 +200,11 @@ STREAMD_API streamd_asset streamd_asset_id(const char *name);
 STREAMD_API streamd_context streamd_context_id(const char *name);
 
 /* Register a name before its first use; doing so again is harmless. An asset's name is its path
- * under a root: at most 1023 bytes, relative, and without "..". Nothing is loaded. [real-time] */
+ * under a root: at most 1023 bytes, relative, and without "..". Nothing is loaded.
+ *
+ * A name has one kind. AUTO gives way to any other, whichever comes first, though handles that were
+ * opened before keep what they have. SOUND together with another is ERROR_WRONG_KIND. [real-time]
+ */
 STREAMD_API streamd_status streamd_register_asset(streamd_client *client, const char *name,
                                                   streamd_kind kind, streamd_asset *asset);
 STREAMD_API streamd_status streamd_register_context(streamd_client *client, const char *name,

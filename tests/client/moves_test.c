@@ -1,6 +1,6 @@
 /* Reads from this process while the daemon moves the bytes, is frozen in mid-move, and dies there.
  */
-#include "client/blocks.h"
+#include "client/state.h"
 #include "tests/client/churn.h"
 
 #include <criterion/criterion.h>
@@ -14,12 +14,12 @@ static churn_t churn;
 /* Looks at the table itself: +1 if a held block is partway up over its own bytes, -1 if down. */
 static int direction_of_open_move(const streamd_client *client, size_t *held_index)
 {
-    const link_t *link = &client->links[client->link];
+    const mapping_t *mapping = &client->mappings[client->newest];
     for (uint32_t i = 0; i < 2048; i++) {
-        const table_slot_t *slot = &link->table.slots[i];
+        const table_slot_t *slot = &mapping->table.slots[i];
         uint64_t owner = slot->places[slot->version & 1].owner;
         place_t place;
-        if (!owner || !place_read(link, slot, owner, &place) || !place.done ||
+        if (!owner || !place_read(mapping, slot, owner, &place) || !place.done ||
             place.done == place.bytes || labs(place.to - place.from) >= place.bytes)
             continue;
         for (*held_index = 0; *held_index < CHURN_HELD; ++*held_index) {

@@ -164,9 +164,9 @@ Test(loading, room_goes_to_the_most_urgent_and_the_rest_are_refused)
     rig_close(rig, &rig->holds[1]);
     rig_settle(rig);
     cr_expect(rig_bind(rig, urgent));
-    cr_expect_eq(patient->verdict, STREAMD_OK);
+    cr_expect_eq(patient->error, STREAMD_OK);
     rig_tick(rig, 1000000);
-    cr_expect_eq(patient->verdict, STREAMD_ERROR_NO_ROOM);
+    cr_expect_eq(patient->error, STREAMD_ERROR_NO_ROOM);
     cr_expect_eq(patient->cause, LATE_NO_ROOM);
 }
 

@@ -68,7 +68,7 @@ static void use_hold(scenario_t *it, size_t index)
         unsigned file = below(it, FILES);
         steer(it, hold, file);
         rig_open(rig, index, file, rig->files[file].is_sound && below(it, 5), 1 + below(it, 3));
-    } else if (hold->verdict || !below(it, 6)) {
+    } else if (hold->error || !below(it, 6)) {
         rig_close(rig, hold);
     } else if (hold->is_cursor && !below(it, 6)) {
         steer(it, hold, hold->file);
@@ -89,7 +89,7 @@ static void check_promises(scenario_t *it)
             cr_assert_eq(where_is(it->rig, hold->pin), it->pinned_at[i], "a pinned block moved");
         if (!hold->hold || hold->is_cursor || !rig_bind(it->rig, hold) || !hold->facts.bytes)
             continue;
-        cr_assert_eq(hold->verdict, STREAMD_OK, "a ready reference was refused");
+        cr_assert_eq(hold->error, STREAMD_OK, "a ready reference was refused");
         cr_assert_eq(rig_read(it->rig, hold, below(it, hold->facts.bytes), 1), 1);
     }
     cr_assert_leq(rig_status(it->rig).used_bytes, BUDGET);
@@ -107,7 +107,7 @@ static void check_progress(scenario_t *it)
         rig_tick(rig, 250000);
         rig_settle(rig);
         for (rig_hold_t *hold = rig->holds; hold < rig->holds + HOLDS; hold++) {
-            if (!hold->hold || hold->verdict)
+            if (!hold->hold || hold->error)
                 continue;
             cr_assert(rig_bind(rig, hold), "an admitted hold is stuck");
             if (hold->is_cursor && 2 * hold->cursor.frame < hold->facts.bytes)

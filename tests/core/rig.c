@@ -36,7 +36,7 @@ static void read_cursor(void *user, void *token, core_cursor_t *cursor)
 static void refuse(void *user, void *token, streamd_status status)
 {
     (void)user;
-    ((rig_hold_t *)token)->verdict = status;
+    ((rig_hold_t *)token)->error = status;
 }
 
 static void report_late(void *user, void *token, late_cause_t cause)
@@ -71,7 +71,7 @@ rig_t *rig_create(uint64_t budget)
                               .table = memory_zeroed(1, table_bytes_for(budget)),
                               .latencies = LATENCY_CLASSES_DEFAULT};
     rig->core = core_create(&options, 0);
-    rig->link = (link_t){table_at(options.table), .heap = options.heap};
+    rig->mapping = (mapping_t){table_at(options.table), .heap.bytes = options.heap};
     return rig;
 }
 
@@ -80,8 +80,8 @@ void rig_destroy(rig_t *rig)
     for (size_t i = 0; i < COUNT_OF(rig->holds); i++)
         rig_close(rig, &rig->holds[i]);
     core_destroy(rig->core);
-    free((void *)rig->link.heap);
-    free(rig->link.table.header);
+    free(rig->mapping.heap.bytes);
+    free(rig->mapping.table.header);
     free(rig);
 }
 
@@ -177,13 +177,13 @@ void rig_settle(rig_t *rig)
 bool rig_bind(rig_t *rig, rig_hold_t *hold)
 {
     /* A cursor that waits for room does not keep its entry alive. */
-    if (hold->is_cursor && rig->link.table.entries[hold->entry].state >> 32 != hold->serial)
+    if (hold->is_cursor && rig->mapping.table.entries[hold->entry].state >> 32 != hold->serial)
         hold->serial = 0;
-    if (hold->serial || hold->verdict)
+    if (hold->serial || hold->error)
         return hold->serial;
-    uint32_t entry = entry_find(&rig->link.table, core_asset_id(rig_asset(rig, hold->file)));
+    uint32_t entry = entry_find(&rig->mapping.table, core_asset_id(rig_asset(rig, hold->file)));
     uint64_t state =
-        entry == TABLE_NONE ? 0 : entry_read(&rig->link.table.entries[entry], &hold->facts);
+        entry == TABLE_NONE ? 0 : entry_read(&rig->mapping.table.entries[entry], &hold->facts);
     if (state & (hold->is_cursor ? ENTRY_CURRENT : ENTRY_WHOLE)) {
         hold->serial = state >> 32;
         hold->entry = entry;
@@ -203,8 +203,8 @@ uint64_t rig_read(rig_t *rig, rig_hold_t *hold, uint64_t offset, uint64_t bytes)
         end = end < at + sizeof copy ? end : at + sizeof copy;
         uint64_t owner = block_owner(hold->serial, block);
         _Atomic uint32_t hint = 0;
-        const table_slot_t *slot = slot_find(&rig->link.table, owner, &hint);
-        if (!slot || !block_copy(&rig->link, slot, owner, at - start, end - start, copy))
+        const table_slot_t *slot = slot_find(&rig->mapping.table, owner, &hint);
+        if (!slot || !block_copy(&rig->mapping, slot, owner, at - start, end - start, copy))
             break;
         for (uint8_t *byte = copy; at < end; at++)
             CHECK(*byte++ == pattern_byte(hold->facts.stamp, at));

@@ -35,7 +35,7 @@ typedef struct rig_hold {
 
 typedef struct rig {
     core_t *core;
-    link_t link;
+    mapping_t mapping;
     int64_t now_us;
     rig_file_t files[RIG_FILES];
     core_job_t *jobs[CORE_MAX_JOBS];

@@ -1,7 +1,7 @@
 /* The game's view of a daemon that is absent, stopped or killed. A call that blocked would hang
  * these tests, since the daemon is left stopped until the game has gone on without it. */
 #include "base/memory.h"
-#include "client/client.h"
+#include "client/state.h"
 #include "tests/support/daemon.h"
 #include "tests/support/workload.h"
 
@@ -84,6 +84,34 @@ Test(daemon, while_it_is_stopped_hits_are_served_and_uses_are_dropped_and_counte
     daemon_kill(&daemon);
 }
 
+Test(daemon, visits_do_not_pile_up_while_it_has_not_answered_the_greeting)
+{
+    workload_write_assets();
+    daemon_t daemon = daemon_start(NULL);
+    freeze(&daemon);
+    streamd_client *client;
+    streamd_options options = {.socket = daemon.socket, .open_timeout_ms = 1};
+    cr_assert_eq(streamd_open(&options, &client), STREAMD_DISCONNECTED);
+    streamd_context level, context;
+    streamd_register_context(client, "level", &level);
+    streamd_enter(client, level);
+    streamd_handle early;
+    streamd_acquire(client, &(streamd_use){.asset = workload_asset(client, 2)}, &early);
+    for (int i = 0; i < 1000; i++) {
+        streamd_register_context(client, "grenade", &context);
+        cr_assert_eq(streamd_enter(client, context), STREAMD_OK, "round %d", i);
+        streamd_leave(client, context);
+        cr_assert_eq(streamd_flush(client), STREAMD_DISCONNECTED);
+    }
+
+    kill(daemon.process, SIGCONT);
+    cr_assert_eq(client_await(client, early), STREAMD_OK);
+    WAIT_UNTIL((streamd_flush(client), streamd_get_progress(client, level, NULL) == STREAMD_OK));
+    cr_expect(counters_of(client).reported_uses == 1 && !counters_of(client).dropped_uses);
+    streamd_close(client);
+    daemon_stop(&daemon);
+}
+
 Test(daemon, its_successor_restores_references_and_contexts_and_the_old_heap_goes)
 {
     workload_write_assets();
@@ -122,7 +150,7 @@ Test(daemon, a_dead_heap_is_freed_by_the_next_one_and_not_in_a_flush)
 {
     daemon_t daemon = daemon_start(NULL);
     streamd_client *client = daemon_client(&daemon, NULL);
-    int heap = client->links[client->link].fds[1];
+    int heap = os_handle_native(client->mappings[client->newest].heap.handle);
     int probe = open(scratch_keep(text_format("/proc/self/fd/%d", heap)), O_RDONLY | O_CLOEXEC);
     cr_assert(probe >= 0 && !flock(heap, LOCK_EX));
     daemon_kill(&daemon);
@@ -143,8 +171,8 @@ Test(daemon, a_game_that_pins_too_many_dead_heaps_is_refused_until_it_lets_one_g
     workload_write_assets();
     daemon_t daemon = daemon_start(SMALL_HEAP);
     streamd_client *client = daemon_client(&daemon, NULL);
-    streamd_handle handles[LINKS];
-    for (unsigned life = 1; life < LINKS; life++) {
+    streamd_handle handles[MAPPINGS];
+    for (unsigned life = 1; life < MAPPINGS; life++) {
         handles[life] = workload_hold(client, life);
         WAIT_UNTIL(streamd_pin(client, handles[life], 0, &(streamd_span){0}) == STREAMD_OK);
         daemon_kill(&daemon);
@@ -152,9 +180,9 @@ Test(daemon, a_game_that_pins_too_many_dead_heaps_is_refused_until_it_lets_one_g
     }
     WAIT_UNTIL(streamd_flush(client) == STREAMD_ERROR_REFUSED);
     streamd_release(client, handles[1]);
-    client->next_attempt_us = 0;
+    client->connection.next_attempt_us = 0;
     WAIT_UNTIL(streamd_flush(client) == STREAMD_OK);
-    for (unsigned life = 2; life < LINKS; life++)
+    for (unsigned life = 2; life < MAPPINGS; life++)
         workload_verify(client, handles[life], life);
     streamd_close(client);
     daemon_stop(&daemon);
@@ -196,7 +224,7 @@ Test(daemon, a_busy_game_outlives_one_after_another_stopped_and_killed_at_random
     for (int i = 0; i < 2; i++)
         pthread_create(&players[i].thread, NULL, play, &players[i]);
     uint64_t random = 3;
-    for (unsigned life = 1; life <= LINKS + 4; life++) {
+    for (unsigned life = 1; life <= MAPPINGS + 4; life++) {
         WAIT_UNTIL(counters_of(client).connections == life);
         /* Some die before the game has moved its holds over. */
         if (life % 3)

@@ -21,7 +21,7 @@ typedef struct game_hold {
     int64_t waiting_since_us;
     uint32_t context;
     uint32_t latency;
-    uint16_t steers;
+    uint16_t changes;
     uint16_t dry_runs;
 } game_hold_t;
 
@@ -30,10 +30,10 @@ static game_hold_t *open_hold(game_holds_t *holds, uint32_t index, uint64_t stat
     game_region_t *region = holds->region;
     region_hold_t *shared = &region->shared.holds[index];
     const game_name_t *name = game_name(region, hold_name(state), false);
-    if (!name || verdict_status(PEEK(shared->verdict), state))
+    if (!name || hold_error_status(PEEK(shared->error), state))
         return NULL;
     if (!name->asset) {
-        atomic_store(&shared->verdict, verdict_for(state, name->refusal));
+        atomic_store(&shared->error, hold_error_word(state, name->refusal));
         return NULL;
     }
     game_hold_t *mirror = NEW(game_hold_t);
@@ -44,13 +44,13 @@ static game_hold_t *open_hold(game_holds_t *holds, uint32_t index, uint64_t stat
                             .waiting_since_us = PEEK(shared->waiting_since_us),
                             .context = PEEK(shared->context),
                             .latency = PEEK(shared->latency),
-                            .steers = PEEK(shared->steers),
+                            .changes = PEEK(shared->changes),
                             .dry_runs = holds->synced ? 0 : PEEK(shared->dry_runs)};
     if (mirror->context)
         game_name(region, mirror->context - 1, true);
     name = &region->names[hold_name(state)];
     /* A hold that an earlier daemon served is in no hurry, and says nothing of this run. */
-    bool restored = !holds->synced && binding_link(mirror->binding);
+    bool restored = !holds->synced && binding_mapping(mirror->binding);
     core_hold_request_t request = {.asset = name->asset,
                                    .kind = name->kind,
                                    .is_cursor = state & HOLD_CURSOR,
@@ -71,15 +71,15 @@ static void follow_hold(game_hold_t *mirror)
     bool changed = binding != mirror->binding;
     mirror->binding = binding;
     if (mirror->state & HOLD_CURSOR) {
-        uint16_t steers = atomic_load(&shared->steers);
+        uint16_t changes = atomic_load(&shared->changes);
         uint16_t dry_runs = PEEK(shared->dry_runs);
         int64_t since = PEEK(shared->waiting_since_us);
         if (since && since != mirror->waiting_since_us)
             core_hold_waits(core, mirror->hold, game_time(mirror->holds->region, since));
         if (dry_runs != mirror->dry_runs)
             core_hold_ran_dry(core, mirror->hold);
-        changed |= steers != mirror->steers || (PEEK(shared->motion) & MOTION_UNPACED);
-        mirror->steers = steers;
+        changed |= changes != mirror->changes || (PEEK(shared->motion) & MOTION_UNPACED);
+        mirror->changes = changes;
         mirror->dry_runs = dry_runs;
         mirror->waiting_since_us = since;
     }
@@ -195,10 +195,10 @@ static void refuse(void *user, void *token, streamd_status status)
 {
     (void)user;
     game_hold_t *mirror = token;
-    /* The place may be a newer hold's by now, whose own verdict must not be overwritten. */
+    /* The place may be a newer hold's by now, whose own error must not be overwritten. */
     size_t index = (size_t)(mirror->shared - mirror->holds->region->shared.holds);
     if (atomic_load(&mirror->holds->region->shared.states[index]) == mirror->state)
-        atomic_store(&mirror->shared->verdict, verdict_for(mirror->state, status));
+        atomic_store(&mirror->shared->error, hold_error_word(mirror->state, status));
 }
 
 static void report_late(void *user, void *token, late_cause_t cause)

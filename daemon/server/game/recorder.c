@@ -146,7 +146,7 @@ static void follow_hold(recorded_hold_t *hold, const region_hold_t *shared)
         hold->speed = speed;
         hold->loops |= PEEK(shared->motion) & MOTION_LOOP;
     }
-    hold->refused |= verdict_status(PEEK(shared->verdict), hold->state) < 0;
+    hold->refused |= hold_error_status(PEEK(shared->error), hold->state) < 0;
 }
 
 static void look_at_holds(recording_t *recording, int64_t now_us)

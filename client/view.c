@@ -1,0 +1,120 @@
+#include "client/view.h"
+
+static void read_entry(view_t *view, uint32_t entry)
+{
+    view->entry_state = entry_read(&view->mapping->table.entries[entry], &view->facts);
+    view->layout = entry_layout(&view->facts);
+}
+
+/* Follows the hold's binding as it is. False if that leads nowhere. */
+static bool follow(streamd_client *client, view_t *view)
+{
+    view->binding = atomic_load_explicit(&view->hold->binding, memory_order_acquire);
+    view->mapping = &client->mappings[binding_mapping(view->binding)];
+    if (binding_entry(view->binding) >= view->mapping->table.entry_count)
+        return false;
+    read_entry(view, binding_entry(view->binding));
+    return view->entry_state >> 32 == view->binding >> 32 && view_is_live(client, view);
+}
+
+/* False if the hold is committed to another content than the view's. */
+static bool may_give(const view_t *view)
+{
+    uint64_t word = atomic_load(&view->own->content);
+    uint64_t wanted = content_word(view->state, view->facts.stamp);
+    return word == wanted || word >> 32 != wanted >> 32;
+}
+
+bool view_find_current(streamd_client *client, view_t *view)
+{
+    uint32_t name = hold_name(view->state);
+    known_name_t *known = &client->names.known[name];
+    uint32_t mapping = atomic_load(&client->newest);
+    view->mapping = &client->mappings[mapping];
+    uint32_t entry = mapping ? entry_find(&view->mapping->table, known->id) : TABLE_NONE;
+    if (entry == TABLE_NONE)
+        return false;
+    read_entry(view, entry);
+    view->binding = view->entry_state >> 32 << 32 | mapping << 24 | entry;
+    if (!(view->entry_state & ENTRY_CURRENT) || view->facts.id != known->id ||
+        view->facts.name_check != client->names.checks[name] ||
+        !kind_serves(view->facts.kind, client->region.names[name].kind))
+        return false;
+    POKE(known->binding, view->binding);
+    return (view->state & HOLD_CURSOR) || (view->entry_state & ENTRY_WHOLE);
+}
+
+streamd_status view_waiting_status(streamd_client *client, const view_t *view)
+{
+    streamd_status error = hold_error_status(atomic_load(&view->hold->error), view->state);
+    if (!view_is_live(client, view))
+        return STREAMD_ERROR_STALE_HANDLE;
+    return error ? error : client_waiting_status(client);
+}
+
+streamd_status view_bind(streamd_client *client, view_t *view)
+{
+    for (;;) {
+        bool bound = follow(client, view);
+        /* One thread may commit to the old content just as another moves the hold on. */
+        if (bound && !may_give(view))
+            return STREAMD_ERROR_CHANGED;
+        if (bound && binding_mapping(view->binding) == atomic_load(&client->newest))
+            return STREAMD_OK;
+        if (!bound && view_was_rebound(view))
+            continue;
+        streamd_status waiting = view_waiting_status(client, view);
+        view_t next = *view;
+        if (waiting < 0 || PEEK(client->region.pins[view->index]) ||
+            !view_find_current(client, &next))
+            return bound ? STREAMD_OK : waiting;
+
+        bool was_ready = bound && !(view->state & HOLD_CURSOR);
+        bool changed = !may_give(&next) || (was_ready && next.facts.stamp != view->facts.stamp);
+        if (bound && view_is_served(view) && (changed || !view_is_served(&next)))
+            return STREAMD_OK;
+        if (changed)
+            return STREAMD_ERROR_CHANGED;
+        uint64_t expected = view->binding;
+        if (!atomic_compare_exchange_strong(&view->hold->binding, &expected, next.binding))
+            continue;
+
+        /* If the entry was retired meanwhile, the daemon may have taken this hold for unbound. */
+        const table_entry_t *entry = &next.mapping->table.entries[binding_entry(next.binding)];
+        if (!(atomic_load(&entry->state) & ENTRY_CURRENT)) {
+            atomic_compare_exchange_strong(&view->hold->binding, &next.binding, view->binding);
+            client_ring(client);
+        }
+    }
+}
+
+size_t view_copy(const view_t *view, uint64_t offset, uint8_t *out, size_t bytes)
+{
+    size_t done = 0;
+    while (done < bytes) {
+        uint64_t at = offset + done;
+        uint64_t owner = view_block_owner(view, at);
+        uint64_t start = block_start(&view->layout, (uint32_t)owner);
+        size_t room = (size_t)(block_end(&view->layout, (uint32_t)owner) - at);
+        size_t part = bytes - done < room ? bytes - done : room;
+        const table_slot_t *slot = slot_find(&view->mapping->table, owner, &view->own->slot_hint);
+        if (!slot || (out && !block_copy(view->mapping, slot, owner, (uint32_t)(at - start),
+                                         (uint32_t)(at - start + part), out + done)))
+            break;
+        done += part;
+    }
+    return done;
+}
+
+bool view_has_frame(const view_t *view, uint64_t frame)
+{
+    size_t size = view->layout.frame_bytes;
+    return (view->entry_state & ENTRY_WHOLE) || frame >= layout_frames(&view->layout) ||
+           view_copy(view, frame * size, NULL, size) == size;
+}
+
+bool view_is_served(const view_t *view)
+{
+    return !(view->state & HOLD_CURSOR) ||
+           view_has_frame(view, PEEK(view->hold->position) & POSITION_MASK);
+}
