@@ -54,7 +54,8 @@ static inline uint32_t block_at(const layout_t *layout, uint64_t offset)
 {
     if (offset < layout->head_bytes)
         return 0;
-    return 1 + (uint32_t)(layout_packets(layout, offset - layout->head_bytes) >> layout->body_shift);
+    return 1 +
+           (uint32_t)(layout_packets(layout, offset - layout->head_bytes) >> layout->body_shift);
 }
 
 static inline uint64_t block_start(const layout_t *layout, uint32_t block)

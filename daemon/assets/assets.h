@@ -7,7 +7,7 @@
 #define STREAMD_ASSETS_ASSETS_H
 
 #include "base/message.h"
-#include "daemon/core/vocabulary.h"
+#include "daemon/core/types/vocabulary.h"
 
 #include <sys/uio.h>
 

@@ -4,7 +4,7 @@
 #define STREAMD_ASSETS_DECODER_H
 
 #include "daemon/assets/reader.h"
-#include "daemon/core/vocabulary.h"
+#include "daemon/core/types/vocabulary.h"
 
 #include <sndfile.h>
 

@@ -3,7 +3,7 @@
 #ifndef STREAMD_ASSETS_DEVICE_H
 #define STREAMD_ASSETS_DEVICE_H
 
-#include "daemon/core/vocabulary.h"
+#include "daemon/core/types/vocabulary.h"
 
 typedef struct device device_t;
 

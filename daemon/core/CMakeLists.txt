@@ -1,27 +1,10 @@
 streamd_module(streamd_core
   SOURCES
-    activity.c
-    baselines.c
-    compactor.c
-    content.c
-    contexts.c
-    core.c
-    course.c
-    demand.c
-    expectations.c
-    forecast.c
-    forgetting.c
-    heap.c
-    holds.c
-    inspect.c
-    planner.c
-    prefetch.c
-    profile.c
-    queue.c
-    ranking.c
-    residency.c
-    scheduler.c
-    speed.c
-    table.c
-    vocabulary.c
+    types/profile.c types/vocabulary.c
+    heap/heap.c heap/table.c
+    storage/compactor.c storage/content.c storage/eviction.c storage/path.c
+    scheduler/demand.c scheduler/holds.c scheduler/jobs.c scheduler/pacing.c scheduler/speed.c
+    planner/baselines.c planner/contexts.c planner/forecast.c planner/names.c
+    planner/planner.c planner/prefetch.c planner/ranking.c planner/siblings.c planner/worth.c
+    activity.c core.c inspect.c
   LIBRARIES streamd_base m)

@@ -1,6 +1,6 @@
 #include "daemon/core/activity.h"
 
-#include "daemon/core/model.h"
+#include "daemon/core/layers.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,7 +21,7 @@ static void add_zone(const heap_t *heap, uint64_t zone, uint64_t from, uint64_t 
 
 void core_map_heap(const core_t *core, map_cell_t *cells, size_t count)
 {
-    const heap_t *heap = &core->heap;
+    const heap_t *heap = &core->storage.heap;
     for (size_t i = 0; i < count; i++) {
         uint64_t from = heap->top.offset * i / count;
         uint64_t to = heap->top.offset * (i + 1) / count;
@@ -33,13 +33,11 @@ void core_map_heap(const core_t *core, map_cell_t *cells, size_t count)
 
 bool core_find_block(const core_asset_t *asset, uint64_t owner, block_place_t *place)
 {
-    const content_t *content = asset->retired;
+    const content_t *content = content_next(&asset->stored, NULL);
     while (content && content->serial != owner >> 32)
-        content = content->older;
-    content = content ? content : asset->current;
+        content = content_next(&asset->stored, content);
     uint32_t index = (uint32_t)owner;
-    if (!content || content->serial != owner >> 32 || index >= content->block_count ||
-        !content->blocks[index])
+    if (!content || index >= content->block_count || !content->blocks[index])
         return false;
     const extent_t *extent = &content->blocks[index]->extent;
     *place = (block_place_t){extent->offset, extent->bytes};
@@ -56,8 +54,8 @@ typedef struct listing {
 static queued_load_t *list_load(listing_t *listing, const asset_t *asset, load_stage_t stage)
 {
     queued_load_t *load = &listing->loads[listing->count++];
-    *load = (queued_load_t){asset->name, stage, planner_latency(listing->core, asset).level,
-                            asset->forecast.bytes, CORE_NEVER};
+    *load = (queued_load_t){asset->stored.name, stage, asset->latency.level,
+                            forecast_of(asset)->bytes, CORE_NEVER};
     return load;
 }
 
@@ -65,7 +63,7 @@ static void list_jobs(listing_t *listing)
 {
     static const load_stage_t stages[] = {
         [JOB_OPEN] = LOAD_OPENING, [JOB_READ] = LOAD_READING, [JOB_PREPARE] = LOAD_DECODING};
-    const job_t *job = TAILQ_FIRST(&listing->core->jobs);
+    const running_job_t *job = TAILQ_FIRST(&listing->core->scheduler.jobs);
     for (; job && listing->count < listing->at_most; job = TAILQ_NEXT(job, link)) {
         queued_load_t *load = list_load(listing, job->asset, stages[job->public.kind]);
         load->bytes = job->public.kind == JOB_READ ? job->public.bytes : load->bytes;
@@ -88,7 +86,7 @@ static void list_queue(listing_t *listing, const queue_t *queue, load_stage_t st
     qsort(front, count, sizeof front[0], compare_keys);
     for (size_t i = 0; i < count && listing->count < listing->at_most; i++) {
         if (stage == LOAD_PLANNED) {
-            list_load(listing, CONTAINER_OF(front[i].node, asset_t, forecast.wanted), stage);
+            list_load(listing, &CONTAINER_OF(front[i].node, forecast_t, wanted)->asset, stage);
             continue;
         }
         const hold_t *hold = CONTAINER_OF(front[i].node, hold_t, demand);
@@ -102,15 +100,15 @@ size_t core_list_loads(const core_t *core, queued_load_t *loads, size_t at_most)
 {
     listing_t listing = {core, loads, 0, at_most};
     list_jobs(&listing);
-    list_queue(&listing, &core->demands, LOAD_AWAITS_DEVICE);
-    list_queue(&listing, &core->room_queue, LOAD_AWAITS_ROOM);
-    if (core->planner.audience)
+    list_queue(&listing, &core->scheduler.demands, LOAD_AWAITS_DEVICE);
+    list_queue(&listing, &core->scheduler.room_queue, LOAD_AWAITS_ROOM);
+    if (core->scheduler.game_connected)
         list_queue(&listing, &core->planner.wanted, LOAD_PLANNED);
     return listing.count;
 }
 
 int64_t core_asset_length_us(const core_asset_t *asset)
 {
-    const forecast_t *forecast = &asset->forecast;
+    const forecast_t *forecast = forecast_of(asset);
     return forecast->byte_rate ? (int64_t)((double)forecast->bytes * 1e6 / forecast->byte_rate) : 0;
 }

@@ -1,146 +1,289 @@
-/* The core's life, its assets, and the order of work in a tick. */
-#include "daemon/core/compactor.h"
-#include "daemon/core/content.h"
-#include "daemon/core/holds.h"
-#include "daemon/core/residency.h"
-#include "daemon/core/scheduler.h"
-#include "schema/names.h"
+/* Joins the layers: passes each call to the one that it concerns, hands a lower layer's events to
+ * those above, and sets the order of work in a tick. */
+#include "daemon/core/core.h"
+
+#include "daemon/core/layers.h"
+#include "daemon/core/planner/contexts.h"
+#include "daemon/core/planner/forecast.h"
+#include "daemon/core/planner/names.h"
+#include "daemon/core/planner/planner.h"
+#include "daemon/core/planner/prefetch.h"
+#include "daemon/core/planner/worth.h"
+#include "daemon/core/scheduler/demand.h"
+#include "daemon/core/scheduler/holds.h"
+#include "daemon/core/scheduler/jobs.h"
+#include "daemon/core/scheduler/pacing.h"
+#include "daemon/core/storage/compactor.h"
+#include "daemon/core/storage/eviction.h"
 #include "schema/region.h"
 
 #include <stdlib.h>
 
+#define STARTS_PER_TICK 256
+
+static void on_whole(void *core, content_t *content)
+{
+    holds_note_whole(&((core_t *)core)->scheduler, content);
+}
+
+static void on_eviction(void *user, content_t *content, double worth)
+{
+    core_t *core = user;
+    holds_review_soon(&core->scheduler, content);
+    planner_note_eviction(&core->planner, content, worth);
+}
+
+static const cursor_path_t *find_paths(void *core, const content_t *content)
+{
+    return pacing_all_paths(&((core_t *)core)->scheduler, content);
+}
+
 core_t *core_create(const core_options_t *options, int64_t now_us)
 {
     core_t *core = NEW(core_t);
-    core->host = options->host;
-    core->policy = options->policy;
-    core->latencies = options->latencies;
-    core->now_us = now_us;
-    core->granule = table_granule(options->heap_bytes);
-    heap_init(&core->heap, options->heap_bytes / core->granule * core->granule);
-    table_init(&core->table, options->table, options->heap, options->heap_bytes,
+    core->env =
+        (environment_t){options->host, options->policy, options->latencies, .now_us = now_us};
+    storage_t *storage = &core->storage;
+    storage->env = &core->env;
+    storage->events = (storage_events_t){core, on_whole, on_eviction, find_paths};
+    storage->granule = table_granule(options->heap_bytes);
+    heap_init(&storage->heap, options->heap_bytes / storage->granule * storage->granule);
+    table_init(&storage->table, options->table, options->heap, options->heap_bytes,
                options->first_serial);
-    TAILQ_INIT(&core->wholes);
-    TAILQ_INIT(&core->jobs);
-    speed_init(&core->speed);
-    planner_init(core, options->features_off);
+    TAILQ_INIT(&storage->wholes);
+    core->scheduler = (scheduler_t){&core->env, .storage = storage};
+    TAILQ_INIT(&core->scheduler.jobs);
+    speed_init(&core->scheduler.speed);
+    planner_init(&core->planner, &core->scheduler, options->features_off);
     core_set_budget(core, options->heap_bytes);
     return core;
 }
 
-static void destroy_contents(void *object, void *user)
-{
-    asset_t *asset = object;
-    if (asset->current)
-        content_destroy(user, asset->current);
-    for (content_t *content = asset->retired, *older; content; content = older) {
-        older = content->older;
-        content_destroy(user, content);
-    }
-}
-
 void core_destroy(core_t *core)
 {
-    assert(!core->hold_count);
-    for (job_t *job = TAILQ_FIRST(&core->jobs), *next; job; job = next) {
+    scheduler_t *scheduler = &core->scheduler;
+    assert(!scheduler->hold_count);
+    for (running_job_t *job = TAILQ_FIRST(&scheduler->jobs), *next; job; job = next) {
         next = TAILQ_NEXT(job, link);
         if (job->public.kind == JOB_OPEN && job->public.source)
-            core->host.close_source(core->host.user, job->public.source);
+            core->env.host.close_source(core->env.host.user, job->public.source);
         free(job);
     }
-    planner_free(core);
-    id_map_each(&core->assets, destroy_contents, core);
-    id_map_clear(&core->assets, free);
-    queue_free(&core->victims);
-    queue_free(&core->room_queue);
-    queue_free(&core->reviews);
-    queue_free(&core->demands);
-    queue_free(&core->unsaved);
-    table_free(&core->table);
-    free(core->courses);
-    free(core->set_aside);
-    free(core->pinned);
+    planner_free(&core->planner);
+    queue_free(&scheduler->room_queue);
+    queue_free(&scheduler->reviews);
+    queue_free(&scheduler->demands);
+    queue_free(&scheduler->unprepared);
+    free(scheduler->paths);
+    queue_free(&core->storage.victims);
+    table_free(&core->storage.table);
+    free(core->storage.set_aside);
+    free(core->storage.pinned);
     free(core);
 }
 
 void core_set_time(core_t *core, int64_t now_us)
 {
-    core->now_us = now_us;
+    core->env.now_us = now_us;
+}
+
+/* Holds get the device by deadline, and the planner's list gets it when no hold waits. Its
+ * low-latency loads also go ahead of a miss, unless that is due within half of the `high` latency:
+ * 500 ms by default. */
+static void start_jobs(core_t *core)
+{
+    scheduler_t *scheduler = &core->scheduler;
+    jobs_note_stalls(scheduler);
+    unsigned starts = 0;
+    for (; starts < STARTS_PER_TICK; starts++) {
+        demand_run_reviews(scheduler);
+        if (!jobs_have_room(scheduler))
+            break;
+        double spare_us = queue_first_key(&scheduler->demands) - (double)core->env.now_us;
+        if (spare_us > core->env.latencies.high_ms * 500.0 &&
+            prefetch_start_next(&core->planner, scheduler->demands.count > 0))
+            continue;
+        if (!scheduler->demands.count)
+            break;
+        demand_serve_first(scheduler);
+    }
+    jobs_prepare_playing(scheduler);
+    if (starts == STARTS_PER_TICK)
+        wake_by(&core->env, core->env.now_us);
+    if (scheduler->reviews.count)
+        wake_by(&core->env, (int64_t)queue_first_key(&scheduler->reviews));
+    jobs_note_stalls(scheduler);
 }
 
 int64_t core_tick(core_t *core, int64_t now_us)
 {
-    core->now_us = now_us;
-    core->wake_us = CORE_NEVER;
-    compactor_begin_tick(core);
-    holds_admit_waiting(core);
-    residency_begin_tick(core);
-    planner_tick(core);
-    scheduler_tick(core);
-    compactor_end_tick(core);
-    POKE(core->table.table.header->used_bytes, core->used);
-    return core->wake_us;
+    core->env.now_us = now_us;
+    core->env.wake_us = CORE_NEVER;
+    compactor_begin_tick(&core->storage);
+    holds_admit_waiting(&core->scheduler);
+    eviction_begin_tick(&core->storage);
+    planner_tick(&core->planner);
+    start_jobs(core);
+    compactor_end_tick(&core->storage, core->scheduler.job_count > 0);
+    POKE(core->storage.table.table.header->used_bytes, core->storage.used);
+    return core->env.wake_us;
+}
+
+void core_finish_job(core_t *core, core_job_t *finished)
+{
+    running_job_t *job = CONTAINER_OF(finished, running_job_t, public);
+    jobs_finish(&core->scheduler, job);
+    if (finished->kind == JOB_OPEN) {
+        planner_note_opened(&core->planner, job->asset, job->planned);
+        holds_note_opened(&core->scheduler, job->asset, job->asset->failure);
+    } else {
+        if (finished->status != STREAMD_OK)
+            holds_retire_content(&core->scheduler, job->content, finished->status);
+        else if (finished->kind == JOB_READ)
+            holds_note_loaded(&core->scheduler, job->content);
+        if (finished->status == STREAMD_OK)
+            content_tidy(&core->storage, job->content);
+        worth_note_loaded(&core->planner, job->asset, job->planned);
+    }
+    free(job);
 }
 
 void core_set_budget(core_t *core, uint64_t bytes)
 {
-    table_header_t *header = core->table.table.header;
-    bytes = max_u64(min_u64(bytes, header->heap_bytes), core->granule);
+    storage_t *storage = &core->storage;
+    table_header_t *header = storage->table.table.header;
+    bytes = max_u64(min_u64(bytes, header->heap_bytes), storage->granule);
     POKE(header->budget_bytes, bytes);
-    core->budget = bytes / core->granule * core->granule;
-    core->room_changed = true;
-    content_make_promisable(core, 0);
-    planner_rank_all(core);
-}
-
-core_asset_t *core_find_asset(const core_t *core, uint64_t id)
-{
-    return id_map_find(&core->assets, id);
-}
-
-core_asset_t *core_asset(core_t *core, const char *name, streamd_status *status)
-{
-    uint64_t id = name_id(name);
-    asset_t *asset = core_find_asset(core, id);
-    *status = STREAMD_OK;
-    if (asset && names_equal(asset->name, name))
-        return asset;
-    size_t bytes = strlen(name) + 1;
-    if (asset || core->assets.count >= CORE_MAX_ASSETS ||
-        core->name_bytes + bytes > CORE_MAX_NAME_BYTES) {
-        *status = asset ? STREAMD_ERROR_ID_CLASH : STREAMD_ERROR_TOO_MANY_NAMES;
-        return NULL;
-    }
-    core->name_bytes += bytes;
-    asset = memory_zeroed(1, sizeof *asset + bytes);
-    asset->id = id;
-    memcpy(asset->name, name, bytes);
-    id_map_add(&core->assets, asset);
-    planner_note_new_asset(core, asset);
-    return asset;
-}
-
-uint64_t core_asset_id(const core_asset_t *asset)
-{
-    return asset->id;
-}
-
-const char *core_asset_name(const core_asset_t *asset)
-{
-    return asset->name;
+    storage->budget = bytes / storage->granule * storage->granule;
+    storage->room_changed = true;
+    content_make_promisable(storage, 0);
+    planner_rank_all(&core->planner);
 }
 
 void core_asset_changed(core_t *core, core_asset_t *asset)
 {
     asset->failure = STREAMD_OK;
     asset->changed_while_opening = asset->opening;
-    if (asset->current)
-        holds_retire_content(core, asset->current, STREAMD_OK);
-    planner_note_loaded(core, asset, false);
+    for (unsigned variant = 0; variant < VARIANT_COUNT; variant++)
+        if (asset->stored.current[variant])
+            holds_retire_content(&core->scheduler, asset->stored.current[variant], STREAMD_OK);
+    worth_note_loaded(&core->planner, asset, false);
 }
 
 void core_all_assets_changed(core_t *core)
 {
     for (size_t i = 0; i < core->planner.all.count; i++)
         core_asset_changed(core, core->planner.all.items[i]);
+}
+
+core_asset_t *core_asset(core_t *core, const char *name, streamd_status *status)
+{
+    return names_add(&core->planner, name, status);
+}
+
+core_asset_t *core_find_asset(const core_t *core, uint64_t id)
+{
+    return id_map_find(&core->planner.assets, id);
+}
+
+uint64_t core_asset_id(const core_asset_t *asset)
+{
+    return asset->stored.id;
+}
+
+const char *core_asset_name(const core_asset_t *asset)
+{
+    return asset->stored.name;
+}
+
+void core_keep_asset(core_asset_t *asset)
+{
+    forecast_of(asset)->keepers++;
+}
+
+void core_drop_asset(core_t *core, core_asset_t *asset)
+{
+    core->planner.forgetting.dropped += !--forecast_of(asset)->keepers && !kept_content(asset);
+}
+
+bool core_forget_names(core_t *core)
+{
+    return names_forget(&core->planner);
+}
+
+core_hold_t *core_open_hold(core_t *core, const core_hold_request_t *request)
+{
+    return planner_open_hold(&core->planner, *request);
+}
+
+void core_close_hold(core_t *core, core_hold_t *hold)
+{
+    hold_close(&core->scheduler, hold);
+}
+
+void core_review_hold(core_t *core, core_hold_t *hold)
+{
+    hold_review(&core->scheduler, hold);
+}
+
+void core_hold_waits(core_t *core, core_hold_t *hold, int64_t since_us)
+{
+    hold_wait_again(&core->scheduler, hold, since_us);
+}
+
+void core_hold_ran_dry(core_t *core, core_hold_t *hold)
+{
+    hold_ran_dry(&core->scheduler, hold);
+}
+
+void core_set_game_connected(core_t *core, bool connected)
+{
+    contexts_set_game_connected(&core->planner, connected);
+}
+
+void core_note_use(core_t *core, core_asset_t *asset, latency_t latency, uint32_t count)
+{
+    planner_note_use(&core->planner, asset, latency, count);
+}
+
+void core_prefetch_asset(const core_asset_t *asset)
+{
+    __builtin_prefetch(&forecast_of(asset)->latency);
+    __builtin_prefetch(&forecast_of(asset)->last_use_us);
+    __builtin_prefetch(&forecast_of(asset)->ranked_us);
+}
+
+void core_set_viewer(core_t *core, const float position[3])
+{
+    forecast_set_viewer(&core->planner, position);
+}
+
+core_context_t *core_enter(core_t *core, uint64_t id)
+{
+    return contexts_enter(&core->planner, id);
+}
+
+void core_leave(core_t *core, core_context_t *context)
+{
+    contexts_leave(&core->planner, context);
+}
+
+void core_hint(core_t *core, uint64_t id, int64_t due_us)
+{
+    contexts_hint(&core->planner, id, due_us);
+}
+
+void core_give_profile(core_t *core, profile_t *profile)
+{
+    contexts_give_profile(&core->planner, profile);
+}
+
+void core_refresh_profiles(core_t *core)
+{
+    contexts_refresh_profiles(&core->planner);
+}
+
+void core_set_rules(core_t *core, const rule_t *rules, size_t count)
+{
+    planner_set_rules(&core->planner, rules, count);
 }

@@ -5,94 +5,12 @@
 #ifndef STREAMD_CORE_CORE_H
 #define STREAMD_CORE_CORE_H
 
-#include "daemon/core/profile.h"
-
-#include <sys/uio.h>
-
-#define CORE_NEVER INT64_MAX
-#define CORE_MAX_JOBS 128
-#define CORE_MAX_ASSETS (1U << 20)
-#define CORE_MAX_NAME_BYTES (64U << 20) /* of all assets together */
-/* Sounds over this size stream under every policy, and their reads are counted apart. */
-#define LONG_SOUND_BYTES (1U << 20)
-/* Until a file has been opened, it is taken for a short mono sound. */
-#define GUESSED_BYTES 65536
-#define GUESSED_BYTE_RATE 88200
+#include "daemon/core/types/host.h"
+#include "daemon/core/types/profile.h"
 
 typedef struct core core_t;
-typedef struct asset core_asset_t;
 typedef struct hold core_hold_t;
 typedef struct context core_context_t;
-
-typedef enum job_kind {
-    JOB_OPEN,   /* find `name`; gives `source`, `format` and `prepared` */
-    JOB_READ,   /* fill `parts` from `source` at `offset` */
-    JOB_PREPARE /* get one more slice of `source` into the cache; gives `prepared` */
-} job_kind_t;
-
-/* The host does a job on any thread, fills in the results, and gives it to core_finish_job. */
-typedef struct core_job {
-    job_kind_t kind;
-    const char *name;
-    streamd_kind asset_kind;
-    bool guessed; /* the name may well not exist, which is not worth a message */
-    void *source;
-    uint64_t offset;
-    uint64_t bytes;
-    struct iovec *parts;
-    unsigned part_count;
-
-    streamd_status status;
-    asset_format_t format;
-    bool prepared;
-    int64_t elapsed_us;
-} core_job_t;
-
-typedef struct core_cursor {
-    uint64_t frame;
-    uint64_t loop_start; /* as in streamd_motion */
-    uint64_t loop_end;
-    float speed;
-    bool loop;
-    bool unpaced;
-} core_cursor_t;
-
-/* None of these may call back into the core. `token` is what core_open_hold was given. */
-typedef struct core_host {
-    void *user;
-    void (*start_job)(void *user, core_job_t *job);
-    void (*close_source)(void *user, void *source);
-    /* Answer later with core_give_profile. Zero asks for all contexts together. */
-    void (*request_profile)(void *user, uint64_t context);
-    void (*read_cursor)(void *user, void *token, core_cursor_t *cursor);
-    /* The hold will get no more bytes, and no longer protects its asset. */
-    void (*refuse)(void *user, void *token, streamd_status status);
-
-    /* The rest may be NULL. */
-    void (*report_late)(void *user, void *token, late_cause_t cause);
-    /* The serial of the entry that the client has bound the hold to, or zero. */
-    uint32_t (*bound_serial)(void *user, void *token);
-    /* Whether a client holds the asset in a way that the core has not been told yet. */
-    bool (*is_newly_held)(void *user, uint64_t asset);
-    bool (*is_pinned)(void *user, uint64_t block_owner);
-    void (*report_move)(void *user, uint64_t from, uint64_t to, uint32_t bytes);
-} core_host_t;
-
-typedef enum core_policy {
-    POLICY_LEARNED,
-    POLICY_LRU, /* the two baselines load on demand only */
-    POLICY_GDSF
-} core_policy_t;
-
-/* Parts of the planner that can be turned off, to measure what each is worth. */
-enum {
-    FEATURE_HEADS = 1,
-    FEATURE_SIBLINGS = 2,
-    FEATURE_SPACE = 4,
-    FEATURE_ORDER = 8,
-    FEATURE_NEXT = 16,
-    FEATURE_HINTS = 32
-};
 
 typedef struct core_options {
     core_host_t host;
@@ -142,21 +60,10 @@ void core_all_assets_changed(core_t *core);
 
 /* ---- Holds ---- */
 
-typedef struct core_hold_request {
-    core_asset_t *asset;
-    streamd_kind kind;
-    bool is_cursor;
-    bool untracked; /* nothing is learned from it, and it is never late */
-    latency_t latency;
-    bool was_hit;
-    int64_t since_us; /* when it began to wait, if it was no hit */
-    void *token;
-} core_hold_request_t;
-
 core_hold_t *core_open_hold(core_t *core, const core_hold_request_t *request);
 void core_close_hold(core_t *core, core_hold_t *hold);
 
-/* A cursor has changed course, or the hold's binding has changed. */
+/* A cursor has sought or changed its motion, or the hold's binding has changed. */
 void core_review_hold(core_t *core, core_hold_t *hold);
 
 /* A cursor has been waiting since a seek, or has run dry in mid-play. */
@@ -166,7 +73,7 @@ void core_hold_ran_dry(core_t *core, core_hold_t *hold);
 /* ---- What the planner learns from ---- */
 
 /* The planner loads ahead only while a game is there. */
-void core_set_audience(core_t *core, bool present);
+void core_set_game_connected(core_t *core, bool connected);
 
 void core_note_use(core_t *core, core_asset_t *asset, latency_t latency, uint32_t count);
 /* Starts to fetch from memory what core_note_use is about to touch. */

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/paths.h"
-#include "daemon/core/table.h"
+#include "daemon/core/heap/table.h"
 #include "daemon/server/commands.h"
 #include "daemon/server/jobs.h"
 #include "daemon/server/listener.h"

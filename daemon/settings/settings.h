@@ -3,7 +3,7 @@
 #define STREAMD_SETTINGS_SETTINGS_H
 
 #include "base/message.h"
-#include "daemon/core/vocabulary.h"
+#include "daemon/core/types/vocabulary.h"
 
 #define SETTINGS_MIN_BUDGET (UINT64_C(16) << 10)
 #define SETTINGS_MAX_BUDGET (UINT64_C(128) << 30)

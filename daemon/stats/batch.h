@@ -3,7 +3,7 @@
 #ifndef STREAMD_STATS_BATCH_H
 #define STREAMD_STATS_BATCH_H
 
-#include "daemon/core/vocabulary.h"
+#include "daemon/core/types/vocabulary.h"
 
 /* Uses that name no context while none is active count here. */
 #define NO_CONTEXT_NAME "(none)"

@@ -3,7 +3,7 @@
 #ifndef STREAMD_STATS_PROFILES_H
 #define STREAMD_STATS_PROFILES_H
 
-#include "daemon/core/profile.h"
+#include "daemon/core/types/profile.h"
 #include "daemon/stats/store.h"
 
 #include <stdatomic.h>

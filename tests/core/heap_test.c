@@ -1,5 +1,5 @@
 /* The allocator against a model that is nothing but an owner for each unit of the heap. */
-#include "daemon/core/heap.h"
+#include "daemon/core/heap/heap.h"
 #include "tests/support/check.h"
 
 #include <criterion/criterion.h>

@@ -1,6 +1,6 @@
 /* The order of loads, and who gets room. */
 #include "base/memory.h"
-#include "daemon/core/profile.h"
+#include "daemon/core/types/profile.h"
 #include "schema/names.h"
 #include "tests/core/rig.h"
 
@@ -34,7 +34,7 @@ static void enter_level(unsigned count)
                                                {STREAMD_LATENCY_LOW, 10},
                                                1.0F / (float)(i + 1),
                                                .bytes = rig->files[i].bytes};
-    core_set_audience(rig->core, true);
+    core_set_game_connected(rig->core, true);
     core_enter(rig->core, name_id("level"));
     core_give_profile(rig->core, profile);
     while (!rig->job_count)

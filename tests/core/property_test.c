@@ -120,7 +120,7 @@ static void run_scenario(uint64_t seed, bool pins, core_counters_t *totals)
 {
     scenario_t it = {rig_create(BUDGET), seed, pins, {0}, 0};
     rig_t *rig = it.rig;
-    core_set_audience(rig->core, true);
+    core_set_game_connected(rig->core, true);
     for (unsigned i = 0; i < FILES; i++)
         rig->files[i] = (rig_file_t){2 * below(&it, i % 8 == 1 ? 400000
                                                     : i        ? 40000

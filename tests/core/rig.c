@@ -1,7 +1,7 @@
 #include "tests/core/rig.h"
 
 #include "base/memory.h"
-#include "daemon/core/table.h"
+#include "daemon/core/heap/table.h"
 #include "tests/support/check.h"
 #include "tests/support/scratch.h"
 

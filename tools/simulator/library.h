@@ -4,7 +4,7 @@
 #define STREAMD_SIMULATOR_LIBRARY_H
 
 #include "daemon/assets/assets.h"
-#include "daemon/core/profile.h"
+#include "daemon/core/types/profile.h"
 #include "tools/trace/catalog.h"
 
 typedef struct library library_t;

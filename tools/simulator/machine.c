@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "daemon/core/table.h"
+#include "daemon/core/heap/table.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -123,7 +123,7 @@ machine_t *machine_create(const machine_options_t *options, failure_t *failure)
         core_set_rules(machine->core, options->rules, options->rule_count);
         library_each_name(options->library, offer_to_rules, machine);
     }
-    core_set_audience(machine->core, true);
+    core_set_game_connected(machine->core, true);
     return machine;
 }
 

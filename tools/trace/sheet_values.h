@@ -3,7 +3,7 @@
 #ifndef STREAMD_TRACE_SHEET_VALUES_H
 #define STREAMD_TRACE_SHEET_VALUES_H
 
-#include "daemon/core/vocabulary.h"
+#include "daemon/core/types/vocabulary.h"
 #include "tools/trace/sheet.h"
 
 #include <stdio.h>

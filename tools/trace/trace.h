@@ -3,7 +3,7 @@
 #ifndef STREAMD_TRACE_TRACE_H
 #define STREAMD_TRACE_TRACE_H
 
-#include "daemon/core/vocabulary.h"
+#include "daemon/core/types/vocabulary.h"
 #include "schema/trace.h"
 #include "tools/trace/sheet.h"
 

@@ -49,7 +49,7 @@ game_t *game_open(games_t *games, const wire_hello_t *hello, os_handle_t handles
 
     LIST_INSERT_HEAD(&games->list, game, link);
     games->count++;
-    core_set_audience(games->core, games->usage.tracked_games > 0);
+    core_set_game_connected(games->core, games->usage.tracked_games > 0);
     return game;
 }
 
@@ -70,7 +70,7 @@ void game_close(game_t *game)
     LIST_REMOVE(game, link);
     games->count--;
     games->usage.tracked_games -= game->tracked;
-    core_set_audience(games->core, games->usage.tracked_games > 0);
+    core_set_game_connected(games->core, games->usage.tracked_games > 0);
     games->closed(games->user, game->tracked && !games->usage.tracked_games);
 
     shared_memory_close(&game->memory);

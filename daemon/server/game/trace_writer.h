@@ -6,7 +6,7 @@
 #define STREAMD_SERVER_GAME_TRACE_WRITER_H
 
 #include "base/message.h"
-#include "daemon/core/vocabulary.h"
+#include "daemon/core/types/vocabulary.h"
 #include "schema/trace.h"
 
 #include <uv.h>

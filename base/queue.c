@@ -1,0 +1,47 @@
+#include "base/queue.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+
+static void put_at(queue_t *queue, size_t place, queue_item_t item)
+{
+    queue->items[place] = item;
+    item.node->place = (uint32_t)place;
+}
+
+static void settle(queue_t *queue, size_t place, queue_item_t item)
+{
+    for (; place > 1 && item.key < queue->items[place / 2].key; place /= 2)
+        put_at(queue, place, queue->items[place / 2]);
+    for (size_t child; (child = 2 * place) <= queue->count; place = child) {
+        child += child < queue->count && queue->items[child + 1].key < queue->items[child].key;
+        if (queue->items[child].key >= item.key)
+            break;
+        put_at(queue, place, queue->items[child]);
+    }
+    put_at(queue, place, item);
+}
+
+void queue_put(queue_t *queue, queue_node_t *node, double key)
+{
+    if (!node->place)
+        RESERVE(queue->items, queue->capacity, queue->count + 2);
+    settle(queue, node->place ? node->place : ++queue->count, (queue_item_t){key, node});
+}
+
+void queue_remove(queue_t *queue, queue_node_t *node)
+{
+    if (!node->place)
+        return;
+    queue_item_t last = queue->items[queue->count--];
+    if (last.node != node)
+        settle(queue, node->place, last);
+    node->place = 0;
+}
+
+void queue_free(queue_t *queue)
+{
+    free(queue->items);
+    *queue = (queue_t){0};
+}

@@ -1,0 +1,43 @@
+/* A priority queue, lowest key first, whose items carry their own node and so can be re-keyed or
+ * removed in O(log n). A zeroed queue is empty and a zeroed node is in no queue. */
+#ifndef STREAMD_BASE_QUEUE_H
+#define STREAMD_BASE_QUEUE_H
+
+#include <math.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct queue_node {
+    uint32_t place; /* from 1 */
+} queue_node_t;
+
+typedef struct queue_item {
+    double key;
+    queue_node_t *node;
+} queue_item_t;
+
+typedef struct queue {
+    queue_item_t *items;
+    size_t count;
+    size_t capacity;
+} queue_t;
+
+/* Adds the node, or changes its key. */
+void queue_put(queue_t *queue, queue_node_t *node, double key);
+
+/* Does nothing to a node that is in no queue. */
+void queue_remove(queue_t *queue, queue_node_t *node);
+
+void queue_free(queue_t *queue);
+
+static inline queue_node_t *queue_first(const queue_t *queue)
+{
+    return queue->count ? queue->items[1].node : NULL;
+}
+
+static inline double queue_first_key(const queue_t *queue)
+{
+    return queue->count ? queue->items[1].key : INFINITY;
+}
+
+#endif

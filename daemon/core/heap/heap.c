@@ -1,0 +1,211 @@
+#include "daemon/core/heap/heap.h"
+
+#include <assert.h>
+#include <stddef.h>
+
+/* Once a window is known, the search for a better one is bounded, so that it stays short in a heap
+ * of any size. */
+#define WINDOW_SEARCH_EXTENTS 4096
+#define BEST_FIT_CANDIDATES 8
+
+static uint64_t gap_above(const extent_t *extent)
+{
+    return extent->above->offset - extent->offset - extent->bytes;
+}
+
+/* Four bins to each power of two. */
+static unsigned bin_of(uint64_t bytes)
+{
+    if (bytes < 4)
+        return (unsigned)bytes;
+    unsigned power = 63 - (unsigned)__builtin_clzll(bytes);
+    unsigned bin = 4 * power + (unsigned)(bytes >> (power - 2) & 3);
+    return bin < HEAP_BINS ? bin : HEAP_BINS - 1;
+}
+
+static void refile(heap_t *heap, extent_t *extent)
+{
+    if (extent->filed)
+        LIST_REMOVE(extent, hole);
+    extent->filed = extent != heap->last_low && gap_above(extent);
+    if (extent->filed)
+        LIST_INSERT_HEAD(&heap->holes[extent->end][bin_of(gap_above(extent))], extent, hole);
+}
+
+static void count_in_zones(heap_t *heap, const extent_t *extent, bool add)
+{
+    uint64_t end = extent->offset + extent->bytes;
+    for (uint64_t from = extent->offset, to; from < end; from = to) {
+        uint64_t zone = from >> heap->zone_shift;
+        to = (zone + 1) << heap->zone_shift;
+        uint32_t bytes = (uint32_t)((to < end ? to : end) - from);
+        heap->zones[zone][extent->end] += add ? bytes : -bytes;
+    }
+}
+
+void heap_init(heap_t *heap, uint64_t bytes)
+{
+    *heap = (heap_t){.last_low = &heap->bottom, .free_bytes = bytes};
+    heap->bottom = (extent_t){.above = &heap->top, .end = HEAP_LOW};
+    heap->top = (extent_t){.below = &heap->bottom, .offset = bytes, .end = HEAP_HIGH};
+    while (bytes > (uint64_t)HEAP_ZONES << heap->zone_shift)
+        heap->zone_shift++;
+}
+
+static extent_t *find_hole(heap_t *heap, uint64_t bytes, heap_end_t end)
+{
+    extent_t *best = NULL;
+    for (unsigned bin = bin_of(bytes); !best && bin < HEAP_BINS; bin++) {
+        unsigned fitting = 0;
+        for (extent_t *each = LIST_FIRST(&heap->holes[end][bin]);
+             each && fitting < BEST_FIT_CANDIDATES; each = LIST_NEXT(each, hole)) {
+            if (gap_above(each) == bytes)
+                return each;
+            if (gap_above(each) < bytes)
+                continue;
+            fitting++;
+            if (!best || gap_above(each) < gap_above(best))
+                best = each;
+        }
+    }
+    return best;
+}
+
+static extent_t *find_gap(heap_t *heap, uint64_t bytes, heap_end_t end)
+{
+    extent_t *below = find_hole(heap, bytes, end);
+    if (!below && gap_above(heap->last_low) >= bytes)
+        below = heap->last_low;
+    return below ? below : find_hole(heap, bytes, end == HEAP_LOW ? HEAP_HIGH : HEAP_LOW);
+}
+
+bool heap_has_gap(heap_t *heap, uint64_t bytes)
+{
+    return find_gap(heap, bytes, HEAP_LOW) != NULL;
+}
+
+bool heap_place(heap_t *heap, extent_t *extent, uint64_t bytes, heap_end_t end)
+{
+    assert(bytes > 0);
+    extent_t *below = find_gap(heap, bytes, end);
+    if (!below)
+        return false;
+    bool in_middle = below == heap->last_low;
+    extent->end = in_middle ? (uint8_t)end : below->end;
+    extent->offset =
+        extent->end == HEAP_LOW ? below->offset + below->bytes : below->above->offset - bytes;
+    extent->bytes = bytes;
+    extent->filed = false;
+    extent->below = below;
+    extent->above = below->above;
+    below->above = extent->above->below = extent;
+    if (in_middle && end == HEAP_LOW)
+        heap->last_low = extent;
+    heap->free_bytes -= bytes;
+    count_in_zones(heap, extent, true);
+    refile(heap, below);
+    refile(heap, extent);
+    return true;
+}
+
+void heap_remove(heap_t *heap, extent_t *extent)
+{
+    if (extent->filed)
+        LIST_REMOVE(extent, hole);
+    extent->below->above = extent->above;
+    extent->above->below = extent->below;
+    if (heap->last_low == extent)
+        heap->last_low = extent->below;
+    heap->free_bytes += extent->bytes;
+    count_in_zones(heap, extent, false);
+    refile(heap, extent->below);
+}
+
+void heap_reshape(heap_t *heap, extent_t *extent, uint64_t offset, uint64_t bytes)
+{
+    assert(offset >= extent->below->offset + extent->below->bytes);
+    assert(offset + bytes <= extent->above->offset);
+    heap->free_bytes += extent->bytes - bytes;
+    count_in_zones(heap, extent, false);
+    extent->offset = offset;
+    extent->bytes = bytes;
+    count_in_zones(heap, extent, true);
+    refile(heap, extent->below);
+    refile(heap, extent);
+}
+
+uint64_t heap_slid_offset(const extent_t *extent)
+{
+    return extent->end == HEAP_LOW ? extent->offset - gap_above(extent->below)
+                                   : extent->offset + gap_above(extent);
+}
+
+bool heap_find_window(heap_t *heap, uint64_t bytes, heap_window_t *window)
+{
+    uint64_t best_cost = UINT64_MAX;
+    uint64_t gaps = 0;
+    uint64_t cost = 0;
+    unsigned looks_left = WINDOW_SEARCH_EXTENTS;
+    extent_t *after = &heap->bottom;
+    for (extent_t *last = after; last != &heap->top && looks_left; last = last->above) {
+        if (last->fixed) {
+            after = last;
+            gaps = cost = 0;
+        }
+        cost += last == after ? 0 : last->bytes;
+        gaps += gap_above(last);
+        while (after != last && gaps - gap_above(after) >= bytes) {
+            gaps -= gap_above(after);
+            after = after->above;
+            cost -= after->bytes;
+        }
+        if (gaps >= bytes && cost < best_cost) {
+            best_cost = cost;
+            *window = (heap_window_t){after, last};
+        }
+        looks_left -= best_cost != UINT64_MAX;
+    }
+    return best_cost != UINT64_MAX;
+}
+
+extent_t *heap_window_next(heap_window_t *window)
+{
+    if (window->after == window->last)
+        return NULL;
+    if (window->after->above->end == HEAP_LOW)
+        return window->after = window->after->above;
+    window->last = window->last->below;
+    return window->last->above;
+}
+
+heap_window_t heap_whole_window(heap_t *heap)
+{
+    return (heap_window_t){&heap->bottom, heap->top.below};
+}
+
+bool heap_is_compact(const heap_t *heap)
+{
+    return gap_above(heap->last_low) == heap->free_bytes;
+}
+
+bool heap_check(const heap_t *heap)
+{
+    uint64_t free_bytes = 0;
+    size_t holes = 0;
+    heap_end_t end = HEAP_LOW;
+    for (const extent_t *each = &heap->bottom; each != &heap->top; each = each->above) {
+        if (each->above->below != each || each->offset + each->bytes > each->above->offset ||
+            each->end != end || each->filed != (each != heap->last_low && gap_above(each)))
+            return false;
+        free_bytes += gap_above(each);
+        holes += each->filed;
+        end = each == heap->last_low ? HEAP_HIGH : end;
+    }
+    for (unsigned side = 0; side < 2; side++)
+        for (unsigned bin = 0; bin < HEAP_BINS; bin++)
+            for (const extent_t *each = LIST_FIRST(&heap->holes[side][bin]); each;
+                 each = LIST_NEXT(each, hole), holes--)
+                if (each->end != side || bin_of(gap_above(each)) != bin)
+                    return false;
+    return end == HEAP_HIGH && free_bytes == heap->free_bytes && holes == 0;
+}

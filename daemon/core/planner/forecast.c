@@ -1,0 +1,215 @@
+#include "daemon/core/planner/forecast.h"
+
+/* What each source counts for in the rate. The run so far is counted over three spans: bursts
+ * matter for what is worth keeping whole, and a single use long ago is reason enough to keep a
+ * head. */
+#define LEARNED_SHARE 0.5
+#define WHOLE_RUN_SHARE 0.15
+#define LATELY_SHARE 0.25
+#define JUST_NOW_SHARE 0.25
+#define LATELY_S 60.0
+#define JUST_NOW_S 6.0
+#define WARM_UP_S 20.0
+
+#define SIBLING_SHARE 0.2
+#define RULE_RATE (1.0 / 1800)
+/* How much the time of a first use varies. */
+#define FIRST_USE_SPREAD_S 4.0
+
+#define PATH_STEPS 6
+#define PATH_STEP_S 0.75F
+#define FAR_AWAY_FACTOR 0.5F
+#define MOST_LOCAL 32.0F
+#define VIEWER_SAMPLE_US 200000
+
+void forecast_resolve_latency(const planner_t *planner, asset_t *asset)
+{
+    const forecast_t *forecast = forecast_of(asset);
+    bool like_sibling = !forecast->rule_latency && forecast->sibling;
+    streamd_latency level = like_sibling ? STREAMD_LATENCY_LOW : forecast->rule_latency;
+    asset->latency = !forecast->rule_latency && forecast->latency.level
+                         ? forecast->latency
+                         : latency_resolve(&planner->env->latencies, level, 0);
+}
+
+void forecast_note_latency(const planner_t *planner, asset_t *asset, latency_t latency)
+{
+    if (!latency.level)
+        return;
+    /* A stored class means today's setting for it, unless the game asked for less. */
+    uint32_t setting = latency_resolve(&planner->env->latencies, latency.level, 0).ms;
+    if (!latency.ms || (latency.ms > setting && latency.level == STREAMD_LATENCY_LOW))
+        latency.ms = setting;
+    latency_t *strictest = &forecast_of(asset)->latency;
+    if (strictest->level && latency.ms >= strictest->ms)
+        return;
+    *strictest = latency;
+    forecast_resolve_latency(planner, asset);
+}
+
+static double seconds_since(const planner_t *planner, int64_t when_us)
+{
+    return (double)(planner->env->now_us - when_us) * 1e-6;
+}
+
+void forecast_count_uses(planner_t *planner, asset_t *asset, uint32_t count)
+{
+    forecast_t *forecast = forecast_of(asset);
+    double idle_s = seconds_since(planner, forecast->last_use_us);
+    if (idle_s > 0) {
+        forecast->lately *= (float)exp(-idle_s / LATELY_S);
+        forecast->just_now *= (float)exp(-idle_s / JUST_NOW_S);
+    }
+    forecast->lately += (float)count;
+    forecast->just_now += (float)count;
+    forecast->uses = (uint32_t)min_u64((uint64_t)forecast->uses + count, UINT32_MAX);
+    if (!planner->env->counters.uses)
+        planner->began_us = planner->env->now_us;
+    planner->env->counters.uses += count;
+    forecast->last_use_us = planner->last_use_us = planner->env->now_us;
+}
+
+static double run_rate(const planner_t *planner, const forecast_t *forecast)
+{
+    if (!forecast->uses)
+        return 0;
+    double run_s = seconds_since(planner, planner->began_us) + WARM_UP_S;
+    double idle_s = seconds_since(planner, forecast->last_use_us);
+    return WHOLE_RUN_SHARE * forecast->uses / run_s +
+           LATELY_SHARE * forecast->lately * exp(-idle_s / LATELY_S) / fmin(LATELY_S, run_s) +
+           JUST_NOW_SHARE * forecast->just_now * exp(-idle_s / JUST_NOW_S) / JUST_NOW_S;
+}
+
+void forecast_set_viewer(planner_t *planner, const float position[3])
+{
+    viewer_t *viewer = &planner->viewer;
+    int64_t elapsed_us = planner->env->now_us - viewer->sampled_us;
+    bool sample = !viewer->known || elapsed_us >= VIEWER_SAMPLE_US;
+    for (int i = 0; i < 3; i++) {
+        viewer->position[i] = position[i];
+        if (!sample)
+            continue;
+        float moved = viewer->known ? position[i] - viewer->sampled[i] : 0;
+        float velocity = viewer->known ? moved / ((float)elapsed_us * 1e-6F) : 0;
+        viewer->velocity[i] = viewer->known ? (viewer->velocity[i] + velocity) / 2 : 0;
+        viewer->sampled[i] = position[i];
+    }
+    viewer->sampled_us = sample ? planner->env->now_us : viewer->sampled_us;
+    viewer->known = true;
+}
+
+static float length_of(float x, float y, float z)
+{
+    return sqrtf(x * x + y * y + z * z);
+}
+
+static float radius_of(const streamd_box *box)
+{
+    return length_of(box->max[0] - box->min[0], box->max[1] - box->min[1],
+                     box->max[2] - box->min[2]) /
+           2;
+}
+
+/* The least distance from the viewer's path to the box, and the time until the viewer is there. */
+static float approach(const viewer_t *viewer, const streamd_box *box, float *when_s)
+{
+    float least = INFINITY;
+    for (int step = 0; step < PATH_STEPS && least > 0; step++) {
+        float apart[3];
+        for (int i = 0; i < 3; i++) {
+            float at = viewer->position[i] + viewer->velocity[i] * PATH_STEP_S * (float)step;
+            apart[i] = at < box->min[i]   ? box->min[i] - at
+                       : at > box->max[i] ? at - box->max[i]
+                                          : 0;
+        }
+        float distance = length_of(apart[0], apart[1], apart[2]);
+        if (distance >= least)
+            break;
+        least = distance;
+        *when_s = PATH_STEP_S * (float)step;
+    }
+    return least;
+}
+
+/* An asset used in a small part of its context is used there all the more often. Distances are
+ * relative to the box and the context, so the game's units do not matter. */
+static double weigh_by_place(const planner_t *planner, const linked_profile_t *statistics,
+                             const profile_asset_t *row, prediction_t *prediction)
+{
+    const viewer_t *viewer = &planner->viewer;
+    if (!row->has_box || !viewer->known || (planner->features_off & FEATURE_SPACE))
+        return 1;
+    float context_radius = radius_of(&statistics->bounds);
+    float radius = radius_of(&row->box) + context_radius / 256;
+    float locality = fminf(context_radius / radius, MOST_LOCAL);
+    if (!(locality > 2))
+        return 1;
+    float when_s = 0;
+    float apart = approach(viewer, &row->box, &when_s) / radius;
+    float closeness = 1 / (1 + 4 * apart * apart);
+    if (closeness > 0.5F) {
+        prediction->nearby = true;
+        prediction->need_s = fmin(prediction->need_s, when_s + apart);
+    }
+    return FAR_AWAY_FACTOR / locality * 2 + closeness * locality;
+}
+
+static double learned_rate(const planner_t *planner, const asset_t *asset, const row_link_t *link,
+                           prediction_t *prediction)
+{
+    const linked_profile_t *statistics = link->statistics;
+    const context_t *context = statistics->context;
+    const profile_asset_t *row = &statistics->profile->assets[link - statistics->rows];
+    double rate = row->rate;
+    if (!context->id)
+        return rate;
+    if (context->entries) {
+        prediction->context_rate += rate;
+        prediction->entered_us =
+            (int64_t)max_u64((uint64_t)prediction->entered_us, (uint64_t)context->entered_us);
+    }
+    const forecast_t *forecast = forecast_of(asset);
+    bool used = context->entries && forecast->uses && forecast->last_use_us >= context->entered_us;
+    double due_s = row->first_use_s + context->lead_s;
+    if (!used && !(planner->features_off & FEATURE_ORDER)) {
+        rate = fmax(rate, row->visit_share / (4 * fabs(due_s) + FIRST_USE_SPREAD_S));
+        if (due_s > -FIRST_USE_SPREAD_S && row->visit_share >= 0.5F)
+            prediction->need_s = fmin(prediction->need_s, fmax(due_s, 0));
+    }
+    return context->entries ? rate * weigh_by_place(planner, statistics, row, prediction) : rate;
+}
+
+static void add_source(prediction_t *prediction, double *largest, double rate, plan_reason_t reason)
+{
+    prediction->rate += rate;
+    if (rate > *largest) {
+        *largest = rate;
+        prediction->reason = reason;
+    }
+}
+
+prediction_t forecast_predict(const planner_t *planner, const asset_t *asset)
+{
+    const forecast_t *forecast = forecast_of(asset);
+    prediction_t prediction = {.need_s = INFINITY, .reason = REASON_RULE};
+    double largest = 0;
+    for (const row_link_t *each = forecast->rows; each; each = each->next) {
+        const context_t *context = each->statistics->context;
+        if (!context || context->weight <= 0)
+            continue;
+        double rate =
+            LEARNED_SHARE * context->weight * learned_rate(planner, asset, each, &prediction);
+        add_source(&prediction, &largest, rate,
+                   context->id ? REASON_NEXT_CONTEXT : REASON_ALL_CONTEXTS);
+    }
+    add_source(&prediction, &largest, run_rate(planner, forecast), REASON_THIS_RUN);
+    if (prediction.context_rate > 0)
+        prediction.reason = REASON_THIS_CONTEXT;
+    else if (forecast->sibling && !forecast->uses)
+        add_source(&prediction, &largest,
+                   SIBLING_SHARE * fmin(forecast_of(forecast->sibling)->rate, 0.05),
+                   REASON_SIBLING);
+    if (forecast->rule_latency == STREAMD_LATENCY_LOW && prediction.rate < RULE_RATE)
+        add_source(&prediction, &largest, RULE_RATE, REASON_RULE);
+    return prediction;
+}

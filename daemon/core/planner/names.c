@@ -1,0 +1,111 @@
+#include "daemon/core/planner/names.h"
+
+#include "daemon/core/planner/forecast.h"
+#include "daemon/core/planner/worth.h"
+#include "daemon/core/scheduler/holds.h"
+#include "schema/names.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define WORTH_A_PASS 4096
+#define ASSETS_PER_CALL 1024
+
+asset_t *names_add(planner_t *planner, const char *name, streamd_status *status)
+{
+    uint64_t id = name_id(name);
+    asset_t *asset = id_map_find(&planner->assets, id);
+    *status = STREAMD_OK;
+    if (asset && names_equal(asset->stored.name, name))
+        return asset;
+    size_t bytes = strlen(name) + 1;
+    if (asset || planner->assets.count >= CORE_MAX_ASSETS ||
+        planner->name_bytes + bytes > CORE_MAX_NAME_BYTES) {
+        *status = asset ? STREAMD_ERROR_ID_CLASH : STREAMD_ERROR_TOO_MANY_NAMES;
+        return NULL;
+    }
+    planner->name_bytes += bytes;
+    forecast_t *forecast = memory_zeroed(1, sizeof *forecast + bytes);
+    asset = &forecast->asset;
+    asset->stored = (stored_asset_t){id, .name = memcpy(forecast->name, name, bytes)};
+    id_map_add(&planner->assets, asset);
+    planner->all.next += planner->all.next == planner->all.count;
+    asset_list_add(&planner->all, asset);
+    names_apply_rules(planner, asset);
+    if (forecast->rule_latency || forecast->rule_residency)
+        worth_rank(planner, asset);
+    return asset;
+}
+
+void names_apply_rules(planner_t *planner, asset_t *asset)
+{
+    rule_t applied = rules_apply(planner->rules, planner->rule_count, asset->stored.name);
+    forecast_of(asset)->rule_latency = applied.latency;
+    forecast_of(asset)->rule_residency = applied.residency;
+    forecast_resolve_latency(planner, asset);
+}
+
+static bool is_only_a_name(const asset_t *asset)
+{
+    const forecast_t *forecast = forecast_of(asset);
+    rule_t rule = {NULL, forecast->rule_latency, forecast->rule_residency};
+    return !forecast->keepers && !content_next(&asset->stored, NULL) && !asset->opening &&
+           LIST_EMPTY(&asset->unopened) && !forecast->rows && !forecast->sibling &&
+           !forecast->siblings_sought && (!rule_expects(rule) || asset->failure != STREAMD_OK);
+}
+
+static void forget(planner_t *planner, asset_t *asset)
+{
+    /* Ranked as missing, it leaves the rankings and the queues; as swept, it joins no list. */
+    asset->failure = STREAMD_ERROR_NOT_FOUND;
+    forecast_of(asset)->swept = true;
+    worth_rank(planner, asset);
+    planner->name_bytes -= strlen(asset->stored.name) + 1;
+    free(id_map_remove(&planner->assets, asset->stored.id));
+}
+
+/* Goes down a list from `*left`, which a removal does not disturb. */
+static void thin_out(planner_t *planner, asset_list_t *list, size_t *left)
+{
+    bool is_swept_list = list == &planner->swept;
+    *left = min_u64(*left, list->count);
+    for (size_t looked = 0; *left && looked < ASSETS_PER_CALL; looked++) {
+        asset_t *asset = list->items[--*left];
+        if (!is_only_a_name(asset) || forecast_of(asset)->swept != is_swept_list)
+            continue;
+        list->items[*left] = list->items[--list->count];
+        if (is_swept_list)
+            forecast_of(asset)->swept = false;
+        else
+            forget(planner, asset);
+    }
+}
+
+bool names_forget(planner_t *planner)
+{
+    forgetting_t *pass = &planner->forgetting;
+    if (pass->dropped >= WORTH_A_PASS)
+        *pass = (forgetting_t){0, planner->swept.count, planner->all.count};
+    if (!pass->all_left || planner->all.next < planner->all.count)
+        return false;
+    if (pass->swept_left)
+        thin_out(planner, &planner->swept, &pass->swept_left);
+    else
+        thin_out(planner, &planner->all, &pass->all_left);
+    planner->all.next = planner->all.count;
+    return true;
+}
+
+void names_free(planner_t *planner)
+{
+    for (size_t i = 0; i < planner->all.count; i++) {
+        asset_t *asset = planner->all.items[i];
+        if (forecast_of(asset)->rule_hold)
+            hold_close(planner->scheduler, forecast_of(asset)->rule_hold);
+    }
+    for (size_t i = 0; i < planner->all.count; i++)
+        content_destroy_all(planner->storage, &planner->all.items[i]->stored);
+    id_map_clear(&planner->assets, free);
+    free(planner->all.items);
+    free(planner->swept.items);
+}

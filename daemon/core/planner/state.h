@@ -1,0 +1,175 @@
+/* The planner layer gives every asset a worth, by which blocks are evicted, and loads ahead what is
+ * worth its room: the list. No call takes time in proportion to the number of assets. */
+#ifndef STREAMD_CORE_PLANNER_STATE_H
+#define STREAMD_CORE_PLANNER_STATE_H
+
+#include "base/id_map.h"
+#include "daemon/core/planner/ranking.h"
+#include "daemon/core/scheduler/state.h"
+#include "daemon/core/types/plan.h"
+#include "daemon/core/types/profile.h"
+
+/* The worth of what a rule keeps resident. */
+#define WORTH_ALWAYS 1e12
+
+/* The list's order is tier, then time of need in tenths of a second, then rate. */
+enum {
+    TIER_ALWAYS,
+    TIER_LOW,
+    TIER_OTHER,
+    TIER_CACHE
+};
+#define TIER_STEP 1e6
+
+/* Bytes and loads that a list has, and still lacks. */
+typedef struct list_share {
+    uint64_t bytes;
+    uint64_t missing_bytes;
+    uint64_t missing_loads;
+} list_share_t;
+
+/* One row of a profile, linked to its asset. */
+typedef struct row_link {
+    struct row_link *next; /* of the same asset */
+    struct linked_profile *statistics;
+    asset_t *asset;
+    list_share_t share;
+} row_link_t;
+
+/* A profile in use. Its rows are linked to their assets, ranked and unlinked a slice at a time. */
+typedef struct linked_profile {
+    profile_t *profile;
+    row_link_t *rows; /* parallel to profile->assets */
+    size_t linked;
+    struct context *context; /* NULL once it is being unlinked */
+    size_t ranked;
+    unsigned passes; /* of ranking still to do */
+    bool busy;
+    TAILQ_ENTRY(linked_profile) link;
+    streamd_box bounds;
+    list_share_t share;
+} linked_profile_t;
+
+typedef struct context {
+    uint64_t id; /* zero for all contexts together */
+    linked_profile_t *statistics;
+    int64_t requested_us;
+    bool requested;
+    uint32_t entries;
+    int64_t entered_us;
+    int64_t hint_due_us; /* zero for no hint */
+    float weight;        /* how much its statistics count now; it is live if they do */
+    float ranked_weight;
+    float next_weight;
+    float lead_s; /* until it is entered; negative after that */
+    TAILQ_ENTRY(context) link;
+} context_t;
+
+/* An asset, with the planner's part of it. */
+typedef struct forecast {
+    asset_t asset;
+    uint32_t keepers;
+    row_link_t *rows;
+    asset_t *sibling; /* the one that was heard, if this one is only expected */
+    uint64_t bytes;   /* as last known; zero if never */
+    uint32_t byte_rate;
+    latency_t latency; /* the strictest that games have asked for */
+    streamd_latency rule_latency;
+    residency_t rule_residency;
+
+    uint32_t uses; /* in this run, in all and fading at two speeds */
+    float lately;
+    float just_now;
+    int64_t last_use_us;
+
+    float rate;
+    ranked_t head;
+    ranked_t body;
+    plan_form_t form;
+    queue_node_t wanted;
+    queue_node_t unprepared;
+    int64_t ranked_us;
+    int64_t evicted_us;
+    bool urgent;             /* its head, or all of it if it has none, is worth loading again */
+    bool displaced;          /* evicted since its context was entered */
+    plan_form_t paused_form; /* it found no room in this form, and is not tried again for a while */
+    int64_t paused_until_us;
+    bool lacking;       /* its form is not met yet */
+    bool under_way;     /* the device is at it, so it goes next */
+    bool wanted_by_use; /* it was a use that put it in the list, and it is not loaded yet */
+    bool swept;
+    bool siblings_sought;
+    hold_t *rule_hold; /* what keeps it always resident */
+    char name[];
+} forecast_t;
+
+typedef struct viewer {
+    bool known;
+    float position[3];
+    float velocity[3];
+    float sampled[3];
+    int64_t sampled_us;
+} viewer_t;
+
+typedef struct asset_list {
+    asset_t **items;
+    size_t count;
+    size_t capacity;
+    size_t next; /* for a pass over it */
+} asset_list_t;
+
+typedef struct forgetting {
+    size_t dropped; /* assets with no content, since the last pass began */
+    size_t swept_left;
+    size_t all_left;
+} forgetting_t;
+
+typedef struct planner {
+    environment_t *env;
+    storage_t *storage;
+    scheduler_t *scheduler;
+    unsigned features_off;
+    int64_t began_us; /* the first use */
+    int64_t last_use_us;
+    viewer_t viewer;
+    rule_t *rules;
+    size_t rule_count;
+
+    id_map_t contexts;
+    TAILQ_HEAD(context_list, context) by_age; /* live ones first, then the most recently live */
+    TAILQ_HEAD(, linked_profile) busy_profiles;
+    size_t profile_rows;
+    bool contexts_changed;
+
+    id_map_t assets;
+    size_t name_bytes;
+    forgetting_t forgetting;
+    asset_list_t all;
+    asset_list_t swept; /* assets whose worth changes with time */
+    int64_t next_sweep_us;
+    ranking_t everything;
+    ranking_t heads;
+    double list_s; /* the time that the whole list takes to load */
+    queue_t wanted;
+    queue_t unprepared;
+    double gdsf_floor;
+} planner_t;
+
+static inline forecast_t *forecast_of(const asset_t *asset)
+{
+    return CONTAINER_OF(asset, forecast_t, asset);
+}
+
+/* The current content in the variant that is worth keeping, or NULL. */
+static inline content_t *kept_content(const asset_t *asset)
+{
+    return content_for(&asset->stored, asset->stored.variant);
+}
+
+static inline void asset_list_add(asset_list_t *list, asset_t *asset)
+{
+    RESERVE(list->items, list->capacity, list->count + 1);
+    list->items[list->count++] = asset;
+}
+
+#endif

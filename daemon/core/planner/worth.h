@@ -1,0 +1,19 @@
+/* What an asset is worth in the heap, and its place in the list. */
+#ifndef STREAMD_CORE_WORTH_H
+#define STREAMD_CORE_WORTH_H
+
+#include "daemon/core/planner/state.h"
+
+/* Works both out anew. */
+void worth_rank(planner_t *planner, asset_t *asset);
+
+/* The same, after a job for the asset. What the planner has begun to load stays at the front. */
+void worth_note_loaded(planner_t *planner, asset_t *asset, bool planned);
+
+/* Finds the least worth that still gets room. */
+void worth_cut_list(planner_t *planner);
+
+/* Describes an asset of the list, which it has reached in this form. */
+plan_entry_t worth_describe(const planner_t *planner, const asset_t *asset, plan_form_t form);
+
+#endif

@@ -1,0 +1,377 @@
+#include "daemon/core/scheduler/holds.h"
+
+#include "daemon/core/scheduler/pacing.h"
+#include "daemon/core/storage/eviction.h"
+
+#include <stdlib.h>
+
+/* A release rings no doorbell, so the host must look for one while holds wait for room. */
+#define ROOM_POLL_US 2000
+#define URGENT_RESERVE_SHARE 64
+#define LARGEST_URGENT_RESERVE (256U << 10)
+
+static void report_late(scheduler_t *scheduler, hold_t *hold, late_cause_t cause)
+{
+    if (hold->late)
+        return;
+    hold->late = true;
+    scheduler->env->counters.late[cause]++;
+    if (scheduler->env->host.report_late)
+        scheduler->env->host.report_late(scheduler->env->host.user, hold->token, cause);
+}
+
+static bool has_first_bytes(const scheduler_t *scheduler, const hold_t *hold)
+{
+    const content_t *content = hold->content;
+    if (!content_is_published(content))
+        return false;
+    if (content->whole || !hold->is_cursor)
+        return content->whole;
+    uint32_t block = pacing_path(scheduler, hold).window[0];
+    return block == TABLE_NONE || block_is_ready(content->blocks[block]);
+}
+
+void hold_check_deadline(scheduler_t *scheduler, hold_t *hold)
+{
+    if (!hold->waiting)
+        return;
+    if (scheduler->env->now_us > hold->deadline_us)
+        report_late(scheduler, hold,
+                    hold->state == HOLD_AWAITING_ROOM ? LATE_NO_ROOM : hold->cause);
+    hold->waiting = !has_first_bytes(scheduler, hold);
+}
+
+/* A large block that nobody waits for any more is not read to its end. */
+static void cancel_unwanted(scheduler_t *scheduler, content_t *content)
+{
+    block_t *block = content->present_count ? content->blocks[0] : NULL;
+    if (LIST_EMPTY(&content->holds) && block && block_is_absent(block) &&
+        !(scheduler->game_connected && asset_of(content)->planned))
+        eviction_discard(scheduler->storage, block);
+}
+
+/* Takes the hold out of every list and count. Its content is left for the caller to tidy. */
+static content_t *detach(scheduler_t *scheduler, hold_t *hold)
+{
+    content_t *content = hold->content;
+    if (hold->state == HOLD_REFUSED)
+        return NULL;
+    LIST_REMOVE(hold, link);
+    queue_remove(&scheduler->reviews, &hold->review);
+    queue_remove(hold->state == HOLD_AWAITING_ROOM ? &scheduler->room_queue : &scheduler->demands,
+                 &hold->demand);
+    if (hold->state == HOLD_ADMITTED) {
+        *(hold->is_cursor ? &content->cursors : &content->references) -= 1;
+        if (!content->cursors)
+            queue_remove(&scheduler->unprepared, &content->unprepared);
+        content_account(scheduler->storage, content);
+    }
+    hold->content = NULL;
+    hold->state = HOLD_REFUSED;
+    if (content) {
+        cancel_unwanted(scheduler, content);
+        content_rank(scheduler->storage, content);
+    }
+    return content;
+}
+
+static void refuse_detached(scheduler_t *scheduler, hold_t *hold, streamd_status status)
+{
+    bool for_room = status == STREAMD_ERROR_NO_ROOM || status == STREAMD_ERROR_TOO_LARGE;
+    scheduler->env->counters.refusals++;
+    report_late(scheduler, hold, for_room ? LATE_NO_ROOM : LATE_MISSING_FILE);
+    scheduler->env->host.refuse(scheduler->env->host.user, hold->token, status);
+}
+
+void hold_refuse(scheduler_t *scheduler, hold_t *hold, streamd_status status)
+{
+    content_t *content = detach(scheduler, hold);
+    refuse_detached(scheduler, hold, status);
+    if (content)
+        content_tidy(scheduler->storage, content);
+}
+
+static bool has_room_for(scheduler_t *scheduler, const hold_t *hold)
+{
+    const content_t *content = hold->content;
+    uint64_t holding =
+        content_holding(scheduler->storage, content, content->references + !hold->is_cursor,
+                        content->cursors + hold->is_cursor);
+    if (holding <= content->promised)
+        return true;
+    bool urgent = hold->latency.level == STREAMD_LATENCY_LOW;
+    uint64_t reserve =
+        min_u64(scheduler->storage->budget / URGENT_RESERVE_SHARE, LARGEST_URGENT_RESERVE);
+    uint64_t limit = scheduler->storage->budget -
+                     (urgent || scheduler->storage->held == content->held ? 0 : reserve);
+    return scheduler->storage->held + holding - content->held <= limit &&
+           content_make_promisable(scheduler->storage, holding - content->promised);
+}
+
+static bool try_admit(scheduler_t *scheduler, hold_t *hold)
+{
+    content_t *content = hold->content;
+    /* Only a cursor's share depends on how the asset is cut. */
+    if (hold->is_cursor && !content_is_published(content)) {
+        if (!content_is_current(content))
+            return false;
+        pacing_publish(scheduler, content);
+    }
+    if (!has_room_for(scheduler, hold)) {
+        content_tidy(scheduler->storage, content);
+        return false;
+    }
+    pacing_publish(scheduler, content);
+    queue_remove(&scheduler->room_queue, &hold->demand);
+    hold->state = HOLD_ADMITTED;
+    *(hold->is_cursor ? &content->cursors : &content->references) += 1;
+    content_account(scheduler->storage, content);
+    if (hold->is_cursor && !content->prepared)
+        queue_put(&scheduler->unprepared, &content->unprepared, (double)content->format.bytes);
+    content_offer_whole(scheduler->storage, content);
+    content_rank(scheduler->storage, content);
+    hold_review_soon(scheduler, hold);
+    return true;
+}
+
+static void attach(scheduler_t *scheduler, hold_t *hold, content_t *content)
+{
+    bool needs_all = !hold->is_cursor || !format_byte_rate(&content->format);
+    if (needs_all && !content->whole &&
+        content_room(scheduler->storage, content) > scheduler->storage->budget) {
+        refuse_detached(scheduler, hold, STREAMD_ERROR_TOO_LARGE);
+        return;
+    }
+    hold->content = content;
+    hold->state = HOLD_AWAITING_ROOM;
+    LIST_INSERT_HEAD(&content->holds, hold, link);
+    /* A client may already be using an asset that is flagged whole, so that cannot queue. */
+    if (content->whole && try_admit(scheduler, hold))
+        return;
+    /* Even one that is overdue waits a tick: the release that makes room for it may have come just
+     * after the host looked at that hold. */
+    queue_put(&scheduler->room_queue, &hold->demand,
+              fmax((double)hold->deadline_us, (double)scheduler->env->now_us));
+    scheduler->storage->room_changed = true;
+}
+
+static uint32_t bound_serial(const scheduler_t *scheduler, const hold_t *hold)
+{
+    return scheduler->env->host.bound_serial
+               ? scheduler->env->host.bound_serial(scheduler->env->host.user, hold->token)
+               : 0;
+}
+
+/* The content that the client has bound the hold to, or else the one that it will. */
+static content_t *find_bound_content(const scheduler_t *scheduler, const hold_t *hold)
+{
+    content_t *content = hold->asset->stored.retired;
+    uint32_t serial = content ? bound_serial(scheduler, hold) : 0;
+    while (content && (!content_is_published(content) || content->serial != serial))
+        content = content->older;
+    return content ? content : content_for(&hold->asset->stored, hold->variant);
+}
+
+static bool is_held_by_client(const content_t *content)
+{
+    const hold_t *hold = LIST_FIRST(&content->holds);
+    return hold && (!hold->is_internal || LIST_NEXT(hold, link));
+}
+
+static void retire(scheduler_t *scheduler, content_t *content)
+{
+    content_retire(scheduler->storage, content);
+    hold_t *hold = LIST_FIRST(&content->holds);
+    while (hold && !hold->is_internal)
+        hold = LIST_NEXT(hold, link);
+    if (hold)
+        detach(scheduler, hold);
+}
+
+/* Finds a detached hold its content, or has one opened. */
+static void route(scheduler_t *scheduler, hold_t *hold)
+{
+    asset_t *asset = hold->asset;
+    content_t *content = find_bound_content(scheduler, hold);
+    if (content && !kind_serves(content->format.kind, hold->kind)) {
+        if (is_held_by_client(content) || !content_is_current(content)) {
+            refuse_detached(scheduler, hold, STREAMD_ERROR_WRONG_KIND);
+            return;
+        }
+        retire(scheduler, content);
+        content_tidy(scheduler->storage, content);
+        content = NULL;
+    }
+    if (content) {
+        attach(scheduler, hold, content);
+        return;
+    }
+    hold->state = HOLD_UNOPENED;
+    LIST_INSERT_HEAD(&asset->unopened, hold, link);
+    hold_review_soon(scheduler, hold);
+}
+
+hold_t *hold_open(scheduler_t *scheduler, const core_hold_request_t *request, late_cause_t cause)
+{
+    hold_t *hold = NEW(hold_t);
+    hold->asset = request->asset;
+    hold->token = request->token;
+    hold->kind = request->kind;
+    hold->is_cursor = request->is_cursor;
+    hold->state = HOLD_REFUSED;
+    hold->late = request->untracked;
+    hold->latency = request->latency;
+    hold->deadline_us = (request->was_hit ? scheduler->env->now_us : request->since_us) +
+                        (int64_t)hold->latency.ms * 1000;
+    hold->cause = cause;
+    scheduler->hold_count++;
+    scheduler->env->counters.misses += !request->was_hit;
+    route(scheduler, hold);
+    /* The bytes may have come between the client's look and this call, and that is not late. Nor
+     * is a cursor that started on a head, and has already read ahead to its end. */
+    bool has_started = request->was_hit && request->is_cursor && !request->untracked;
+    hold->waiting = !has_started && !has_first_bytes(scheduler, hold);
+    if (hold->state != HOLD_REFUSED)
+        hold_review_soon(scheduler, hold);
+    return hold;
+}
+
+hold_t *hold_keep(scheduler_t *scheduler, content_t *content)
+{
+    hold_t *hold = NEW(hold_t);
+    *hold = (hold_t){asset_of(content), .is_internal = true, .late = true};
+    attach(scheduler, hold, content);
+    assert(hold->state == HOLD_ADMITTED);
+    return hold;
+}
+
+void hold_close(scheduler_t *scheduler, hold_t *hold)
+{
+    /* Releases are noticed some time after they happen, so this one cannot be judged late. */
+    scheduler->env->counters.cancelled_loads += hold->waiting && hold->state != HOLD_REFUSED;
+    content_t *content = detach(scheduler, hold);
+    if (content)
+        content_tidy(scheduler->storage, content);
+    scheduler->hold_count -= !hold->is_internal;
+    free(hold);
+}
+
+void hold_review(scheduler_t *scheduler, hold_t *hold)
+{
+    if (hold->state == HOLD_REFUSED)
+        return;
+    if (find_bound_content(scheduler, hold) == hold->content) {
+        hold_review_soon(scheduler, hold);
+        return;
+    }
+    content_t *left = detach(scheduler, hold);
+    if (left)
+        content_tidy(scheduler->storage, left);
+    route(scheduler, hold);
+}
+
+void hold_wait_again(scheduler_t *scheduler, hold_t *hold, int64_t since_us)
+{
+    hold->deadline_us = since_us + (int64_t)hold->latency.ms * 1000;
+    hold->waiting = !has_first_bytes(scheduler, hold);
+    hold_review(scheduler, hold);
+}
+
+void hold_ran_dry(scheduler_t *scheduler, hold_t *hold)
+{
+    report_late(scheduler, hold, hold->state == HOLD_ADMITTED ? LATE_DEVICE_BUSY : LATE_NO_ROOM);
+    hold_review(scheduler, hold);
+}
+
+void holds_admit_waiting(scheduler_t *scheduler)
+{
+    if (scheduler->storage->room_changed) {
+        queue_t *queue = &scheduler->room_queue;
+        queue_item_t *kept = NULL;
+        size_t count = 0, capacity = 0;
+        for (queue_node_t *first; (first = queue_first(queue));) {
+            queue_item_t item = {queue_first_key(queue), first};
+            queue_remove(queue, first);
+            if (try_admit(scheduler, CONTAINER_OF(first, hold_t, demand)))
+                continue;
+            RESERVE(kept, capacity, count + 1);
+            kept[count++] = item;
+        }
+        for (size_t i = 0; i < count; i++)
+            if (CONTAINER_OF(kept[i].node, hold_t, demand)->state == HOLD_AWAITING_ROOM)
+                queue_put(queue, kept[i].node, kept[i].key);
+        free(kept);
+        /* A flag that could not be withdrawn just now may be in a moment. */
+        scheduler->storage->room_changed =
+            count && scheduler->storage->promised > scheduler->storage->held;
+    }
+    while (queue_first_key(&scheduler->room_queue) < (double)scheduler->env->now_us)
+        hold_refuse(scheduler, CONTAINER_OF(queue_first(&scheduler->room_queue), hold_t, demand),
+                    STREAMD_ERROR_NO_ROOM);
+    if (scheduler->room_queue.count)
+        wake_by(scheduler->env, scheduler->env->now_us + ROOM_POLL_US);
+}
+
+void holds_note_opened(scheduler_t *scheduler, asset_t *asset, streamd_status status)
+{
+    /* Holds that want the file as another kind go last. They have it opened anew unless it is held,
+     * and two kinds would otherwise undo each other's opens for ever. */
+    hold_list_t served = LIST_HEAD_INITIALIZER(served), others = LIST_HEAD_INITIALIZER(others);
+    for (hold_t *hold; (hold = LIST_FIRST(&asset->unopened));) {
+        detach(scheduler, hold);
+        const content_t *content = content_for(&asset->stored, hold->variant);
+        bool fits = content && kind_serves(content->format.kind, hold->kind);
+        LIST_INSERT_HEAD(fits ? &served : &others, hold, link);
+    }
+    for (hold_t *hold; (hold = LIST_FIRST(LIST_EMPTY(&served) ? &others : &served));) {
+        LIST_REMOVE(hold, link);
+        if (status < 0 && status != STREAMD_ERROR_CHANGED && hold->kind == asset->kind)
+            refuse_detached(scheduler, hold, status);
+        else
+            route(scheduler, hold);
+    }
+}
+
+void holds_note_whole(scheduler_t *scheduler, content_t *content)
+{
+    hold_t *hold;
+    LIST_FOREACH (hold, &content->holds, link)
+        if (hold->state == HOLD_AWAITING_ROOM)
+            try_admit(scheduler, hold);
+}
+
+void holds_review_soon(scheduler_t *scheduler, content_t *content)
+{
+    hold_t *hold;
+    LIST_FOREACH (hold, &content->holds, link)
+        hold_review_soon(scheduler, hold);
+}
+
+void holds_note_loaded(scheduler_t *scheduler, content_t *content)
+{
+    content_offer_whole(scheduler->storage, content);
+    hold_t *hold;
+    LIST_FOREACH (hold, &content->holds, link)
+        hold_check_deadline(scheduler, hold);
+    holds_review_soon(scheduler, content);
+    cancel_unwanted(scheduler, content);
+    content_rank(scheduler->storage, content);
+}
+
+void holds_retire_content(scheduler_t *scheduler, content_t *content, streamd_status failure)
+{
+    if (content_is_current(content))
+        retire(scheduler, content);
+    for (hold_t *hold = LIST_FIRST(&content->holds), *next; hold; hold = next) {
+        next = LIST_NEXT(hold, link);
+        bool stays = find_bound_content(scheduler, hold) == content;
+        if (stays && (failure == STREAMD_OK || content->whole))
+            continue;
+        detach(scheduler, hold);
+        if (stays || (failure < 0 && failure != STREAMD_ERROR_CHANGED))
+            refuse_detached(scheduler, hold, failure);
+        else
+            route(scheduler, hold);
+    }
+    content_tidy(scheduler->storage, content);
+}

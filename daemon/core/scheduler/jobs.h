@@ -1,0 +1,40 @@
+/* Starts and finishes the device's jobs. Only a moment's work is handed out at a time, so a slow
+ * device never has a queue for an urgent miss to wait in. A job that takes far too long stops
+ * counting, and the others go on around it. */
+#ifndef STREAMD_CORE_JOBS_H
+#define STREAMD_CORE_JOBS_H
+
+#include "daemon/core/scheduler/state.h"
+
+#define RUN_ENDS (-1.0)
+
+/* Consecutive absent blocks to fill with one read. */
+typedef struct run {
+    content_t *content;
+    uint32_t first_block;
+    /* What may be evicted for a block, or RUN_ENDS. With none, every block is required. */
+    double (*worth)(const scheduler_t *scheduler, const void *user, uint32_t block);
+    const void *user;
+    uint64_t longest_bytes; /* a wish; zero for none */
+    bool planned;
+} run_t;
+
+bool jobs_have_room(const scheduler_t *scheduler);
+void jobs_note_stalls(scheduler_t *scheduler);
+
+/* Each is false if the job cannot start now. */
+bool jobs_start_read(scheduler_t *scheduler, const run_t *run);
+bool jobs_start_open(scheduler_t *scheduler, asset_t *asset, streamd_kind kind, variant_t variant,
+                     bool planned);
+
+/* One at a time: see `preparing`. */
+void jobs_start_prepare(scheduler_t *scheduler, content_t *content);
+
+/* What is playing goes into the cache whenever the device is idle, since the file may be
+ * overwritten before the cursor has got to its end. */
+void jobs_prepare_playing(scheduler_t *scheduler);
+
+/* Records a job's result in its asset or content. The caller tells the holds, and frees it. */
+void jobs_finish(scheduler_t *scheduler, running_job_t *job);
+
+#endif

@@ -1,0 +1,90 @@
+#include "daemon/core/scheduler/pacing.h"
+
+/* A mixer reads about this far ahead of what is heard. */
+#define MIXER_LEAD_US 25000.0
+#define HEAD_LOADS 4
+#define LONGEST_HEAD_LOADS 10
+#define SMALLEST_HEAD_BYTES 2048
+#define BODY_SECONDS 0.07
+#define SMALLEST_BODY_SHIFT 12
+#define LARGEST_BODY_SHIFT 18
+
+#define REACH_BYTES (256U << 10)
+#define UNPACED_REACH_BYTES (8U << 20)
+#define HORIZON_LOADS 12
+#define SHORTEST_HORIZON_US 100000.0
+
+/* Small blocks let a playing sound hold little; a large heap has no need of that, and is quicker to
+ * manage with fewer. */
+static uint8_t body_shift_for(const storage_t *storage, const layout_t *layout, uint32_t byte_rate)
+{
+    uint64_t least = max_u64((uint64_t)(byte_rate * BODY_SECONDS), layout->bytes >> 16);
+    least = max_u64(least, storage->heap.top.offset >> 10);
+    uint8_t shift = SMALLEST_BODY_SHIFT;
+    while ((shift < LARGEST_BODY_SHIFT && UINT64_C(1) << shift < least &&
+            UINT64_C(32) << shift <= storage->budget) ||
+           UINT64_C(1) << shift < storage->granule)
+        shift++;
+    return shift;
+}
+
+layout_t pacing_cut(const scheduler_t *scheduler, const asset_t *asset, layout_t layout,
+                    uint32_t byte_rate)
+{
+    const storage_t *storage = scheduler->storage;
+    layout.body_shift = body_shift_for(storage, &layout, byte_rate);
+    /* Play starts as soon as the head is there, so it must give the body more time than the use
+     * would have been willing to wait. */
+    double load = speed_load_us(&scheduler->speed);
+    double lasts_us = fmin(fmax(asset->latency.ms * 1000.0 + 2 * load, HEAD_LOADS * load),
+                           fmax(LONGEST_HEAD_LOADS * load, 20000));
+    uint64_t head = (uint64_t)((lasts_us + MIXER_LEAD_US) * 1e-6 * byte_rate);
+    if (asset->latency.level != STREAMD_LATENCY_LOW)
+        head = max_u64(head, UINT64_C(1) << layout.body_shift);
+    head = storage_room(storage, max_u64(min_u64(head, storage->budget / 16), SMALLEST_HEAD_BYTES));
+    layout.head_bytes =
+        (uint32_t)(!byte_rate || layout.bytes <= head + head / 4 ? layout.bytes : head);
+    return layout;
+}
+
+void pacing_publish(scheduler_t *scheduler, content_t *content)
+{
+    if (!content_is_published(content))
+        content_publish(scheduler->storage, content,
+                        pacing_cut(scheduler, asset_of(content), content->layout,
+                                   format_byte_rate(&content->format)));
+}
+
+cursor_path_t pacing_path(const scheduler_t *scheduler, const hold_t *cursor)
+{
+    const content_t *content = cursor->content;
+    core_cursor_t now;
+    scheduler->env->host.read_cursor(scheduler->env->host.user, cursor->token, &now);
+    cursor_path_t path = path_of(&content->layout, &content->format, now);
+    uint64_t budget = scheduler->storage->budget;
+    double rate = format_byte_rate(&content->format) * 1e-6;
+    path.horizon_us = fmax(HORIZON_LOADS * speed_load_us(&scheduler->speed), SHORTEST_HORIZON_US);
+    if (now.unpaced || rate <= 0) {
+        path.reach = min_u64(UNPACED_REACH_BYTES, budget / 8);
+        path.bytes_per_us = (double)path.reach / (2 * path.horizon_us);
+        return path;
+    }
+    path.bytes_per_us = rate * now.speed;
+    /* With room to spare, a longer lead covers a busy machine as well as a busy device. */
+    uint64_t reach = max_u64(REACH_BYTES, min_u64(budget / 64, 4 * REACH_BYTES));
+    double spare_lead = (double)min_u64(reach / 2, budget / 64) / path.bytes_per_us;
+    path.horizon_us = fmax(path.horizon_us, fmin(spare_lead, 2e6));
+    path.reach = max_u64(reach, (uint64_t)(2 * path.horizon_us * path.bytes_per_us));
+    return path;
+}
+
+const cursor_path_t *pacing_all_paths(scheduler_t *scheduler, const content_t *content)
+{
+    RESERVE(scheduler->paths, scheduler->path_capacity, content->cursors);
+    uint32_t count = 0;
+    for (const hold_t *hold = LIST_FIRST(&content->holds); count < content->cursors;
+         hold = LIST_NEXT(hold, link))
+        if (hold->is_cursor && hold->state == HOLD_ADMITTED)
+            scheduler->paths[count++] = pacing_path(scheduler, hold);
+    return scheduler->paths;
+}
