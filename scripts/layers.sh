@@ -7,6 +7,7 @@ set -euo pipefail
 order=(
     include schema platform base codec
     client client/openal client/gl client/dropin
+    daemon/core/types daemon/core/heap daemon/core/storage daemon/core/scheduler daemon/core/planner
     daemon/core
     daemon/assets daemon/stats daemon/settings daemon/server daemon/embed daemon/main.c
     tools examples tests

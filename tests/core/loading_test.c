@@ -235,3 +235,46 @@ Test(loading, an_overdue_hold_is_not_refused_before_the_host_has_looked_again)
     rig_settle(rig);
     cr_expect(rig_bind(rig, overdue));
 }
+
+Test(loading, a_waiting_reference_stays_ready_once_an_urgent_one_has_made_its_asset_whole)
+{
+    enum {
+        LARGE,
+        SHARED,
+        OTHER,
+        MISSING,
+        LAST
+    };
+    set_up(1 << 20, 8192);
+    rig->files[LARGE].bytes = (1 << 20) - 12288;
+    rig->files[LAST].bytes = 12288;
+    rig->files[MISSING].missing = true;
+    static const unsigned loaded[] = {OTHER, LARGE, SHARED};
+    for (size_t i = 0; i < COUNT_OF(loaded); i++) {
+        rig_hold_t *hold = rig_open(rig, i, loaded[i], false, STREAMD_LATENCY_LOW);
+        rig_settle(rig);
+        if (loaded[i] != LARGE)
+            rig_close(rig, hold);
+    }
+    /* A load that is admitted behind a busy device, and cancelled, takes the whole flag off. */
+    rig_open(rig, 3, MISSING, false, STREAMD_LATENCY_LOW);
+    rig_tick(rig, 1);
+    rig_open(rig, 0, OTHER, false, STREAMD_LATENCY_LOW);
+    rig_tick(rig, 1);
+    rig_close(rig, &rig->holds[0]);
+    rig_settle(rig);
+
+    rig_hold_t *patient = rig_open(rig, 4, SHARED, false, STREAMD_LATENCY_HIGH);
+    rig_tick(rig, 1);
+    cr_assert_not(rig_bind(rig, patient), "only the room kept for urgent holds is left");
+    rig_tick(rig, 993000);
+    rig_hold_t *urgent = rig_open(rig, 5, SHARED, false, STREAMD_LATENCY_LOW);
+    rig_tick(rig, 1);
+    cr_assert(rig_bind(rig, patient));
+    rig_tick(rig, 12000);
+    rig_close(rig, urgent);
+    rig_open(rig, 6, LAST, false, STREAMD_LATENCY_LOW);
+    rig_settle(rig);
+    cr_expect_eq(patient->error, STREAMD_OK);
+    cr_expect_eq(rig_read(rig, patient, 0, 8192), 8192);
+}
