@@ -53,9 +53,9 @@ static uint64_t play(scenario_t *it, rig_hold_t *hold, uint64_t frames)
 static const uint8_t *where_is(const rig_t *rig, uint64_t owner)
 {
     _Atomic uint32_t hint = 0;
-    const table_slot_t *slot = slot_find(&rig->link.table, owner, &hint);
+    const table_slot_t *slot = slot_find(&rig->mapping.table, owner, &hint);
     place_t place;
-    return slot && place_read(&rig->link, slot, owner, &place) && place.done == place.bytes
+    return slot && place_read(&rig->mapping, slot, owner, &place) && place.done == place.bytes
                ? place.to
                : NULL;
 }

@@ -24,7 +24,7 @@ typedef struct rig_hold {
     unsigned file;
     bool is_cursor;
     core_cursor_t cursor;
-    streamd_status verdict;
+    streamd_status error;
     uint32_t serial; /* of the entry that it is bound to, or zero */
     uint32_t entry;
     entry_facts_t facts;
