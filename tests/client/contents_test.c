@@ -119,6 +119,7 @@ Test(contents, a_kind_that_is_named_wins_over_auto_in_either_order)
         scratch_write_wav(scratch_keep(text_format("assets/%s", names[i])), 1, 1000, 1, 44100);
     client_asset(client, names[0], STREAMD_KIND_AUTO);
     cr_assert_eq(load_named(client, names[2], STREAMD_KIND_AUTO, NULL), STREAMD_OK);
+    WAIT_UNTIL(!daemon_number(&daemon, "holds"));
     for (int i = 0; i < 3; i++) {
         streamd_handle handle;
         client_asset(client, names[i], STREAMD_KIND_BLOB);
@@ -131,6 +132,7 @@ Test(contents, a_kind_that_is_named_wins_over_auto_in_either_order)
 
     scratch_write_text("assets/text", "not a sound");
     cr_assert_eq(load_named(client, "text", STREAMD_KIND_AUTO, NULL), STREAMD_OK);
+    WAIT_UNTIL(daemon_number(&daemon, "holds") == 3);
     cr_expect_eq(load_named(client, "text", STREAMD_KIND_SOUND, NULL), STREAMD_ERROR_BAD_FILE);
     streamd_close(client);
     daemon_stop(&daemon);
