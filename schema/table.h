@@ -1,6 +1,7 @@
 /* The shared table, version 1: where each asset's blocks lie in the heap. The daemon alone writes
  * it, and clients map it read-only. It holds offsets, never pointers. docs/architecture.md explains
- * the protocols; daemon/core/heap/table.c is the writing side and client/blocks.h the reading side. */
+ * the protocols; daemon/core/heap/table.c is the writing side and client/blocks.h the reading side.
+ */
 #ifndef STREAMD_SCHEMA_TABLE_H
 #define STREAMD_SCHEMA_TABLE_H
 

@@ -10,9 +10,9 @@
 #include "schema/sized.h"
 
 #include <fenv.h>
-#include <stdatomic.h>
 #include <locale.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
