@@ -24,6 +24,7 @@ include(cmake/Targets.cmake)
 
 add_subdirectory(platform)
 add_subdirectory(base)
+add_subdirectory(codec)
 add_subdirectory(client)
 if(STREAMD_DAEMON)
   add_subdirectory(daemon)

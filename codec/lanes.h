@@ -1,0 +1,68 @@
+/* The vectors that the codec computes with: compiler vector extensions, and SSE2 for the three
+ * operations that those lack. CODEC_PORTABLE turns SSE2 off, so tests can compare both. */
+#ifndef STREAMD_CODEC_LANES_H
+#define STREAMD_CODEC_LANES_H
+
+#include <stdint.h>
+
+typedef int16_t i16x8 __attribute__((vector_size(16)));
+typedef uint16_t u16x8 __attribute__((vector_size(16)));
+typedef int32_t i32x4 __attribute__((vector_size(16)));
+typedef uint32_t u32x4 __attribute__((vector_size(16)));
+typedef uint64_t u64x2 __attribute__((vector_size(16)));
+
+static inline int16_t saturate(int64_t value)
+{
+    return (int16_t)(value < INT16_MIN ? INT16_MIN : value > INT16_MAX ? INT16_MAX : value);
+}
+
+/* Lanes 2 * pair and 2 * pair + 1, four times over. */
+static inline i16x8 lanes_repeat_pair(i16x8 lanes, int pair)
+{
+    int32_t both = ((i32x4)lanes)[pair];
+    return (i16x8)(i32x4){both, both, both, both};
+}
+
+#if defined(__SSE2__) && !defined(CODEC_PORTABLE)
+#include <emmintrin.h>
+
+/* Multiplies lane by lane, and adds each pair of products modulo 2^32. */
+static inline u32x4 lanes_multiply_pairs(i16x8 a, i16x8 b)
+{
+    return (u32x4)_mm_madd_epi16((__m128i)a, (__m128i)b);
+}
+
+static inline i16x8 lanes_saturate(i32x4 low, i32x4 high)
+{
+    return (i16x8)_mm_packs_epi32((__m128i)low, (__m128i)high);
+}
+
+/* Moves each lane up by one, and puts zero in lane 0. */
+static inline u16x8 lanes_move_up(u16x8 lanes)
+{
+    return (u16x8)_mm_slli_si128((__m128i)lanes, 2);
+}
+#else
+static inline u32x4 lanes_multiply_pairs(i16x8 a, i16x8 b)
+{
+    u32x4 even = (u32x4)((i32x4)((u32x4)a << 16) >> 16) * (u32x4)((i32x4)((u32x4)b << 16) >> 16);
+    return even + (u32x4)((i32x4)a >> 16) * (u32x4)((i32x4)b >> 16);
+}
+
+static inline i16x8 lanes_saturate(i32x4 low, i32x4 high)
+{
+    i16x8 lanes = {0};
+    for (int i = 0; i < 4; i++) {
+        lanes[i] = saturate(low[i]);
+        lanes[i + 4] = saturate(high[i]);
+    }
+    return lanes;
+}
+
+static inline u16x8 lanes_move_up(u16x8 lanes)
+{
+    return (u16x8){0, lanes[0], lanes[1], lanes[2], lanes[3], lanes[4], lanes[5], lanes[6]};
+}
+#endif
+
+#endif
