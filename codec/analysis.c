@@ -1,49 +1,58 @@
 #include "codec/analysis.h"
 
-#include "codec/codec.h"
+#include "schema/compact.h"
 
 #include <string.h>
 
-#ifndef TAPER
-#define TAPER 4
-#endif
-#ifndef OVERHEAD
-#define OVERHEAD 13
-#endif
-enum { HEADER_BITS = 80, ESTIMATES = 4 };
-
-typedef double f64x2 __attribute__((vector_size(16)));
+enum {
+    HEADER_BITS = 80, /* a stream's header, and what its first group and its modes add */
+    RICE_LEVELS = 13, /* what a code takes beyond half the logarithm of signal over noise */
+    ESTIMATES = 4,
+    FADE_SHARE = 10,
+    /* Samples are cut to this size, so that the products of half a packet fit in 32-bit sums. */
+    PEAK_BITS = 12,
+    SUM_FRAMES = COMPACT_PACKET_FRAMES / 2,
+};
 
 spectrum_t analyse_spectrum(const int16_t *samples, uint32_t frames)
 {
-    double padded[COMPACT_PACKET_FRAMES + ORDER + 2];
+    int16_t sizes = 0, any = 0;
+    for (uint32_t i = 0; i < frames; i++) {
+        sizes |= (int16_t)(samples[i] ^ samples[i] >> 15);
+        any |= samples[i];
+    }
+    spectrum_t spectrum = {.silent = !any};
+    if (spectrum.silent)
+        return spectrum;
+    int up = __builtin_clz((uint32_t)sizes | 1) - 17;
+    int16_t scaled[COMPACT_PACKET_FRAMES + ORDER + GROUP_FRAMES];
     for (uint32_t i = 0; i < frames; i++)
-        padded[i] = samples[i];
-    memset(padded + frames, 0, (ORDER + 2) * sizeof *padded);
+        scaled[i] = (int16_t)((int16_t)(samples[i] * (1 << up)) >> (15 - PEAK_BITS));
+    memset(scaled + frames, 0, (ORDER + GROUP_FRAMES) * sizeof *scaled);
 
     /* Both ends fade, or the jumps there would hide the quiet parts of the spectrum. */
-    uint32_t fade = frames / TAPER;
-    double weight = frames - 2 * fade, slope = 1.0 / (fade + 1);
+    uint32_t fade = frames / FADE_SHARE, slope = (1 << 15) / (fade + 1);
     for (uint32_t i = 0; i < fade; i++) {
-        double t = (i + 1) * slope, gain = t * t * (3 - 2 * t);
-        padded[i] *= gain;
-        padded[frames - 1 - i] *= gain;
-        weight += 2 * gain * gain;
+        uint32_t t = (i + 1) * slope;
+        int32_t gain = (int32_t)((t * t >> 15) * ((3 << 15) - 2 * t) >> 15);
+        scaled[i] = (int16_t)(scaled[i] * gain >> 15);
+        scaled[frames - 1 - i] = (int16_t)(scaled[frames - 1 - i] * gain >> 15);
     }
+    /* A fade keeps 3/8 of its samples' energy. */
+    double unit = (double)(1 << (15 - PEAK_BITS)) / (1 << up);
+    double weight = unit * unit / (frames - fade * 1.25);
 
-    f64x2 sums[ORDER + 1] = {{0}};
-    for (uint32_t i = 0; i < frames; i += 2) {
-        f64x2 now, later;
-        memcpy(&now, padded + i, sizeof now);
+    for (uint32_t from = 0; from < frames; from += SUM_FRAMES) {
+        u32x4 sums[ORDER + 1] = {{0}};
+        for (uint32_t i = from; i < frames && i < from + SUM_FRAMES; i += GROUP_FRAMES)
 #pragma GCC unroll 9
+            for (int lag = 0; lag <= ORDER; lag++)
+                sums[lag] += lanes_multiply_pairs(lanes_load(scaled + i), lanes_load(scaled + i + lag));
         for (int lag = 0; lag <= ORDER; lag++) {
-            memcpy(&later, padded + i + lag, sizeof later);
-            sums[lag] += now * later;
+            i32x4 sum = (i32x4)sums[lag];
+            spectrum.lags[lag] += (double)((int64_t)sum[0] + sum[1] + sum[2] + sum[3]) * weight;
         }
     }
-    spectrum_t spectrum;
-    for (int lag = 0; lag <= ORDER; lag++)
-        spectrum.lags[lag] = (sums[lag][0] + sums[lag][1]) / weight;
     return spectrum;
 }
 
@@ -90,7 +99,7 @@ int analyse_level(const spectrum_t *spectra, int count, uint32_t frames, uint32_
         for (int i = 0; i < count; i++) {
             double reflections[ORDER];
             int levels = power_levels(solve(&spectra[i], level, reflections));
-            rate += levels ? levels + OVERHEAD : 0;
+            rate += levels ? levels + RICE_LEVELS : 0;
             coded += levels > 0;
         }
         int change = (rate - target) * 5 / (coded > 1 ? 8 : 4);

@@ -6,8 +6,11 @@
 
 #include "codec/filter.h"
 
+#include <stdbool.h>
+
 typedef struct spectrum {
     double lags[ORDER + 1]; /* the autocorrelation, for one sample */
+    bool silent;
 } spectrum_t;
 
 spectrum_t analyse_spectrum(const int16_t *samples, uint32_t frames);

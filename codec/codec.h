@@ -2,7 +2,8 @@
  *
  * A sound is a row of packets of COMPACT_PACKET_FRAMES frames, and only the last may be shorter. A
  * packet's bytes depend on its own frames alone, and decode without any other packet. Any bytes
- * decode safely, and zero bytes decode to silence. docs/compact.md has the format.
+ * decode safely, and zero bytes decode to silence. Unless it is stereo, a packet is a mono packet
+ * for each channel in turn. docs/compact.md has the format.
  *
  * Every call may be made from any thread. None blocks, allocates or makes a system call. */
 #ifndef STREAMD_CODEC_H
@@ -38,7 +39,7 @@ typedef struct codec_state {
 
 /* Decodes up to `count` interleaved frames from `frame` on, and returns how many: it stops at the
  * end of the packet. `packet` is the one that holds `frame`, and must not change during the call.
- * `state` may be NULL. Neither buffer needs alignment. Uses about 4 KiB of stack. */
+ * `state` may be NULL. Neither buffer needs alignment. Uses about 6 KiB of stack. */
 size_t codec_decode(codec_sound_t sound, const void *packet, uint64_t frame, size_t count,
                     void *pcm, codec_state_t *state);
 

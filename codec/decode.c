@@ -87,29 +87,38 @@ static inline i16x8 read_residuals(reader_t *reader, uint32_t mode)
         return (i16x8){0};
     u16x8 codes = read_unary_group(reader);
     const u16x8 lane_bits = {1, 2, 4, 8, 16, 32, 64, 128};
-    for (uint32_t plane = 1; plane < mode; plane++) {
-        u16x8 set = (u16x8)(((uint16_t)peek(reader) & lane_bits) == lane_bits);
-        codes = codes + codes - set;
-        reader->bit += GROUP_FRAMES;
+    for (uint32_t left = mode - 1; left > 0;) {
+        uint32_t planes = left < 2 ? left : 2;
+        u16x8 two = (u16x8){0} + (uint16_t)peek(reader);
+        u16x8 first = codes + codes - (u16x8)((two & lane_bits) == lane_bits);
+        u16x8 second = first + first - (u16x8)((two & lane_bits << 8) == lane_bits << 8);
+        codes = planes == 2 ? second : first;
+        reader->bit += planes * GROUP_FRAMES;
+        left -= planes;
     }
     return (i16x8)(codes >> 1 ^ -(codes & 1));
 }
 
-static inline u32x4 filter_residuals(const filter_t *filter, i16x8 scaled, int pair)
+static inline i32x4 filter_four(const filter_t *filter, i16x8 older, i16x8 newer, i16x8 scaled)
 {
-    u32x4 sum = lanes_multiply_pairs(filter->impulse[0], lanes_repeat_pair(scaled, pair)) +
-                lanes_multiply_pairs(filter->impulse[1], lanes_repeat_pair(scaled, pair + 1));
-    return (sum << filter->exponent) + (1U << (filter->shift - 1));
+    u32x4 sum = (filter_weigh(filter->impulse, scaled) << filter->exponent) +
+                (1U << (filter->shift - 1));
+    return (i32x4)(sum + filter_past(filter, older, newer)) >> filter->shift;
 }
 
-static inline i16x8 filter_group(const filter_t *filter, i16x8 history, i16x8 residuals)
+/* Turns residuals into samples, in place. The group before `from` is samples already. */
+static void filter_groups(const filter_t *restrict filter, int16_t *restrict samples, uint32_t from,
+                          uint32_t end)
 {
-    i16x8 scaled = (i16x8)((u16x8)residuals * (uint16_t)filter->mantissa);
-    u32x4 sum = filter_residuals(filter, scaled, 0) + filter_past(filter, history, 0, history, 2);
-    i32x4 low = (i32x4)sum >> filter->shift;
-    sum = filter_residuals(filter, scaled, 2) +
-          filter_past(filter, history, 2, lanes_saturate(low, low), 0);
-    return lanes_saturate(low, (i32x4)sum >> filter->shift);
+    i16x8 older = lanes_load(samples + from - GROUP_FRAMES), newer = lanes_upper_half(older);
+    for (uint32_t at = from; at < end; at += GROUP_FRAMES) {
+        i16x8 scaled = (i16x8)((u16x8)lanes_load(samples + at) * (uint16_t)filter->mantissa);
+        i32x4 low = filter_four(filter, older, newer, scaled);
+        older = lanes_saturate(low, low);
+        i32x4 high = filter_four(filter, newer, older, lanes_upper_half(scaled));
+        newer = lanes_saturate(high, high);
+        lanes_store(samples + at, lanes_saturate(low, high));
+    }
 }
 
 /* Returns false for a silent stream. */
@@ -130,6 +139,7 @@ static inline bool read_header(reader_t *reader, filter_t *filter)
 static inline void read_start(reader_t *reader, const filter_t *filter, int16_t *samples)
 {
     int64_t step = filter->mantissa << filter->exponent;
+#pragma GCC unroll 8
     for (int n = 0; n < GROUP_FRAMES; n++) {
         uint32_t bits = read_unary(reader) % 32 + START_GOLOMB_ORDER;
         uint64_t code = (UINT64_C(1) << bits) + read_bits(reader, bits) - (1 << START_GOLOMB_ORDER);
@@ -138,7 +148,7 @@ static inline void read_start(reader_t *reader, const filter_t *filter, int16_t 
     }
 }
 
-/* The part of a packet to decode, in frames from its start. The first two are whole groups. */
+/* The part of a packet to decode, in frames from its start. Both are whole groups. */
 typedef struct span {
     uint32_t resume; /* where the saved position is, or 0 */
     uint32_t end;
@@ -148,8 +158,8 @@ typedef struct span {
 static void decode_stream(reader_t reader, span_t span, codec_position_t *position,
                           int16_t *restrict samples)
 {
-    filter_t shared;
-    if (!read_header(&reader, &shared)) {
+    filter_t filter;
+    if (!read_header(&reader, &filter)) {
         memset(samples, 0, span.end * sizeof *samples);
         return;
     }
@@ -159,20 +169,18 @@ static void decode_stream(reader_t reader, span_t span, codec_position_t *positi
         reader.bit = position->bit;
         mode = position->mode;
     } else {
-        read_start(&reader, &shared, samples);
+        read_start(&reader, &filter, samples);
         at = GROUP_FRAMES;
     }
 
-    const filter_t *filter = &shared;
-    i16x8 history;
-    memcpy(&history, samples + at - GROUP_FRAMES, sizeof history);
-    for (; at < span.end; at += GROUP_FRAMES) {
-        if (at % SLICE_FRAMES == 0 || at == GROUP_FRAMES)
+    /* Two short loops overlap their rounds far better than one long one. */
+    for (uint32_t group = at; group < span.end; group += GROUP_FRAMES) {
+        if (group % SLICE_FRAMES == 0 || group == GROUP_FRAMES)
             mode = (mode + (uint32_t)unzigzag(read_unary(&reader))) & MAX_MODE;
-        history = filter_group(filter, history, read_residuals(&reader, mode));
-        memcpy(samples + at, &history, sizeof history);
+        lanes_store(samples + group, read_residuals(&reader, mode));
     }
-    memcpy(position->history, &history, sizeof history);
+    filter_groups(&filter, samples, at, span.end);
+    memcpy(position->history, samples + span.end - GROUP_FRAMES, sizeof position->history);
     position->bit = (uint16_t)reader.bit;
     position->mode = (uint16_t)mode;
 }
@@ -181,21 +189,26 @@ static void decode_stereo(const uint8_t *packet, uint32_t size, span_t span, uin
                           size_t count, codec_position_t positions[2], uint8_t *pcm)
 {
     uint32_t prefix = packet[0] | (uint32_t)packet[1] << 8;
-    uint32_t split = prefix & (STEREO_MID_SIDE - 1);
+    uint32_t split = (prefix & (STEREO_MID_SIDE - 1)) + SILENT_STREAM_BYTES;
     packet += STEREO_PREFIX_BYTES;
     size -= STEREO_PREFIX_BYTES;
     split = split < size ? split : size;
     int16_t a[COMPACT_PACKET_FRAMES], b[COMPACT_PACKET_FRAMES];
     decode_stream((reader_t){packet, split, 0}, span, &positions[0], a);
     decode_stream((reader_t){packet + split, size - split, 0}, span, &positions[1], b);
-    for (size_t i = first; i < first + count; i++) {
-        int16_t pair[2] = {a[i], b[i]};
+    int16_t both[2 * COMPACT_PACKET_FRAMES];
+    for (size_t at = first - first % GROUP_FRAMES; at < span.end; at += GROUP_FRAMES) {
+        i16x8 left = lanes_load(a + at), right = lanes_load(b + at);
         if (prefix & STEREO_MID_SIDE) {
-            pair[0] = saturate(a[i] + b[i]);
-            pair[1] = saturate(a[i] - b[i]);
+            i16x8 mid = left;
+            left = lanes_add_saturating(mid, right);
+            right = lanes_subtract_saturating(mid, right);
         }
-        memcpy(pcm + (i - first) * sizeof pair, pair, sizeof pair);
+        lanes_store(both + 2 * at, LANES_SHUFFLE(i16x8, left, right, 0, 8, 1, 9, 2, 10, 3, 11));
+        lanes_store(both + 2 * at + GROUP_FRAMES,
+                    LANES_SHUFFLE(i16x8, left, right, 4, 12, 5, 13, 6, 14, 7, 15));
     }
+    memcpy(pcm, both + 2 * first, 2 * count * sizeof *both);
 }
 
 static void decode_separate(const uint8_t *packet, uint32_t stream_size, uint32_t channels,

@@ -1,5 +1,5 @@
-/* The encoder. It quantises against the decoder's own output, so no sample of a stream is further
- * than half a step from its source, and it looks for the smallest step whose codes fit. */
+/* The encoder. It quantises against the decoder's own output, so errors never add up: each sample
+ * of a stream is within about half a step of its source. It looks for the smallest step that fits. */
 #include "codec/analysis.h"
 #include "codec/codec.h"
 
@@ -7,14 +7,12 @@
 #include <stdbool.h>
 #include <string.h>
 
-#ifndef SLACK
-#define SLACK 3
-#endif
 enum {
     SLICES = COMPACT_PACKET_FRAMES / SLICE_FRAMES,
     TOO_MANY_BITS = 1 << 20,
-    SPARE_LEVELS = SLACK, /* a step this near the smallest is kept: each level is 0.19 dB */
-    SEARCHES = 4,
+    SPARE_LEVELS = 3, /* a step this near the smallest is kept: each level is 0.19 dB */
+    SEARCHES = 4,     /* after this many tries, any step that fits is kept */
+    RECIPROCAL_SHIFT = 40,
 };
 
 typedef struct coding {
@@ -40,8 +38,9 @@ static uint32_t golomb_bits(uint32_t code)
     return 31 - (uint32_t)__builtin_clz(code + (1 << START_GOLOMB_ORDER));
 }
 
-/* Quantising. Each returns all of its codes or'ed together. */
+/* Quantising. */
 
+/* Returns all of its codes or'ed together. */
 static uint32_t quantise_start(const stream_t *stream, uint32_t frames, int16_t *decoded,
                                uint16_t *codes)
 {
@@ -60,30 +59,31 @@ static uint32_t quantise_start(const stream_t *stream, uint32_t frames, int16_t 
 }
 
 typedef struct quantiser {
-    int64_t reciprocal;  /* of impulse[0], with 46 fraction bits */
+    uint64_t reciprocal; /* of impulse[0] */
     uint32_t impulse[4]; /* what one step adds to the filter's sums for this sample and the next */
     int shift;
 } quantiser_t;
 
-static inline i32x4 quantise_four(const quantiser_t *quantiser, const int16_t *samples, u32x4 past,
-                                  uint16_t *codes, uint32_t *all)
+/* Returns the samples as the decoder will have them, in both halves. */
+static inline i16x8 quantise_four(const quantiser_t *quantiser, i16x8 source, u32x4 past,
+                                  int32_t *residuals)
 {
-    u32x4 wanted = (u32x4)(i32x4){samples[0], samples[1], samples[2], samples[3]}
-                   << quantiser->shift;
-    u32x4 apart = wanted - past;
+    i32x4 wide = (i32x4)LANES_SHUFFLE(i16x8, source, source, 0, 0, 1, 1, 2, 2, 3, 3) >> 16;
+    u32x4 wanted = (u32x4)wide << quantiser->shift, apart = wanted - past;
     uint32_t misses[4] = {apart[0], apart[1], apart[2], apart[3]};
 #pragma GCC unroll 4
     for (int j = 0; j < 4; j++) {
-        int32_t residual =
-            (int32_t)(((int32_t)misses[j] * quantiser->reciprocal + (INT64_C(1) << 31)) >> 32);
+        uint64_t steps = (uint64_t)(int32_t)misses[j] * quantiser->reciprocal;
+        steps += UINT64_C(1) << (RECIPROCAL_SHIFT - 1);
+        residuals[j] = (int32_t)((int64_t)steps >> RECIPROCAL_SHIFT);
 #pragma GCC unroll 4
         for (int later = j; later < 4; later++)
-            misses[later] -= (uint32_t)residual * quantiser->impulse[later - j];
-        codes[j] = (uint16_t)zigzag(residual);
-        *all |= zigzag(residual);
+            misses[later] -= (uint32_t)residuals[j] * quantiser->impulse[later - j];
     }
-    u32x4 sum = wanted - (u32x4){misses[0], misses[1], misses[2], misses[3]};
-    return (i32x4)(sum + (1U << (quantiser->shift - 1))) >> quantiser->shift;
+    u32x4 sum = wanted + (1U << (quantiser->shift - 1)) -
+                (u32x4){misses[0], misses[1], misses[2], misses[3]};
+    i32x4 decoded = (i32x4)sum >> quantiser->shift;
+    return lanes_saturate(decoded, decoded);
 }
 
 /* Returns false if a residual is too large for the decoder's 16-bit lanes. */
@@ -98,17 +98,19 @@ static bool quantise(const stream_t *stream, uint32_t frames, uint16_t *restrict
     for (int j = 0; j < 4; j++)
         quantiser.impulse[j] = (uint32_t)(filter->impulse[0][2 * j] * filter->mantissa)
                                << filter->exponent;
-    quantiser.reciprocal = (INT64_C(1) << 32) / quantiser.impulse[0];
-    uint32_t all = 0;
-    i16x8 history;
-    memcpy(&history, start, sizeof history);
+    quantiser.reciprocal = (UINT64_C(1) << RECIPROCAL_SHIFT) / quantiser.impulse[0];
+    int32_t residuals[COMPACT_PACKET_FRAMES];
+    i16x8 older = lanes_load(start), newer = lanes_upper_half(older);
     for (uint32_t at = GROUP_FRAMES; at < frames; at += GROUP_FRAMES) {
-        i32x4 low = quantise_four(&quantiser, stream->samples + at,
-                                  filter_past(filter, history, 0, history, 2), codes + at, &all);
-        i32x4 high = quantise_four(&quantiser, stream->samples + at + 4,
-                                   filter_past(filter, history, 2, lanes_saturate(low, low), 0),
-                                   codes + at + 4, &all);
-        history = lanes_saturate(low, high);
+        i16x8 source = lanes_load(stream->samples + at);
+        older = quantise_four(&quantiser, source, filter_past(filter, older, newer), residuals + at);
+        newer = quantise_four(&quantiser, lanes_upper_half(source), filter_past(filter, newer, older),
+                              residuals + at + 4);
+    }
+    uint32_t all = 0;
+    for (size_t i = GROUP_FRAMES; i < frames; i++) {
+        codes[i] = (uint16_t)zigzag(residuals[i]);
+        all |= zigzag(residuals[i]);
     }
     memset(codes + frames, 0, (whole_groups(frames) - frames) * sizeof *codes);
     return (all / 2 + 1) * (uint64_t)filter->mantissa <= INT16_MAX;
@@ -116,20 +118,19 @@ static bool quantise(const stream_t *stream, uint32_t frames, uint16_t *restrict
 
 /* Counting bits. */
 
-static uint32_t sum_shifted(const uint16_t *codes, uint32_t count, uint32_t shift)
+static inline uint32_t sum_shifted(const uint16_t *codes, uint32_t count, uint32_t shift)
 {
     u32x4 sums = {0};
     for (uint32_t i = 0; i < count; i += GROUP_FRAMES) {
-        u16x8 lanes;
-        memcpy(&lanes, codes + i, sizeof lanes);
-        u32x4 pairs = (u32x4)(lanes >> shift);
+        u32x4 pairs = (u32x4)((u16x8)lanes_load(codes + i) >> shift);
         sums += (pairs & UINT16_MAX) + (pairs >> 16);
     }
-    return sums[0] + sums[1] + sums[2] + sums[3];
+    sums += (u32x4)lanes_upper_half((i16x8)sums);
+    return sums[0] + sums[1];
 }
 
 /* Replaces `mode`, which is the slice's before, with the cheapest. Returns the slice's bits. */
-static uint32_t choose_mode(const uint16_t *codes, uint32_t count, uint32_t *mode)
+static inline uint32_t choose_mode(const uint16_t *codes, uint32_t count, uint32_t *mode)
 {
     int32_t before = (int32_t)*mode;
     uint32_t sum = sum_shifted(codes, count, 0);
@@ -137,9 +138,9 @@ static uint32_t choose_mode(const uint16_t *codes, uint32_t count, uint32_t *mod
         *mode = 0;
         return zigzag(-before) + 1;
     }
-    uint32_t lower = 0;
-    while (count << (lower + 1) < sum && lower + 2 < MAX_MODE)
-        lower++;
+    /* The best parameter is within one of the logarithm of the codes' mean. */
+    uint32_t lower = 31 - (uint32_t)__builtin_clz(sum / count | 1);
+    lower = lower + 2 < MAX_MODE ? lower : MAX_MODE - 2;
     uint32_t best = UINT32_MAX;
     for (uint32_t rice = lower; rice <= lower + 1; rice++) {
         uint32_t bits = zigzag((int32_t)rice + 1 - before) + 1 + count * (rice + 1) +
@@ -154,7 +155,7 @@ static uint32_t choose_mode(const uint16_t *codes, uint32_t count, uint32_t *mod
 static uint32_t try_level(stream_t *stream, uint32_t frames, int level, coding_t *coding)
 {
     if (stream->silent)
-        return 16;
+        return SILENT_STREAM_BYTES * 8;
     filter_set_level(&stream->filter, level);
     if (!quantise(stream, frames, coding->codes))
         return TOO_MANY_BITS;
@@ -163,7 +164,9 @@ static uint32_t try_level(stream_t *stream, uint32_t frames, int level, coding_t
         bits += reflection_bits[n] + 2 * golomb_bits(coding->codes[n]) + 1 - START_GOLOMB_ORDER;
     for (uint32_t at = GROUP_FRAMES, slice = 0; at < end; slice++) {
         uint32_t next = (slice + 1) * SLICE_FRAMES < end ? (slice + 1) * SLICE_FRAMES : end;
-        bits += choose_mode(coding->codes + at, next - at, &mode);
+        /* With a constant count, the compiler unrolls the usual case. */
+        bits += next - at == SLICE_FRAMES ? choose_mode(coding->codes + at, SLICE_FRAMES, &mode)
+                                          : choose_mode(coding->codes + at, next - at, &mode);
         coding->modes[slice] = (uint8_t)mode;
         at = next;
     }
@@ -225,7 +228,7 @@ static uint8_t *write_stream(const stream_t *stream, uint32_t frames, int level,
                              const coding_t *coding, uint8_t *bytes)
 {
     if (stream->silent || level == 0)
-        return bytes + 2;
+        return bytes + SILENT_STREAM_BYTES;
     writer_t writer = {bytes, 0, 0};
     write_bits(&writer, (uint32_t)level, LEVEL_BITS);
     for (int n = 0; n < ORDER; n++)
@@ -254,9 +257,6 @@ typedef struct choice {
     int coding;
 } choice_t;
 
-#ifdef COUNT
-long passes, searches;
-#endif
 /* Finds one step at which `count` streams fit in `room` bits, starting from the estimate. */
 static choice_t search(stream_t *streams, const spectrum_t *spectra, int count, uint32_t frames,
                        uint32_t room, int level)
@@ -265,17 +265,12 @@ static choice_t search(stream_t *streams, const spectrum_t *spectra, int count, 
     for (int i = 0; i < count; i++) {
         analyse_reflections(&spectra[i], level, streams[i].reflections);
         filter_set_reflections(&streams[i].filter, streams[i].reflections);
+        streams[i].silent = spectra[i].silent;
         coded += !streams[i].silent;
     }
     choice_t best = {0, 0};
     int too_small = 0;
-#ifdef COUNT
-    searches++;
-#endif
     for (int round = 1; coded > 0; round++) {
-#ifdef COUNT
-        passes++;
-#endif
         uint32_t bits = 0;
         for (int i = 0; i < count; i++)
             bits += try_level(&streams[i], frames, level, &streams[i].codings[!best.coding]);
@@ -304,19 +299,18 @@ static choice_t search(stream_t *streams, const spectrum_t *spectra, int count, 
 
 static spectrum_t prepare(stream_t *stream, uint32_t frames)
 {
-    int any = 0;
-    for (uint32_t i = 0; i < frames; i++)
-        any |= stream->samples[i];
-    stream->silent = any == 0;
     for (uint32_t i = frames; i < whole_groups(frames); i++)
         stream->samples[i] = stream->samples[frames - 1];
-    return stream->silent ? (spectrum_t){{0}} : analyse_spectrum(stream->samples, frames);
+    return analyse_spectrum(stream->samples, frames);
 }
 
 static void take_channel(stream_t *stream, const int16_t *pcm, uint32_t frames, uint32_t channels)
 {
-    for (size_t i = 0; i < frames; i++)
-        stream->samples[i] = pcm[i * channels];
+    if (channels == 1)
+        memcpy(stream->samples, pcm, frames * sizeof *pcm);
+    else
+        for (size_t i = 0; i < frames; i++)
+            stream->samples[i] = pcm[i * channels];
 }
 
 static uint8_t *encode_alone(stream_t *stream, const spectrum_t *spectrum, uint32_t frames,
@@ -343,7 +337,7 @@ static void encode_stereo(stream_t streams[2], const int16_t *pcm, uint32_t fram
         streams[0].samples[i] = (int16_t)((pcm[2 * i] + pcm[2 * i + 1]) >> 1);
         streams[1].samples[i] = (int16_t)((pcm[2 * i] - pcm[2 * i + 1]) >> 1);
     }
-    bool one_silent = streams[0].silent || streams[1].silent;
+    bool one_silent = apart[0].silent || apart[1].silent;
     for (int i = 0; i < 2; i++)
         joint[i] = prepare(&streams[i], frames);
     int level = analyse_level(joint, 2, frames, half * 16);
@@ -365,7 +359,7 @@ static void encode_stereo(stream_t streams[2], const int16_t *pcm, uint32_t fram
             ends[i] = encode_alone(&streams[i], &apart[i], frames, half, levels[i], start);
         }
     }
-    uint32_t prefix = (uint32_t)(ends[0] - first) | (mid_side ? STEREO_MID_SIDE : 0);
+    uint32_t prefix = (uint32_t)(ends[0] - first - SILENT_STREAM_BYTES) | (mid_side ? STEREO_MID_SIDE : 0);
     bytes[0] = (uint8_t)prefix;
     bytes[1] = (uint8_t)(prefix >> 8);
 }

@@ -57,11 +57,3 @@ void filter_set_level(filter_t *filter, int level)
     filter->exponent = octave > MANTISSA_OCTAVES ? octave - MANTISSA_OCTAVES : 0;
     filter->mantissa = level_step(level) >> filter->exponent;
 }
-
-int32_t filter_predict_start(const filter_t *filter, const int16_t *samples, int n)
-{
-    int64_t sum = 1 << (TAP_SHIFT - 1);
-    for (int i = 0; i < n; i++)
-        sum += (int64_t)filter->taps[n - 1][i] * samples[n - 1 - i];
-    return (int32_t)(sum >> TAP_SHIFT);
-}

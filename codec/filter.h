@@ -20,7 +20,9 @@ enum {
     MAX_LEVEL = (1 << LEVEL_BITS) - 1,
     LEVELS_PER_OCTAVE = 32,
     TAP_SHIFT = 16,
-    /* A stereo packet opens with 16 bits: the first stream's size in bytes, and this flag. */
+    SILENT_STREAM_BYTES = 2,
+    /* A stereo packet opens with 16 bits: a flag, and how many bytes more than a silent stream its
+     * first stream has. */
     STEREO_PREFIX_BYTES = 2,
     STEREO_MID_SIDE = 0x8000,
 };
@@ -59,16 +61,24 @@ void filter_set_reflections(filter_t *filter, const int reflections[ORDER]);
 void filter_set_level(filter_t *filter, int level);
 
 /* Predicts sample `n` of a stream's first group from those before it. */
-int32_t filter_predict_start(const filter_t *filter, const int16_t *samples, int n);
-
-/* What eight past samples add to the next four. They are pairs `older` and `older` + 1 of `a`, and
- * then pairs `newer` and `newer` + 1 of `b`. */
-static inline u32x4 filter_past(const filter_t *filter, i16x8 a, int older, i16x8 b, int newer)
+static inline int32_t filter_predict_start(const filter_t *filter, const int16_t *samples, int n)
 {
-    return lanes_multiply_pairs(filter->past[0], lanes_repeat_pair(a, older)) +
-           lanes_multiply_pairs(filter->past[1], lanes_repeat_pair(a, older + 1)) +
-           (lanes_multiply_pairs(filter->past[2], lanes_repeat_pair(b, newer)) +
-            lanes_multiply_pairs(filter->past[3], lanes_repeat_pair(b, newer + 1)));
+    int64_t sum = 1 << (TAP_SHIFT - 1);
+    for (int i = 0; i < n; i++)
+        sum += (int64_t)filter->taps[n - 1][i] * samples[n - 1 - i];
+    return (int32_t)(sum >> TAP_SHIFT);
+}
+
+/* What the first four lanes, weighted by two rows, add to four outputs. */
+static inline u32x4 filter_weigh(const i16x8 rows[2], i16x8 four)
+{
+    return lanes_multiply_pairs(rows[0], LANES_REPEAT_PAIR(four, 0)) +
+           lanes_multiply_pairs(rows[1], LANES_REPEAT_PAIR(four, 1));
+}
+
+static inline u32x4 filter_past(const filter_t *filter, i16x8 older_four, i16x8 newer_four)
+{
+    return filter_weigh(filter->past, older_four) + filter_weigh(filter->past + 2, newer_four);
 }
 
 /* 0, -1, 1, -2, 2... are coded as 0, 1, 2, 3, 4... */

@@ -1,9 +1,10 @@
-/* The vectors that the codec computes with: compiler vector extensions, and SSE2 for the three
+/* The vectors that the codec computes with: compiler vector extensions, and SSE2 for the few
  * operations that those lack. CODEC_PORTABLE turns SSE2 off, so tests can compare both. */
 #ifndef STREAMD_CODEC_LANES_H
 #define STREAMD_CODEC_LANES_H
 
 #include <stdint.h>
+#include <string.h>
 
 typedef int16_t i16x8 __attribute__((vector_size(16)));
 typedef uint16_t u16x8 __attribute__((vector_size(16)));
@@ -16,11 +17,30 @@ static inline int16_t saturate(int64_t value)
     return (int16_t)(value < INT16_MIN ? INT16_MIN : value > INT16_MAX ? INT16_MAX : value);
 }
 
-/* Lanes 2 * pair and 2 * pair + 1, four times over. */
-static inline i16x8 lanes_repeat_pair(i16x8 lanes, int pair)
+static inline i16x8 lanes_load(const void *from)
 {
-    int32_t both = ((i32x4)lanes)[pair];
-    return (i16x8)(i32x4){both, both, both, both};
+    i16x8 lanes;
+    memcpy(&lanes, from, sizeof lanes);
+    return lanes;
+}
+
+static inline void lanes_store(void *to, i16x8 lanes)
+{
+    memcpy(to, &lanes, sizeof lanes);
+}
+
+#ifdef __clang__
+#define LANES_SHUFFLE(type, a, b, ...) __builtin_shufflevector((type)(a), (type)(b), __VA_ARGS__)
+#else
+#define LANES_SHUFFLE(type, a, b, ...) __builtin_shuffle((type)(a), (type)(b), (type){__VA_ARGS__})
+#endif
+
+/* Lanes 2n and 2n + 1, four times over. */
+#define LANES_REPEAT_PAIR(lanes, n) ((i16x8)LANES_SHUFFLE(i32x4, lanes, lanes, n, n, n, n))
+
+static inline i16x8 lanes_upper_half(i16x8 lanes)
+{
+    return (i16x8)LANES_SHUFFLE(i32x4, lanes, lanes, 2, 3, 2, 3);
 }
 
 #if defined(__SSE2__) && !defined(CODEC_PORTABLE)
@@ -35,6 +55,16 @@ static inline u32x4 lanes_multiply_pairs(i16x8 a, i16x8 b)
 static inline i16x8 lanes_saturate(i32x4 low, i32x4 high)
 {
     return (i16x8)_mm_packs_epi32((__m128i)low, (__m128i)high);
+}
+
+static inline i16x8 lanes_add_saturating(i16x8 a, i16x8 b)
+{
+    return (i16x8)_mm_adds_epi16((__m128i)a, (__m128i)b);
+}
+
+static inline i16x8 lanes_subtract_saturating(i16x8 a, i16x8 b)
+{
+    return (i16x8)_mm_subs_epi16((__m128i)a, (__m128i)b);
 }
 
 /* Moves each lane up by one, and puts zero in lane 0. */
@@ -57,6 +87,18 @@ static inline i16x8 lanes_saturate(i32x4 low, i32x4 high)
         lanes[i + 4] = saturate(high[i]);
     }
     return lanes;
+}
+
+static inline i16x8 lanes_add_saturating(i16x8 a, i16x8 b)
+{
+    i16x8 sum = (i16x8)((u16x8)a + (u16x8)b), wrapped = ((a ^ sum) & (b ^ sum)) >> 15;
+    return (sum & ~wrapped) | ((a >> 15 ^ INT16_MAX) & wrapped);
+}
+
+static inline i16x8 lanes_subtract_saturating(i16x8 a, i16x8 b)
+{
+    i16x8 rest = (i16x8)((u16x8)a - (u16x8)b), wrapped = ((a ^ b) & (a ^ rest)) >> 15;
+    return (rest & ~wrapped) | ((a >> 15 ^ INT16_MAX) & wrapped);
 }
 
 static inline u16x8 lanes_move_up(u16x8 lanes)

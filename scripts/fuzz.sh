@@ -9,6 +9,7 @@ declare -A seeds=(
     [trace]=tests/fuzz/seeds/trace
     [catalog]=tests/fuzz/seeds/catalog
     [cache]="tests/assets/version1"
+    [codec]=tests/codec/version1
     [character]=tests/crowd/version1/model.character
     [clip]=tests/crowd/version1/model.clips
     [terrain]=tests/terrain/version1
