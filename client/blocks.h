@@ -41,14 +41,32 @@ static inline uint64_t entry_read(const table_entry_t *entry, entry_facts_t *fac
     return PEEK(entry->state) >> 32 == state >> 32 ? state : 0;
 }
 
-/* The number of the asset's current entry, or TABLE_NONE. */
-static inline uint32_t entry_find(const table_t *table, uint64_t id)
+static inline bool slot_is_owned_by(const table_slot_t *slot, uint64_t owner)
 {
-    uint32_t at = index_hash(id);
-    for (uint32_t probes = 0; probes <= table->index_mask; probes++, at++) {
-        uint32_t cell = atomic_load(&table->entry_index[at & table->index_mask]);
+    uint64_t version = atomic_load_explicit(&slot->version, memory_order_acquire);
+    return PEEK(slot->places[version & 1].owner) == owner;
+}
+
+typedef bool item_test_t(const table_t *table, uint32_t item, uint64_t key);
+
+static inline bool entry_has_id(const table_t *table, uint32_t entry, uint64_t id)
+{
+    return table->entries[entry].facts.id == id;
+}
+
+static inline bool slot_has_owner(const table_t *table, uint32_t slot, uint64_t owner)
+{
+    return slot_is_owned_by(&table->slots[slot], owner);
+}
+
+static ALWAYS_INLINE uint32_t cells_find(const table_t *table, index_cell_t *cells, uint32_t mask,
+                                         uint64_t key, item_test_t *has_key)
+{
+    uint32_t at = index_hash(key);
+    for (uint32_t probes = 0; probes <= mask; probes++, at++) {
+        uint32_t cell = atomic_load(&cells[at & mask]);
         uint32_t item = cell & CELL_ITEM_MASK;
-        if (item && table->entries[item - 1].facts.id == id)
+        if (item && has_key(table, item - 1, key))
             return item - 1;
         if (cell < CELL_ONE_PASS)
             break;
@@ -56,10 +74,22 @@ static inline uint32_t entry_find(const table_t *table, uint64_t id)
     return TABLE_NONE;
 }
 
-static inline bool slot_is_owned_by(const table_slot_t *slot, uint64_t owner)
+static ALWAYS_INLINE uint32_t index_find(const table_t *table, const table_index_t *index,
+                                         uint64_t key, item_test_t *has_key)
 {
-    uint64_t version = atomic_load_explicit(&slot->version, memory_order_acquire);
-    return PEEK(slot->places[version & 1].owner) == owner;
+    if (index->small) {
+        uint32_t item = cells_find(table, index->small, SMALL_INDEX_CELLS - 1, key, has_key);
+        /* Even reading a page of shared memory would make it resident. */
+        if (item != TABLE_NONE || !atomic_load(&table->header->full_index_in_use))
+            return item;
+    }
+    return cells_find(table, index->full, table->index_mask, key, has_key);
+}
+
+/* The number of the current entry with this entry_id(), or TABLE_NONE. */
+static inline uint32_t entry_find(const table_t *table, uint64_t id)
+{
+    return index_find(table, &table->entry_index, id, entry_has_id);
 }
 
 /* The block's slot, or NULL if it is not resident. `hint` remembers where it was. */
@@ -75,19 +105,11 @@ static ALWAYS_INLINE const table_slot_t *slot_find(const table_t *table, uint64_
         __builtin_prefetch(&table->slots[hinted + 1]);
         return &table->slots[hinted];
     }
-    uint32_t at = index_hash(owner);
-    for (uint32_t probes = 0; probes <= table->index_mask; probes++, at++) {
-        uint32_t cell =
-            atomic_load_explicit(&table->slot_index[at & table->index_mask], memory_order_acquire);
-        uint32_t item = cell & CELL_ITEM_MASK;
-        if (item && slot_is_owned_by(&table->slots[item - 1], owner)) {
-            POKE(*hint, item - 1);
-            return &table->slots[item - 1];
-        }
-        if (cell < CELL_ONE_PASS)
-            break;
-    }
-    return NULL;
+    uint32_t number = index_find(table, &table->slot_index, owner, slot_has_owner);
+    if (number == TABLE_NONE)
+        return NULL;
+    POKE(*hint, number);
+    return &table->slots[number];
 }
 
 /* False if the slot is no longer the owner's. */

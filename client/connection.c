@@ -39,7 +39,7 @@ static void say_hello(streamd_client *client, int64_t now_us)
                           ROLE_GAME,
                           client->region.max_handles,
                           client->region.max_names,
-                          client->untracked ? HELLO_UNTRACKED : 0};
+                          HELLO_EXTENDED | (client->untracked ? HELLO_UNTRACKED : 0)};
     /* If this fails, the next receive finds the refusal or the hang-up. */
     if (!wire_send(connection->handle, WIRE_HELLO, &hello, sizeof hello,
                    (os_handle_t[]){client->region_memory.handle, client->doorbell}))

@@ -16,7 +16,8 @@ static ALWAYS_INLINE bool read_all(streamd_client *client, streamd_handle handle
     const volatile entry_facts_t *shared = &mapping->table.entries[binding_entry(binding)].facts;
     layout_t layout = entry_layout(&(entry_facts_t){.bytes = shared->bytes,
                                                     .head_bytes = shared->head_bytes,
-                                                    .body_shift = shared->body_shift});
+                                                    .body_shift = shared->body_shift},
+                                   0);
     uint64_t stamp = shared->stamp;
     atomic_thread_fence(memory_order_acquire);
     if (!LIKELY(offset < layout.bytes && bytes <= layout.bytes - offset))

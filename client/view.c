@@ -3,7 +3,7 @@
 static void read_entry(view_t *view, uint32_t entry)
 {
     view->entry_state = entry_read(&view->mapping->table.entries[entry], &view->facts);
-    view->layout = entry_layout(&view->facts);
+    view->layout = entry_layout(&view->facts, view->entry_state);
 }
 
 /* Follows the hold's binding as it is. False if that leads nowhere. */

@@ -47,7 +47,8 @@ spectrum_t analyse_spectrum(const int16_t *samples, uint32_t frames)
         for (uint32_t i = from; i < frames && i < from + SUM_FRAMES; i += GROUP_FRAMES)
 #pragma GCC unroll 9
             for (int lag = 0; lag <= ORDER; lag++)
-                sums[lag] += lanes_multiply_pairs(lanes_load(scaled + i), lanes_load(scaled + i + lag));
+                sums[lag] +=
+                    lanes_multiply_pairs(lanes_load(scaled + i), lanes_load(scaled + i + lag));
         for (int lag = 0; lag <= ORDER; lag++) {
             i32x4 sum = (i32x4)sums[lag];
             spectrum.lags[lag] += (double)((int64_t)sum[0] + sum[1] + sum[2] + sum[3]) * weight;

@@ -7,7 +7,9 @@
 #include <stdbool.h>
 #include <string.h>
 
-enum { WINDOW_BITS = 56 };
+enum {
+    WINDOW_BITS = 56
+};
 
 /* Bits are read from the lowest of each byte up. */
 typedef struct reader {
@@ -101,8 +103,8 @@ static inline i16x8 read_residuals(reader_t *reader, uint32_t mode)
 
 static inline i32x4 filter_four(const filter_t *filter, i16x8 older, i16x8 newer, i16x8 scaled)
 {
-    u32x4 sum = (filter_weigh(filter->impulse, scaled) << filter->exponent) +
-                (1U << (filter->shift - 1));
+    u32x4 sum =
+        (filter_weigh(filter->impulse, scaled) << filter->exponent) + (1U << (filter->shift - 1));
     return (i32x4)(sum + filter_past(filter, older, newer)) >> filter->shift;
 }
 
@@ -154,7 +156,8 @@ typedef struct span {
     uint32_t end;
 } span_t;
 
-/* Fills `samples`, which is indexed from the packet's start, from the group before `span.resume`. */
+/* Fills `samples`, which is indexed from the packet's start, from the group before `span.resume`.
+ */
 static void decode_stream(reader_t reader, span_t span, codec_position_t *position,
                           int16_t *restrict samples)
 {
@@ -244,7 +247,8 @@ size_t codec_decode(codec_sound_t sound, const void *packet, uint64_t frame, siz
         state = &unsaved;
     span_t span = {0, (first + (uint32_t)count + GROUP_FRAMES - 1) / GROUP_FRAMES * GROUP_FRAMES};
     /* The history holds the last group, so a reader may go on from inside it. */
-    if (state->frame > start && state->frame <= frame + GROUP_FRAMES && state->frame <= start + span.end)
+    if (state->frame > start && state->frame <= frame + GROUP_FRAMES &&
+        state->frame <= start + span.end)
         span.resume = (uint32_t)(state->frame - start);
     state->frame = start + span.end;
 

@@ -1,5 +1,6 @@
 /* The encoder. It quantises against the decoder's own output, so errors never add up: each sample
- * of a stream is within about half a step of its source. It looks for the smallest step that fits. */
+ * of a stream is within about half a step of its source. It looks for the smallest step that fits.
+ */
 #include "codec/analysis.h"
 #include "codec/codec.h"
 
@@ -103,9 +104,10 @@ static bool quantise(const stream_t *stream, uint32_t frames, uint16_t *restrict
     i16x8 older = lanes_load(start), newer = lanes_upper_half(older);
     for (uint32_t at = GROUP_FRAMES; at < frames; at += GROUP_FRAMES) {
         i16x8 source = lanes_load(stream->samples + at);
-        older = quantise_four(&quantiser, source, filter_past(filter, older, newer), residuals + at);
-        newer = quantise_four(&quantiser, lanes_upper_half(source), filter_past(filter, newer, older),
-                              residuals + at + 4);
+        older =
+            quantise_four(&quantiser, source, filter_past(filter, older, newer), residuals + at);
+        newer = quantise_four(&quantiser, lanes_upper_half(source),
+                              filter_past(filter, newer, older), residuals + at + 4);
     }
     uint32_t all = 0;
     for (size_t i = GROUP_FRAMES; i < frames; i++) {
@@ -287,7 +289,8 @@ static choice_t search(stream_t *streams, const spectrum_t *spectra, int count, 
             while (level < MAX_LEVEL && level_step(level + 1) == step)
                 level++;
             too_small = level;
-            level += (excess < 2 * LEVELS_PER_OCTAVE ? excess * 9 / 8 : 2 * LEVELS_PER_OCTAVE) + round;
+            level +=
+                (excess < 2 * LEVELS_PER_OCTAVE ? excess * 9 / 8 : 2 * LEVELS_PER_OCTAVE) + round;
             level = level < MAX_LEVEL ? level : MAX_LEVEL;
         }
         if (too_small == MAX_LEVEL ||
@@ -359,7 +362,8 @@ static void encode_stereo(stream_t streams[2], const int16_t *pcm, uint32_t fram
             ends[i] = encode_alone(&streams[i], &apart[i], frames, half, levels[i], start);
         }
     }
-    uint32_t prefix = (uint32_t)(ends[0] - first - SILENT_STREAM_BYTES) | (mid_side ? STEREO_MID_SIDE : 0);
+    uint32_t prefix =
+        (uint32_t)(ends[0] - first - SILENT_STREAM_BYTES) | (mid_side ? STEREO_MID_SIDE : 0);
     bytes[0] = (uint8_t)prefix;
     bytes[1] = (uint8_t)(prefix >> 8);
 }
@@ -370,7 +374,8 @@ void codec_encode(const int16_t *pcm, size_t frames, uint32_t channels, void *st
     stream_t streams[2];
     uint8_t *next = stored;
     for (size_t at = 0; at < frames; at += COMPACT_PACKET_FRAMES) {
-        uint32_t count = (uint32_t)(frames - at < COMPACT_PACKET_FRAMES ? frames - at : COMPACT_PACKET_FRAMES);
+        uint32_t count =
+            (uint32_t)(frames - at < COMPACT_PACKET_FRAMES ? frames - at : COMPACT_PACKET_FRAMES);
         uint32_t together = channels == 2 ? 2 : 1;
         uint32_t size = (uint32_t)compact_stored_bytes(count, together);
         for (uint32_t channel = 0; channel < channels; channel += together) {

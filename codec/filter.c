@@ -2,7 +2,9 @@
 
 #include <string.h>
 
-enum { MANTISSA_OCTAVES = 5 };
+enum {
+    MANTISSA_OCTAVES = 5
+};
 
 static int32_t multiply_taps(int32_t a, int32_t b)
 {
@@ -47,7 +49,8 @@ void filter_set_reflections(filter_t *filter, const int reflections[ORDER])
     }
     int16_t one = (int16_t)(1 << filter->shift);
     i16x8 latest = filter->past[3];
-    filter->impulse[0] = (i16x8){one, 0, latest[1], one, latest[3], latest[1], latest[5], latest[3]};
+    filter->impulse[0] =
+        (i16x8){one, 0, latest[1], one, latest[3], latest[1], latest[5], latest[3]};
     filter->impulse[1] = (i16x8){0, 0, 0, 0, one, 0, latest[1], one};
 }
 

@@ -7,11 +7,14 @@
 #ifndef STREAMD_SCHEMA_LAYOUT_H
 #define STREAMD_SCHEMA_LAYOUT_H
 
+#include "schema/compact.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
 typedef enum variant {
-    VARIANT_EXACT, /* the logical bytes themselves, so a packet is one byte */
+    VARIANT_EXACT,   /* the logical bytes themselves, so a packet is one byte */
+    VARIANT_COMPACT, /* only a sound can be */
     VARIANT_COUNT
 } variant_t;
 
@@ -28,8 +31,12 @@ typedef struct layout {
 /* A layout that is not cut into blocks yet. `channels` is zero for anything but a sound. */
 static inline layout_t layout_of(variant_t variant, uint64_t bytes, uint32_t channels)
 {
-    (void)variant;
-    return (layout_t){bytes, bytes, channels ? 2 * channels : 1, 1, .stored_packet_bytes = 1};
+    uint32_t frame_bytes = channels ? 2 * channels : 1;
+    if (variant == VARIANT_EXACT || !channels)
+        return (layout_t){bytes, bytes, frame_bytes, 1, .stored_packet_bytes = 1};
+    return (layout_t){bytes, compact_stored_bytes(bytes / frame_bytes, channels), frame_bytes,
+                      COMPACT_PACKET_FRAMES * frame_bytes,
+                      .stored_packet_bytes = COMPACT_PACKET_BYTES * channels};
 }
 
 static inline uint64_t layout_frames(const layout_t *layout)

@@ -4,6 +4,8 @@
 #ifndef STREAMD_SCHEMA_REGION_H
 #define STREAMD_SCHEMA_REGION_H
 
+#include <streamd/streamd.h>
+
 #include <assert.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -32,8 +34,18 @@ enum {
     HOLD_TAKEN = 1, /* it protects its asset, though its other fields may not be written yet */
     HOLD_OPEN = 2,  /* they are */
     HOLD_CURSOR = 4,
-    HOLD_UNTRACKED = 8
+    HOLD_UNTRACKED = 8,
+    /* With neither of these it asks for exact bytes, as every hold of release 1.0 does. */
+    HOLD_STORE_DEFAULT = 16,
+    HOLD_STORE_COMPACT = 32
 };
+
+static inline streamd_store hold_store(uint64_t state)
+{
+    return state & HOLD_STORE_DEFAULT   ? STREAMD_STORE_DEFAULT
+           : state & HOLD_STORE_COMPACT ? STREAMD_STORE_COMPACT
+                                        : STREAMD_STORE_EXACT;
+}
 
 #define HOLD_GENERATION_SHIFT 28
 

@@ -17,6 +17,9 @@
 #define TABLE_MAX_SLOTS (1U << 19)
 #define TABLE_NONE UINT32_MAX
 
+/* In `features`: the table has what release 1.0 lacks, which is variants and the small indexes. */
+#define TABLE_EXTENDED 1U
+
 typedef struct table_header {
     uint64_t heap_bytes;
     uint64_t entries_offset;
@@ -26,19 +29,31 @@ typedef struct table_header {
     uint32_t entry_count;
     uint32_t slot_count;
     uint32_t index_mask; /* each index has index_mask + 1 cells */
-    uint32_t reserved[5];
+    uint32_t features;
+    _Atomic uint32_t full_index_in_use; /* never cleared */
+    uint32_t small_indexes_offset;
+    uint32_t reserved[2];
     _Atomic uint64_t budget_bytes;
     _Atomic uint64_t used_bytes;
 } table_header_t;
 
 enum {
     ENTRY_CURRENT = 1, /* the newest content of its asset: new holds may bind to it */
-    ENTRY_WHOLE = 2    /* every block is resident: a reference may be taken without asking */
+    ENTRY_WHOLE = 2,   /* every block is resident: a reference may be taken without asking */
+    /* These two stay as they were published. */
+    ENTRY_COMPACT = 4,
+    ENTRY_NOT_DEFAULT = 8 /* the daemon's settings choose another variant */
 };
+
+/* The ID that an entry is published under. A client of release 1.0 finds only exact ones. */
+static inline uint64_t entry_id(uint64_t asset, variant_t variant)
+{
+    return asset ^ variant * 0x9e3779b97f4a7c15U;
+}
 
 /* Constant while the serial that it was published under stays. */
 typedef struct entry_facts {
-    uint64_t id;
+    uint64_t id; /* entry_id() */
     uint64_t bytes;
     uint32_t head_bytes; /* as in layout_t, like `bytes` and `body_shift` */
     uint32_t name_check;
@@ -51,7 +66,7 @@ typedef struct entry_facts {
     uint64_t loop_end;
 } entry_facts_t;
 
-/* One content generation of one asset. */
+/* One generation of one asset, in one variant. */
 typedef struct table_entry {
     _Atomic uint64_t state; /* serial << 32 | ENTRY_ flags; zero while free */
     entry_facts_t facts;
@@ -84,13 +99,24 @@ typedef _Atomic uint32_t index_cell_t;
 #define CELL_ITEM_MASK 0x1fffffU
 #define CELL_ONE_PASS 0x200000U
 
+/* Hashing touches most pages of an index, and the full ones are sized by the heap. So each has a
+ * small one for the items numbered below this. The full one has the rest, and all of them once a
+ * client of release 1.0 has come. */
+#define SMALL_INDEX_ITEMS 4096U
+#define SMALL_INDEX_CELLS (2 * SMALL_INDEX_ITEMS)
+
+typedef struct table_index {
+    index_cell_t *small; /* NULL unless TABLE_EXTENDED */
+    index_cell_t *full;
+} table_index_t;
+
 /* The parts of a mapped table. */
 typedef struct table {
     table_header_t *header;
     table_entry_t *entries;
     table_slot_t *slots;
-    index_cell_t *entry_index; /* by asset ID; current entries only */
-    index_cell_t *slot_index;  /* by block_owner() */
+    table_index_t entry_index; /* by entry_id(); current entries only */
+    table_index_t slot_index;  /* by block_owner() */
     uint32_t index_mask;
     uint32_t entry_count;
     uint32_t slot_count;
@@ -100,11 +126,14 @@ static inline table_t table_at(void *memory)
 {
     table_header_t *header = memory;
     char *base = memory;
+    index_cell_t *small = (index_cell_t *)(base + header->small_indexes_offset);
+    bool extended = header->features & TABLE_EXTENDED;
     return (table_t){header,
                      (table_entry_t *)(base + header->entries_offset),
                      (table_slot_t *)(base + header->slots_offset),
-                     (index_cell_t *)(base + header->entry_index_offset),
-                     (index_cell_t *)(base + header->slot_index_offset),
+                     {extended ? small : NULL, (index_cell_t *)(base + header->entry_index_offset)},
+                     {extended ? small + SMALL_INDEX_CELLS : NULL,
+                      (index_cell_t *)(base + header->slot_index_offset)},
                      header->index_mask,
                      header->entry_count,
                      header->slot_count};
@@ -120,12 +149,26 @@ static inline uint64_t block_owner(uint32_t serial, uint32_t block)
     return (uint64_t)serial << 32 | block;
 }
 
-static inline layout_t entry_layout(const entry_facts_t *facts)
+static inline layout_t entry_layout(const entry_facts_t *facts, uint64_t state)
 {
-    layout_t layout = layout_of(VARIANT_EXACT, facts->bytes, facts->channels);
+    layout_t layout = layout_of(state & ENTRY_COMPACT ? VARIANT_COMPACT : VARIANT_EXACT,
+                                facts->bytes, facts->channels);
     layout.head_bytes = facts->head_bytes;
     layout.body_shift = facts->body_shift;
     return layout;
+}
+
+/* Whether a hold that asks for `store` may bind to an entry. Of an asset's current entries, at most
+ * one says yes, and the daemon serves the hold from that same one. */
+static inline bool entry_serves(const table_t *table, const entry_facts_t *facts, uint64_t state,
+                                streamd_store store)
+{
+    if (store == STREAMD_STORE_DEFAULT)
+        return !(state & ENTRY_NOT_DEFAULT);
+    if (state & ENTRY_COMPACT)
+        return store == STREAMD_STORE_COMPACT;
+    return store == STREAMD_STORE_EXACT || facts->kind != STREAMD_KIND_SOUND ||
+           !table->entry_index.small;
 }
 
 /* A sound and a file's own bytes are different payloads; the other kinds are only labels. */
@@ -138,7 +181,7 @@ static inline bool kind_serves(unsigned loaded, unsigned wanted)
 /* Turns the loop that a cursor asked for into frames of this asset. False if it is empty. */
 static inline bool loop_resolve(const entry_facts_t *facts, uint64_t *start, uint64_t *end)
 {
-    layout_t layout = entry_layout(facts);
+    layout_t layout = entry_layout(facts, 0);
     uint64_t frames = layout_frames(&layout);
     if (!*start && !*end) {
         *start = facts->loop_start;

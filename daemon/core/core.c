@@ -54,7 +54,8 @@ core_t *core_create(const core_options_t *options, int64_t now_us)
     core->scheduler = (scheduler_t){&core->env, .storage = storage};
     TAILQ_INIT(&core->scheduler.jobs);
     speed_init(&core->scheduler.speed);
-    planner_init(&core->planner, &core->scheduler, options->features_off);
+    planner_init(&core->planner, &core->scheduler, options->features_off,
+                 store_variant(options->store, VARIANT_EXACT));
     core_set_budget(core, options->heap_bytes);
     return core;
 }
@@ -129,9 +130,21 @@ int64_t core_tick(core_t *core, int64_t now_us)
     return core->env.wake_us;
 }
 
+/* An asset's current contents are of one kind, and it has one for each variant at most. */
+static void make_way_for(core_t *core, asset_t *asset, const asset_format_t *opened)
+{
+    for (variant_t variant = 0; variant < VARIANT_COUNT; variant++) {
+        content_t *other = asset->stored.current[variant];
+        if (other && (variant == opened->variant || !kind_serves(other->format.kind, opened->kind)))
+            holds_retire_content(&core->scheduler, other, STREAMD_OK);
+    }
+}
+
 void core_finish_job(core_t *core, core_job_t *finished)
 {
     running_job_t *job = CONTAINER_OF(finished, running_job_t, public);
+    if (finished->kind == JOB_OPEN && finished->status == STREAMD_OK)
+        make_way_for(core, job->asset, &finished->format);
     jobs_finish(&core->scheduler, job);
     if (finished->kind == JOB_OPEN) {
         planner_note_opened(&core->planner, job->asset, job->planned);
@@ -160,13 +173,22 @@ void core_set_budget(core_t *core, uint64_t bytes)
     planner_rank_all(&core->planner);
 }
 
+void core_note_client(core_t *core, bool extended, bool tracked)
+{
+    if (!extended)
+        table_fill_full_indexes(&core->storage.table);
+    streamd_store store = extended ? STREAMD_STORE_DEFAULT : STREAMD_STORE_EXACT;
+    if (tracked && store != core->planner.game_store) {
+        core->planner.game_store = store;
+        planner_rank_all(&core->planner);
+    }
+}
+
 void core_asset_changed(core_t *core, core_asset_t *asset)
 {
     asset->failure = STREAMD_OK;
     asset->changed_while_opening = asset->opening;
-    for (unsigned variant = 0; variant < VARIANT_COUNT; variant++)
-        if (asset->stored.current[variant])
-            holds_retire_content(&core->scheduler, asset->stored.current[variant], STREAMD_OK);
+    holds_retire_asset(&core->scheduler, asset);
     worth_note_loaded(&core->planner, asset, false);
 }
 

@@ -21,6 +21,7 @@ typedef struct core_options {
     latency_classes_t latencies;
     core_policy_t policy;
     unsigned features_off;
+    streamd_store store; /* for sounds that no rule speaks of; DEFAULT is exact */
 } core_options_t;
 
 core_t *core_create(const core_options_t *options, int64_t now_us);
@@ -34,6 +35,10 @@ int64_t core_tick(core_t *core, int64_t now_us);
 void core_set_time(core_t *core, int64_t now_us);
 
 void core_finish_job(core_t *core, core_job_t *finished);
+
+/* Call before a client is given the table. One of release 1.0 is not `extended`: it needs the full
+ * indexes, and reads only exact sounds. The planner loads for the latest `tracked` client. */
+void core_note_client(core_t *core, bool extended, bool tracked);
 
 /* ---- Assets ---- */
 

@@ -82,6 +82,13 @@ typedef enum streamd_latency {
     STREAMD_LATENCY_HIGH = 3     /* 1000 ms */
 } streamd_latency;
 
+/* How a sound is kept in the heap and the cache. The game reads 16-bit PCM either way. */
+typedef enum streamd_store {
+    STREAMD_STORE_DEFAULT = 0, /* as the daemon's --store and rules say */
+    STREAMD_STORE_EXACT = 1,
+    STREAMD_STORE_COMPACT = 2 /* lossy, in a fifth of the size */
+} streamd_store;
+
 typedef struct streamd_client streamd_client;
 
 /* An ID is the 64-bit FNV-1a of the name, with ASCII letters lowered and '\' turned into '/'.

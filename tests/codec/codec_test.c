@@ -6,7 +6,11 @@
 #include <criterion/criterion.h>
 #include <string.h>
 
-enum { PACKET = COMPACT_PACKET_FRAMES, FRAMES = 20 * PACKET + 123, MAX_CHANNELS = 10 };
+enum {
+    PACKET = COMPACT_PACKET_FRAMES,
+    FRAMES = 20 * PACKET + 123,
+    MAX_CHANNELS = 10
+};
 
 static int16_t source[FRAMES * MAX_CHANNELS], decoded[FRAMES * MAX_CHANNELS];
 static uint64_t seed = 1;
@@ -165,7 +169,8 @@ Test(codec, silence_stays_silence)
         cr_assert(channels == 1 || isinf(channel_quality(sound, 1)));
 
         memset(decoded, 1, sizeof zeros);
-        decode_whole((codec_sound_t){2 * PACKET, channels}, (const uint8_t *)zeros, 99, decoded, NULL);
+        decode_whole((codec_sound_t){2 * PACKET, channels}, (const uint8_t *)zeros, 99, decoded,
+                     NULL);
         cr_assert_arr_eq(decoded, zeros, 2 * PACKET * channels * 2);
     }
 }
@@ -203,15 +208,24 @@ Test(codec, stereo_spends_its_room_where_the_sound_is)
 static int16_t harsh_sample(int kind, size_t i)
 {
     switch (kind) {
-    case 0: return i % 2 ? INT16_MAX : INT16_MIN;
-    case 1: return i / 50 % 2 ? INT16_MAX : INT16_MIN;
-    case 2: return noise(1000) > 0 ? INT16_MAX : INT16_MIN;
-    case 3: return (int16_t)random_next(&seed);
-    case 4: return INT16_MIN;
-    case 5: return i % 211 == 3 ? INT16_MAX : 0;
-    case 6: return (int16_t)(i * 257);
-    case 7: return (int16_t)fmax(-32768, fmin(32767, 50000 * sin(0.02 * (double)i)));
-    default: return (int16_t)(32767 * sin((double)(i * i) * M_PI / (2 * FRAMES)));
+    case 0:
+        return i % 2 ? INT16_MAX : INT16_MIN;
+    case 1:
+        return i / 50 % 2 ? INT16_MAX : INT16_MIN;
+    case 2:
+        return noise(1000) > 0 ? INT16_MAX : INT16_MIN;
+    case 3:
+        return (int16_t)random_next(&seed);
+    case 4:
+        return INT16_MIN;
+    case 5:
+        return i % 211 == 3 ? INT16_MAX : 0;
+    case 6:
+        return (int16_t)(i * 257);
+    case 7:
+        return (int16_t)fmax(-32768, fmin(32767, 50000 * sin(0.02 * (double)i)));
+    default:
+        return (int16_t)(32767 * sin((double)(i * i) * M_PI / (2 * FRAMES)));
     }
 }
 
@@ -251,12 +265,14 @@ Test(codec, packets_of_version_1_decode_to_the_same_samples)
     for (unsigned channels = 1; channels <= 3; channels++) {
         char path[4096];
         size_t stored_size, size;
-        snprintf(path, sizeof path, STREAMD_SOURCE_DIR "/tests/codec/version1/%u.packets", channels);
+        snprintf(path, sizeof path, STREAMD_SOURCE_DIR "/tests/codec/version1/%u.packets",
+                 channels);
         const uint8_t *stored = scratch_keep(file_read(path, &stored_size));
         strcpy(strrchr(path, '.'), ".pcm"); /* NOLINT(*.strcpy): it is shorter */
         const char *expected = scratch_keep(file_read(path, &size));
         codec_sound_t sound = {size / 2 / channels, channels};
-        cr_assert(sound.frames > PACKET && compact_stored_bytes(sound.frames, channels) == stored_size);
+        cr_assert(sound.frames > PACKET &&
+                  compact_stored_bytes(sound.frames, channels) == stored_size);
         decode_whole(sound, stored, 100, decoded, &(codec_state_t){0});
         cr_assert_arr_eq(decoded, expected, size);
     }

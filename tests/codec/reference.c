@@ -53,7 +53,8 @@ static int make_weights(const int64_t taps[9], int64_t weights[4][10])
     int drop = 2;
     for (int j = 0; j < 4; j++)
         for (int i = 1; i <= 8; i++) {
-            weights[j][i] = j ? weights[j - 1][i + 1] + (weights[j - 1][1] * taps[i] >> 16) : taps[i];
+            weights[j][i] =
+                j ? weights[j - 1][i + 1] + (weights[j - 1][1] * taps[i] >> 16) : taps[i];
             while (clamp(weights[j][i] >> drop) != weights[j][i] >> drop)
                 drop++;
         }

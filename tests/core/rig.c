@@ -196,7 +196,7 @@ uint64_t rig_read(rig_t *rig, rig_hold_t *hold, uint64_t offset, uint64_t bytes)
     uint8_t copy[1024] = {0};
     uint64_t at = offset;
     while (rig_bind(rig, hold) && at < offset + bytes && at < hold->facts.bytes) {
-        layout_t layout = entry_layout(&hold->facts);
+        layout_t layout = entry_layout(&hold->facts, 0);
         uint32_t block = block_at(&layout, at);
         uint64_t start = block_start(&layout, block);
         uint64_t end = block_end(&layout, block);

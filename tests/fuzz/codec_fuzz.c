@@ -4,7 +4,9 @@
 #include "tests/codec/whole.h"
 #include "tests/fuzz/fuzz.h"
 
-enum { MAX_SAMPLES = 3 * COMPACT_PACKET_FRAMES };
+enum {
+    MAX_SAMPLES = 3 * COMPACT_PACKET_FRAMES
+};
 
 static void decode(const uint8_t *data, size_t size, uint32_t channels)
 {

@@ -6,13 +6,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MIN_GRANULE 1024
+#define SMALLEST_GRANULE 256
+/* Up to this granule, the table grows no further than for so many slots. */
+#define USUAL_GRANULE 1024
+#define USUAL_SLOTS (1U << 16)
 #define CELL_FULL_OF_PASSES (~CELL_ITEM_MASK)
 
 uint64_t table_granule(uint64_t heap_bytes)
 {
-    uint64_t granule = MIN_GRANULE;
-    while (heap_bytes / granule > TABLE_MAX_SLOTS)
+    uint64_t granule = SMALLEST_GRANULE;
+    while (heap_bytes / granule > (granule < USUAL_GRANULE ? USUAL_SLOTS : TABLE_MAX_SLOTS))
         granule *= 2;
     return granule;
 }
@@ -26,7 +29,9 @@ static size_t lay_out(uint64_t heap_bytes, table_header_t *header)
     for (header->index_mask = 63; header->index_mask < header->entry_count * 5 / 4;)
         header->index_mask = header->index_mask * 2 + 1;
     size_t index_bytes = (header->index_mask + 1) * sizeof(index_cell_t);
-    header->entries_offset = 128;
+    header->features = TABLE_EXTENDED;
+    header->small_indexes_offset = 128;
+    header->entries_offset = 128 + 2 * SMALL_INDEX_CELLS * sizeof(index_cell_t);
     header->slots_offset = header->entries_offset + header->entry_count * sizeof(table_entry_t);
     header->entry_index_offset = header->slots_offset + header->slot_count * sizeof(table_slot_t);
     header->slot_index_offset = header->entry_index_offset + index_bytes;
@@ -77,7 +82,7 @@ static void count_pass(index_cell_t *cell, uint32_t change)
         cell_store(cell, PEEK(*cell) + change);
 }
 
-static void index_add(index_cell_t *cells, uint32_t mask, uint64_t key, uint32_t item)
+static void cells_add(index_cell_t *cells, uint32_t mask, uint64_t key, uint32_t item)
 {
     uint32_t at = index_hash(key) & mask;
     for (; PEEK(cells[at]) & CELL_ITEM_MASK; at = (at + 1) & mask)
@@ -85,7 +90,7 @@ static void index_add(index_cell_t *cells, uint32_t mask, uint64_t key, uint32_t
     cell_store(&cells[at], PEEK(cells[at]) | (item + 1));
 }
 
-static void index_remove(index_cell_t *cells, uint32_t mask, uint64_t key, uint32_t item)
+static void cells_remove(index_cell_t *cells, uint32_t mask, uint64_t key, uint32_t item)
 {
     uint32_t at = index_hash(key) & mask;
     for (; (PEEK(cells[at]) & CELL_ITEM_MASK) != item + 1; at = (at + 1) & mask)
@@ -93,16 +98,48 @@ static void index_remove(index_cell_t *cells, uint32_t mask, uint64_t key, uint3
     cell_store(&cells[at], PEEK(cells[at]) & ~CELL_ITEM_MASK);
 }
 
-uint32_t table_add_entry(table_writer_t *writer, const entry_facts_t *facts, uint32_t *serial)
+typedef void cells_change_t(index_cell_t *cells, uint32_t mask, uint64_t key, uint32_t item);
+
+static void change_index(table_writer_t *writer, const table_index_t *index, cells_change_t *change,
+                         uint64_t key, uint32_t item)
+{
+    if (item < SMALL_INDEX_ITEMS)
+        change(index->small, SMALL_INDEX_CELLS - 1, key, item);
+    else if (!PEEK(writer->table.header->full_index_in_use))
+        atomic_store(&writer->table.header->full_index_in_use, true);
+    if (item >= SMALL_INDEX_ITEMS || writer->full_index_has_all)
+        change(index->full, writer->table.index_mask, key, item);
+}
+
+static table_place_t *current_place(table_slot_t *slot)
+{
+    return &slot->places[PEEK(slot->version) & 1];
+}
+
+void table_fill_full_indexes(table_writer_t *writer)
+{
+    table_t *table = &writer->table;
+    for (uint32_t i = 0; !writer->full_index_has_all && i < SMALL_INDEX_ITEMS; i++) {
+        if (i < writer->entries.next && (PEEK(table->entries[i].state) & ENTRY_CURRENT))
+            cells_add(table->entry_index.full, table->index_mask, table->entries[i].facts.id, i);
+        uint64_t owner = i < writer->slots.next ? PEEK(current_place(&table->slots[i])->owner) : 0;
+        if (owner)
+            cells_add(table->slot_index.full, table->index_mask, owner, i);
+    }
+    writer->full_index_has_all = true;
+}
+
+uint32_t table_add_entry(table_writer_t *writer, const entry_facts_t *facts, uint32_t flags,
+                         uint32_t *serial)
 {
     table_t *table = &writer->table;
     uint32_t number = pool_take(&writer->entries, table->entry_count);
     writer->last_serial += writer->last_serial == UINT32_MAX ? 2 : 1;
     *serial = writer->last_serial;
     table->entries[number].facts = *facts;
-    atomic_store_explicit(&table->entries[number].state, (uint64_t)*serial << 32 | ENTRY_CURRENT,
-                          memory_order_release);
-    index_add(table->entry_index, table->index_mask, facts->id, number);
+    atomic_store_explicit(&table->entries[number].state,
+                          (uint64_t)*serial << 32 | ENTRY_CURRENT | flags, memory_order_release);
+    change_index(writer, &table->entry_index, cells_add, facts->id, number);
     return number;
 }
 
@@ -118,7 +155,8 @@ void table_retire_entry(table_writer_t *writer, uint32_t entry)
     table_t *table = &writer->table;
     _Atomic uint64_t *state = &table->entries[entry].state;
     if (PEEK(*state) & ENTRY_CURRENT)
-        index_remove(table->entry_index, table->index_mask, table->entries[entry].facts.id, entry);
+        change_index(writer, &table->entry_index, cells_remove, table->entries[entry].facts.id,
+                     entry);
     atomic_store(state, PEEK(*state) & ~(uint64_t)ENTRY_CURRENT);
     atomic_thread_fence(memory_order_seq_cst);
 }
@@ -129,11 +167,6 @@ void table_remove_entry(table_writer_t *writer, uint32_t entry)
     atomic_store(&writer->table.entries[entry].state, 0);
     atomic_thread_fence(memory_order_release);
     pool_return(&writer->entries, entry);
-}
-
-static table_place_t *current_place(table_slot_t *slot)
-{
-    return &slot->places[PEEK(slot->version) & 1];
 }
 
 static void publish(table_slot_t *slot, uint64_t owner, uint32_t from, uint32_t to, uint32_t done,
@@ -158,7 +191,7 @@ uint32_t table_add_block(table_writer_t *writer, uint64_t owner, uint64_t offset
     uint32_t at = (uint32_t)(offset / HEAP_UNIT);
     POKE(table->slots[number].claimed, 0);
     publish(&table->slots[number], owner, at, at, bytes, bytes);
-    index_add(table->slot_index, table->index_mask, owner, number);
+    change_index(writer, &table->slot_index, cells_add, owner, number);
     return number;
 }
 
@@ -173,7 +206,7 @@ void table_remove_block(table_writer_t *writer, uint32_t slot)
     table_t *table = &writer->table;
     uint64_t owner = PEEK(current_place(&table->slots[slot])->owner);
     publish(&table->slots[slot], 0, 0, 0, 0, 0);
-    index_remove(table->slot_index, table->index_mask, owner, slot);
+    change_index(writer, &table->slot_index, cells_remove, owner, slot);
     pool_return(&writer->slots, slot);
 }
 

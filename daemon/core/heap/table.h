@@ -20,9 +20,10 @@ typedef struct table_writer {
     number_pool_t entries;
     number_pool_t slots;
     uint32_t last_serial;
+    bool full_index_has_all;
 } table_writer_t;
 
-/* The unit in which the heap is shared out: large enough that slots can never run out. */
+/* The least room that a block takes: large enough that slots can never run out. */
 uint64_t table_granule(uint64_t heap_bytes);
 size_t table_bytes_for(uint64_t heap_bytes);
 
@@ -31,8 +32,12 @@ void table_init(table_writer_t *writer, void *memory, void *heap, uint64_t heap_
                 uint32_t first_serial);
 void table_free(table_writer_t *writer);
 
+/* From now on, a client that knows only the full indexes finds everything. */
+void table_fill_full_indexes(table_writer_t *writer);
+
 /* Publishes a current entry, and returns its number. */
-uint32_t table_add_entry(table_writer_t *writer, const entry_facts_t *facts, uint32_t *serial);
+uint32_t table_add_entry(table_writer_t *writer, const entry_facts_t *facts, uint32_t flags,
+                         uint32_t *serial);
 
 /* These two end with a full fence, so that a look at the holds may follow. */
 void table_set_whole(table_writer_t *writer, uint32_t entry, bool whole);

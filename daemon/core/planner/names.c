@@ -43,12 +43,30 @@ void names_apply_rules(planner_t *planner, asset_t *asset)
     forecast_of(asset)->rule_latency = applied.latency;
     forecast_of(asset)->rule_residency = applied.residency;
     forecast_resolve_latency(planner, asset);
+    variant_t variant = store_variant(applied.store, planner->default_variant);
+    if (variant != asset->stored.default_variant) {
+        /* Entries say whether they are the default, so they are replaced as for a new file. */
+        const content_t *content = content_next(&asset->stored, NULL);
+        if (content && content->format.sample_rate)
+            holds_retire_asset(planner->scheduler, asset);
+        asset->stored.default_variant = variant;
+    }
+    names_choose_variant(planner, asset);
+}
+
+void names_choose_variant(planner_t *planner, asset_t *asset)
+{
+    stored_asset_t *stored = &asset->stored;
+    stored->variant = store_variant(forecast_of(asset)->asked_store,
+                                    store_variant(planner->game_store, stored->default_variant));
+    for (content_t *content = NULL; (content = content_next(stored, content));)
+        content_rank(planner->storage, content);
 }
 
 static bool is_only_a_name(const asset_t *asset)
 {
     const forecast_t *forecast = forecast_of(asset);
-    rule_t rule = {NULL, forecast->rule_latency, forecast->rule_residency};
+    rule_t rule = {NULL, forecast->rule_latency, .residency = forecast->rule_residency};
     return !forecast->keepers && !content_next(&asset->stored, NULL) && !asset->opening &&
            LIST_EMPTY(&asset->unopened) && !forecast->rows && !forecast->sibling &&
            !forecast->siblings_sought && (!rule_expects(rule) || asset->failure != STREAMD_OK);

@@ -9,6 +9,9 @@ asset_t *names_add(planner_t *planner, const char *name, streamd_status *status)
 
 void names_apply_rules(planner_t *planner, asset_t *asset);
 
+/* Sets which variant is worth keeping: the one that the game is likeliest to ask for. */
+void names_choose_variant(planner_t *planner, asset_t *asset);
+
 /* Frees assets that nobody refers to and that have no file, or a game that makes names up would
  * fill the table for every later one. A pass waits until there are many, and goes a slice at a
  * time. True while there is more to do. */

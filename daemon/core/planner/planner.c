@@ -16,10 +16,11 @@
 #define SWEEP_AFTER_USE_US 10000000
 #define RANK_INTERVAL_US 100000
 
-void planner_init(planner_t *planner, scheduler_t *scheduler, unsigned features_off)
+void planner_init(planner_t *planner, scheduler_t *scheduler, unsigned features_off,
+                  variant_t default_variant)
 {
-    *planner =
-        (planner_t){scheduler->env, scheduler->storage, scheduler, .features_off = features_off};
+    *planner = (planner_t){scheduler->env, scheduler->storage, scheduler, features_off,
+                           .default_variant = default_variant};
     TAILQ_INIT(&planner->by_age);
     TAILQ_INIT(&planner->busy_profiles);
 }
@@ -62,6 +63,10 @@ static late_cause_t likeliest_cause(const planner_t *planner, const core_hold_re
 hold_t *planner_open_hold(planner_t *planner, core_hold_request_t request)
 {
     if (!request.untracked) {
+        if (forecast_of(request.asset)->asked_store != request.store) {
+            forecast_of(request.asset)->asked_store = request.store;
+            names_choose_variant(planner, request.asset);
+        }
         forecast_note_latency(planner, request.asset, request.latency);
         if (forecast_of(request.asset)->rule_latency)
             request.latency = request.asset->latency;

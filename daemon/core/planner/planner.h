@@ -4,7 +4,8 @@
 
 #include "daemon/core/planner/state.h"
 
-void planner_init(planner_t *planner, scheduler_t *scheduler, unsigned features_off);
+void planner_init(planner_t *planner, scheduler_t *scheduler, unsigned features_off,
+                  variant_t default_variant);
 void planner_free(planner_t *planner);
 void planner_tick(planner_t *planner);
 

@@ -76,6 +76,7 @@ typedef struct forecast {
     latency_t latency; /* the strictest that games have asked for */
     streamd_latency rule_latency;
     residency_t rule_residency;
+    streamd_store asked_store; /* by its latest tracked hold */
 
     uint32_t uses; /* in this run, in all and fading at two speeds */
     float lately;
@@ -129,7 +130,9 @@ typedef struct planner {
     storage_t *storage;
     scheduler_t *scheduler;
     unsigned features_off;
-    int64_t began_us; /* the first use */
+    variant_t default_variant;
+    streamd_store game_store; /* what the game asks for, where it has not asked yet */
+    int64_t began_us;         /* the first use */
     int64_t last_use_us;
     viewer_t viewer;
     rule_t *rules;

@@ -42,10 +42,11 @@ static estimate_t estimate(const planner_t *planner, const asset_t *asset)
     bool may_be_sound = asset->kind == STREAMD_KIND_AUTO || asset->kind == STREAMD_KIND_SOUND;
     uint32_t byte_rate = forecast->bytes || !may_be_sound ? forecast->byte_rate : GUESSED_BYTE_RATE;
     uint64_t bytes = forecast->bytes ? forecast->bytes : GUESSED_BYTES;
-    layout_t layout = content_is_published(content)
-                          ? content->layout
-                          : pacing_cut(planner->scheduler, asset,
-                                       layout_of(asset->stored.variant, bytes, 1), byte_rate);
+    layout_t layout =
+        content_is_published(content)
+            ? content->layout
+            : pacing_cut(planner->scheduler, asset,
+                         layout_of(asset->stored.variant, bytes, byte_rate > 0), byte_rate);
     estimate_t it = {forecast_predict(planner, asset), asset->latency,
                      .bytes = max_u64(layout.stored_bytes, 1)};
     uint64_t head = block_stored_bytes(&layout, 0);
@@ -96,7 +97,8 @@ void worth_cut_list(planner_t *planner)
 
 static plan_form_t enter_rankings(planner_t *planner, forecast_t *forecast, estimate_t *it)
 {
-    uint64_t rest = storage_room(planner->storage, it->bytes - it->head_bytes);
+    uint64_t rest =
+        it->bytes > it->head_bytes ? storage_room(planner->storage, it->bytes - it->head_bytes) : 0;
     bool fits = it->eligible && it->bytes <= planner->storage->budget;
     ranked_t head = {it->eligible ? it->head_bytes : 0, ranking_bin(it->head_worth)};
     ranked_t body = {fits ? rest : 0, ranking_bin(it->body_worth)};

@@ -157,7 +157,7 @@ void demand_serve_first(scheduler_t *scheduler)
     if (hold->state == HOLD_ADMITTED) {
         serve_admitted(scheduler, hold);
     } else if (!hold->asset->opening) {
-        if (!jobs_start_open(scheduler, hold->asset, hold->kind, hold->variant, false))
+        if (!jobs_start_open(scheduler, hold->asset, hold->kind, hold_variant(hold), false))
             review_in(scheduler, hold, RETRY_US);
     }
 }

@@ -169,7 +169,7 @@ static content_t *find_bound_content(const scheduler_t *scheduler, const hold_t 
     uint32_t serial = content ? bound_serial(scheduler, hold) : 0;
     while (content && (!content_is_published(content) || content->serial != serial))
         content = content->older;
-    return content ? content : content_for(&hold->asset->stored, hold->variant);
+    return content ? content : content_for(&hold->asset->stored, hold_variant(hold));
 }
 
 static bool is_held_by_client(const content_t *content)
@@ -217,6 +217,7 @@ hold_t *hold_open(scheduler_t *scheduler, const core_hold_request_t *request, la
     hold->asset = request->asset;
     hold->token = request->token;
     hold->kind = request->kind;
+    hold->store = request->store;
     hold->is_cursor = request->is_cursor;
     hold->state = HOLD_REFUSED;
     hold->late = request->untracked;
@@ -319,7 +320,7 @@ void holds_note_opened(scheduler_t *scheduler, asset_t *asset, streamd_status st
     hold_list_t served = LIST_HEAD_INITIALIZER(served), others = LIST_HEAD_INITIALIZER(others);
     for (hold_t *hold; (hold = LIST_FIRST(&asset->unopened));) {
         detach(scheduler, hold);
-        const content_t *content = content_for(&asset->stored, hold->variant);
+        const content_t *content = content_for(&asset->stored, hold_variant(hold));
         bool fits = content && kind_serves(content->format.kind, hold->kind);
         LIST_INSERT_HEAD(fits ? &served : &others, hold, link);
     }
@@ -374,4 +375,16 @@ void holds_retire_content(scheduler_t *scheduler, content_t *content, streamd_st
             route(scheduler, hold);
     }
     content_tidy(scheduler->storage, content);
+}
+
+void holds_retire_asset(scheduler_t *scheduler, asset_t *asset)
+{
+    /* All of them first, or a hold might move from one to another. */
+    content_t *retired[VARIANT_COUNT];
+    for (variant_t variant = 0; variant < VARIANT_COUNT; variant++)
+        if ((retired[variant] = asset->stored.current[variant]))
+            retire(scheduler, retired[variant]);
+    for (variant_t variant = 0; variant < VARIANT_COUNT; variant++)
+        if (retired[variant])
+            holds_retire_content(scheduler, retired[variant], STREAMD_OK);
 }

@@ -34,6 +34,9 @@ void holds_note_loaded(scheduler_t *scheduler, content_t *content);
  * has failed, those that stay and still need bytes are refused. */
 void holds_retire_content(scheduler_t *scheduler, content_t *content, streamd_status failure);
 
+/* The same for every current content of an asset. */
+void holds_retire_asset(scheduler_t *scheduler, asset_t *asset);
+
 /* Notes that the hold's first bytes are there, or are overdue. */
 void hold_check_deadline(scheduler_t *scheduler, hold_t *hold);
 

@@ -140,6 +140,9 @@ static void finish_open(scheduler_t *scheduler, running_job_t *job)
     if (status == STREAMD_OK && !format_byte_rate(&job->public.format) &&
         job->public.format.bytes > INT32_MAX)
         status = STREAMD_ERROR_TOO_LARGE; /* for one block */
+    if (status == STREAMD_OK && job->public.format.sample_rate &&
+        job->public.format.variant != job->public.variant)
+        status = STREAMD_ERROR_UNSUPPORTED;
     if (status == STREAMD_OK && !asset->changed_while_opening) {
         content_create(&asset->stored, &job->public);
     } else if (job->public.status == STREAMD_OK) {

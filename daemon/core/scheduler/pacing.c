@@ -6,26 +6,48 @@
 #define LONGEST_HEAD_LOADS 10
 #define SMALLEST_HEAD_BYTES 2048
 #define BODY_SECONDS 0.07
-#define SMALLEST_BODY_SHIFT 12
-#define LARGEST_BODY_SHIFT 18
+#define SMALLEST_BODY_BYTES 4096
+#define LARGEST_STORED_BODY_BYTES (256U << 10)
 
 #define REACH_BYTES (256U << 10)
 #define UNPACED_REACH_BYTES (8U << 20)
 #define HORIZON_LOADS 12
 #define SHORTEST_HORIZON_US 100000.0
 
+/* The logical bytes in the whole packets that so many stored bytes hold. */
+static uint64_t logical_bytes(const layout_t *layout, uint64_t stored)
+{
+    return stored / layout->stored_packet_bytes * layout->packet_bytes;
+}
+
 /* Small blocks let a playing sound hold little; a large heap has no need of that, and is quicker to
  * manage with fewer. */
 static uint8_t body_shift_for(const storage_t *storage, const layout_t *layout, uint32_t byte_rate)
 {
-    uint64_t least = max_u64((uint64_t)(byte_rate * BODY_SECONDS), layout->bytes >> 16);
-    least = max_u64(least, storage->heap.top.offset >> 10);
-    uint8_t shift = SMALLEST_BODY_SHIFT;
-    while ((shift < LARGEST_BODY_SHIFT && UINT64_C(1) << shift < least &&
-            UINT64_C(32) << shift <= storage->budget) ||
-           UINT64_C(1) << shift < storage->granule)
-        shift++;
-    return shift;
+    uint64_t wanted = max_u64((uint64_t)(byte_rate * BODY_SECONDS), layout->bytes >> 16);
+    wanted = max_u64(wanted, logical_bytes(layout, storage->heap.top.offset >> 10));
+    for (uint8_t shift = 0;; shift++) {
+        uint64_t bytes = (uint64_t)layout->packet_bytes << shift;
+        uint64_t stored = (uint64_t)layout->stored_packet_bytes << shift;
+        bool may_grow = stored < LARGEST_STORED_BODY_BYTES && 32 * stored <= storage->budget;
+        if (bytes >= SMALLEST_BODY_BYTES && stored >= storage->granule &&
+            (bytes >= wanted || !may_grow))
+            return shift;
+    }
+}
+
+/* The shortest head of at least `bytes` that fills its room, and leaves no last block so short that
+ * it wastes most of a granule. */
+static uint64_t round_head(const storage_t *storage, const layout_t *layout, uint64_t bytes)
+{
+    uint64_t unit = max_u64(layout->stored_packet_bytes, HEAP_UNIT);
+    uint64_t stored = (layout_packets(layout, bytes - 1) + 1) * layout->stored_packet_bytes;
+    stored = (max_u64(stored, storage->granule) + unit - 1) / unit * unit;
+    uint64_t body = (uint64_t)layout->stored_packet_bytes << layout->body_shift;
+    uint64_t last = stored < layout->stored_bytes ? (layout->stored_bytes - stored) % body : 0;
+    if (last < storage->granule)
+        stored += (last + unit - 1) / unit * unit;
+    return logical_bytes(layout, stored);
 }
 
 layout_t pacing_cut(const scheduler_t *scheduler, const asset_t *asset, layout_t layout,
@@ -40,8 +62,9 @@ layout_t pacing_cut(const scheduler_t *scheduler, const asset_t *asset, layout_t
                            fmax(LONGEST_HEAD_LOADS * load, 20000));
     uint64_t head = (uint64_t)((lasts_us + MIXER_LEAD_US) * 1e-6 * byte_rate);
     if (asset->latency.level != STREAMD_LATENCY_LOW)
-        head = max_u64(head, UINT64_C(1) << layout.body_shift);
-    head = storage_room(storage, max_u64(min_u64(head, storage->budget / 16), SMALLEST_HEAD_BYTES));
+        head = max_u64(head, (uint64_t)layout.packet_bytes << layout.body_shift);
+    head = min_u64(head, logical_bytes(&layout, storage->budget / 16));
+    head = round_head(storage, &layout, max_u64(head, SMALLEST_HEAD_BYTES));
     layout.head_bytes =
         (uint32_t)(!byte_rate || layout.bytes <= head + head / 4 ? layout.bytes : head);
     return layout;
@@ -61,7 +84,7 @@ cursor_path_t pacing_path(const scheduler_t *scheduler, const hold_t *cursor)
     core_cursor_t now;
     scheduler->env->host.read_cursor(scheduler->env->host.user, cursor->token, &now);
     cursor_path_t path = path_of(&content->layout, &content->format, now);
-    uint64_t budget = scheduler->storage->budget;
+    uint64_t budget = logical_bytes(&content->layout, scheduler->storage->budget);
     double rate = format_byte_rate(&content->format) * 1e-6;
     path.horizon_us = fmax(HORIZON_LOADS * speed_load_us(&scheduler->speed), SHORTEST_HORIZON_US);
     if (now.unpaced || rate <= 0) {

@@ -35,7 +35,7 @@ typedef struct hold {
     LIST_ENTRY(hold) link;
     hold_state_t state;
     streamd_kind kind;
-    variant_t variant;
+    streamd_store store;
     latency_t latency;
     late_cause_t cause; /* the likeliest one, should it be late */
     bool is_cursor;
@@ -88,6 +88,11 @@ typedef struct scheduler {
 static inline asset_t *asset_of(const content_t *content)
 {
     return CONTAINER_OF(content->asset, asset_t, stored);
+}
+
+static inline variant_t hold_variant(const hold_t *hold)
+{
+    return store_variant(hold->store, hold->asset->stored.default_variant);
 }
 
 /* Has the hold looked at in the next tick, or in this one if that has not finished loading. */

@@ -32,7 +32,7 @@ content_t *content_create(stored_asset_t *asset, const core_job_t *open)
 void content_publish(storage_t *storage, content_t *content, layout_t layout)
 {
     const asset_format_t *format = &content->format;
-    entry_facts_t facts = {.id = content->asset->id,
+    entry_facts_t facts = {.id = entry_id(content->asset->id, format->variant),
                            .bytes = layout.bytes,
                            .head_bytes = layout.head_bytes,
                            .name_check = name_check(content->asset->name),
@@ -47,13 +47,16 @@ void content_publish(storage_t *storage, content_t *content, layout_t layout)
     content->block_count = layout.bytes ? block_at(&layout, layout.bytes - 1) + 1 : 0;
     content->blocks = NEW_ARRAY(block_t *, content->block_count);
     content->first_absent = 0;
-    content->entry = table_add_entry(&storage->table, &facts, &content->serial);
+    uint32_t flags = format->variant == VARIANT_COMPACT ? ENTRY_COMPACT : 0;
+    if (content != content_for(content->asset, content->asset->default_variant))
+        flags |= ENTRY_NOT_DEFAULT;
+    content->entry = table_add_entry(&storage->table, &facts, flags, &content->serial);
 }
 
 uint64_t content_room(const storage_t *storage, const content_t *content)
 {
-    /* Every block but the last is whole granules. An empty asset still takes an entry. */
-    return storage_room(storage, max_u64(content->layout.stored_bytes, 1));
+    /* The cut wastes nothing in any block but the last. An empty asset still takes a granule. */
+    return storage_room(storage, content->layout.stored_bytes);
 }
 
 uint64_t content_holding(const storage_t *storage, const content_t *content, uint32_t references,

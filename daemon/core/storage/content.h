@@ -7,10 +7,11 @@
 
 #define WORTH_OF_RETIRED (-1.0)
 
-/* The asset's current content for a variant, or NULL. */
+/* The asset's current content for a variant, or NULL. Anything but a sound is always exact. */
 static inline content_t *content_for(const stored_asset_t *asset, variant_t variant)
 {
-    return asset->current[variant];
+    content_t *exact = asset->current[VARIANT_EXACT];
+    return exact && !exact->format.sample_rate ? exact : asset->current[variant];
 }
 
 /* Goes over an asset's contents, from NULL to NULL: the current ones, then the retired. */

@@ -41,8 +41,9 @@ typedef struct stored_asset {
     const char *name;
     content_t *current[VARIANT_COUNT];
     content_t *retired; /* older generations that are still in use */
-    /* Set from above: which variant is worth keeping, and how much. */
-    variant_t variant;
+    /* Set from above. */
+    variant_t default_variant; /* changes only while no content is current */
+    variant_t variant;         /* the one that is worth keeping, by so much: */
     double head_worth;
     double body_worth;
 } stored_asset_t;
@@ -117,7 +118,7 @@ typedef struct storage {
 /* The room that so many stored bytes take as a block. */
 static inline uint64_t storage_room(const storage_t *storage, uint64_t bytes)
 {
-    return (bytes + storage->granule - 1) & ~(storage->granule - 1);
+    return max_u64((bytes + HEAP_UNIT - 1) / HEAP_UNIT * HEAP_UNIT, storage->granule);
 }
 
 static inline uint64_t block_room(const storage_t *storage, const content_t *content,

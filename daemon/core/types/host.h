@@ -98,6 +98,7 @@ typedef struct core_hold_request {
     bool was_hit;
     int64_t since_us; /* when it began to wait, if it was no hit */
     void *token;
+    streamd_store store;
 } core_hold_request_t;
 
 typedef struct core_counters {

@@ -40,6 +40,21 @@ bool latency_parse(const char *text, streamd_latency *level)
     return false;
 }
 
+const char *store_name(streamd_store store)
+{
+    return store == STREAMD_STORE_COMPACT ? "compact" : "exact";
+}
+
+bool store_parse(const char *text, streamd_store *store)
+{
+    for (streamd_store each = STREAMD_STORE_EXACT; each <= STREAMD_STORE_COMPACT; each++)
+        if (!strcasecmp(text, store_name(each))) {
+            *store = each;
+            return true;
+        }
+    return false;
+}
+
 const char *late_cause_name(late_cause_t cause)
 {
     static const char *const names[LATE_CAUSE_COUNT] = {"never seen", "evicted", "no room",
@@ -74,7 +89,8 @@ bool rule_matches(const char *glob, const char *name)
 rule_t *rules_copy(rule_t *to, const rule_t *from, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        *to++ = (rule_t){text_copy(from[i].glob), from[i].latency, from[i].residency};
+        *to++ =
+            (rule_t){text_copy(from[i].glob), from[i].latency, from[i].residency, from[i].store};
     return to;
 }
 
@@ -92,6 +108,7 @@ rule_t rules_apply(const rule_t *rules, size_t count, const char *name)
         if (rule_matches(rules[i].glob, name)) {
             applied.latency = rules[i].latency ? rules[i].latency : applied.latency;
             applied.residency = rules[i].residency ? rules[i].residency : applied.residency;
+            applied.store = rules[i].store ? rules[i].store : applied.store;
         }
     return applied;
 }

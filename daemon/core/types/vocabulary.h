@@ -52,6 +52,16 @@ latency_t latency_resolve(const latency_classes_t *classes, streamd_latency leve
 const char *latency_name(streamd_latency level);
 bool latency_parse(const char *text, streamd_latency *level);
 
+/* "exact" or "compact". Parsing ignores case. */
+const char *store_name(streamd_store store);
+bool store_parse(const char *text, streamd_store *store);
+
+/* The variant that `store` asks for, where DEFAULT stands for `usual`. */
+static inline variant_t store_variant(streamd_store store, variant_t usual)
+{
+    return !store ? usual : store == STREAMD_STORE_COMPACT ? VARIANT_COMPACT : VARIANT_EXACT;
+}
+
 /* Why a use was late. The numbers are stored in databases. */
 typedef enum late_cause {
     LATE_NEVER_SEEN = 0,   /* no statistics or rule expected it */
@@ -78,6 +88,7 @@ typedef struct rule {
     char *glob; /* fnmatch on the whole folded name; '*' crosses folders */
     streamd_latency latency;
     residency_t residency;
+    streamd_store store;
 } rule_t;
 
 bool rule_matches(const char *glob, const char *name);

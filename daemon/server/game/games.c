@@ -37,6 +37,7 @@ game_t *game_open(games_t *games, const wire_hello_t *hello, os_handle_t handles
         (game_region_t){region_at(game->memory.bytes, hello->max_handles, hello->max_names),
                         games->core, games->log, games->latencies, .connected_us = clock_now_us()};
     game->tracked = !(hello->flags & HELLO_UNTRACKED);
+    core_note_client(games->core, hello->flags & HELLO_EXTENDED, game->tracked);
     if (game->tracked) {
         if (!games->usage.tracked_games++)
             journal_begin_run(games->usage.journal, games->core);

@@ -58,7 +58,8 @@ static game_hold_t *open_hold(game_holds_t *holds, uint32_t index, uint64_t stat
                                    .latency = game_latency(region, restored ? 0 : mirror->latency),
                                    .was_hit = !mirror->waiting_since_us,
                                    .since_us = game_time(region, mirror->waiting_since_us),
-                                   .token = mirror};
+                                   .token = mirror,
+                                   .store = hold_store(state)};
     mirror->hold = core_open_hold(region->core, &request);
     return mirror;
 }
