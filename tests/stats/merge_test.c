@@ -67,7 +67,8 @@ Test(merge, any_order_and_any_repeats_give_the_same_database)
     forget(sources[2], FORGET_RUN, 11);
     forget(sources[2], FORGET_ASSET, name_id("y"));
     add_runs(sources[3], 5, 8);
-    cr_assert(overrides_set(sources[0], &(rule_t){"x", STREAMD_LATENCY_LOW, 0}, &failure));
+    cr_assert(
+        overrides_set(sources[0], &(rule_t){"x", STREAMD_LATENCY_LOW, .residency = 0}, &failure));
     cr_assert(overrides_clear(sources[3], "x", &failure));
 
     uint64_t seed = 5;

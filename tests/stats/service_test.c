@@ -156,7 +156,8 @@ Test(service, keeps_overrides_and_forgets)
 {
     answer_t answer = {0};
     start(path, NULL);
-    stats_service_set_override(service, &(rule_t){"x", 0, RESIDENCY_ALWAYS}, on_rules, &answer);
+    stats_service_set_override(service, &(rule_t){"x", 0, .residency = RESIDENCY_ALWAYS}, on_rules,
+                               &answer);
     cr_expect(await(&answer).ok && answer.rules == 1);
     count("+a x y");
     stats_service_forget(service, FORGET_ASSET, name_id("x"), on_done, &answer);
@@ -184,7 +185,8 @@ Test(service, learns_in_memory_while_locked_and_saves_that_by_itself)
     count("x*2 y -a");
     cr_expect(!save() && !save() && stats_service_trouble(service));
     answer_t answer = {0};
-    stats_service_set_override(service, &(rule_t){"x", 0, RESIDENCY_ALWAYS}, on_rules, &answer);
+    stats_service_set_override(service, &(rule_t){"x", 0, .residency = RESIDENCY_ALWAYS}, on_rules,
+                               &answer);
     cr_expect(!await(&answer).ok && answer.rules == 1);
     cr_expect(knows("a", "old") && knows("a", "y"));
     expect_one_message("locked by another program");

@@ -97,16 +97,18 @@ Test(store, overrides_keep_their_order_field_by_field)
     store_t *shipped = open_store("shipped.db");
     cr_assert(
         overrides_set(shipped, &(rule_t){"A\\*", STREAMD_LATENCY_LOW, RESIDENCY_ALWAYS}, &failure));
-    cr_assert(overrides_set(shipped, &(rule_t){"b", STREAMD_LATENCY_MED, 0}, &failure));
+    cr_assert(
+        overrides_set(shipped, &(rule_t){"b", STREAMD_LATENCY_MED, .residency = 0}, &failure));
     cr_expect_str_eq(rules_of((sources_t){.local = shipped}), "a/*=12 b=20 ");
-    cr_assert(overrides_set(shipped, &(rule_t){"a/*", 0, RESIDENCY_NEVER}, &failure));
+    cr_assert(overrides_set(shipped, &(rule_t){"a/*", 0, .residency = RESIDENCY_NEVER}, &failure));
     cr_expect_str_eq(rules_of((sources_t){.local = shipped}), "a/*=10 b=20 a/*=03 ");
 
     store_t *local = open_store("local.db");
     cr_assert(overrides_clear(local, "a/*", &failure));
-    cr_assert(overrides_set(local, &(rule_t){"c", STREAMD_LATENCY_HIGH, 0}, &failure));
+    cr_assert(overrides_set(local, &(rule_t){"c", STREAMD_LATENCY_HIGH, .residency = 0}, &failure));
     cr_expect_str_eq(rules_of((sources_t){.local = local, .shipped = shipped}), "b=20 c=30 ");
-    cr_expect_not(overrides_set(local, &(rule_t){"", STREAMD_LATENCY_HIGH, 0}, &failure));
+    cr_expect_not(
+        overrides_set(local, &(rule_t){"", STREAMD_LATENCY_HIGH, .residency = 0}, &failure));
     store_close(local);
     store_close(shipped);
 }
