@@ -1,6 +1,8 @@
-/* The daemon with 100,000 assets, 10,000 contexts and a million rows of statistics. */
+/* The daemon with 100,000 assets, 10,000 contexts and a million rows of statistics, after the rows
+ * of growth.c. An argument, such as "contexts", runs only that one of them. */
 #include "tests/bench/large_database.h"
 #include "tests/bench/report.h"
+#include "tests/server/growth.h"
 #include "tests/server/usage.h"
 #include "tests/support/daemon.h"
 
@@ -11,26 +13,6 @@
 #define FRAME_USES 250
 #define USES 1000000
 #define PASSES 5
-#define LINKS_PER_FILE 10000
-
-static const char *asset_name(unsigned number)
-{
-    static char name[64];
-    snprintf(name, sizeof name, LARGE_ASSET_NAME, number);
-    return name;
-}
-
-static void write_assets(void)
-{
-    const char *original = NULL;
-    for (unsigned i = 0; i < LARGE_ASSETS; i++) {
-        const char *name = scratch_keep(text_format("assets/%s", asset_name(i)));
-        if (i % LINKS_PER_FILE)
-            CHECK(!link(original, scratch_path("%s", name)));
-        else
-            original = scratch_write_wav(name, i, 500, 1, 44100);
-    }
-}
 
 static void bench_entering(const daemon_t *daemon, streamd_client *client)
 {
@@ -82,8 +64,8 @@ static double time_uses(const daemon_t *daemon, streamd_client *client, unsigned
     for (unsigned first = 0; first < known; first += 1000) {
         streamd_handle handles[1000];
         for (unsigned i = 0; i < 1000; i++) {
-            streamd_use use = {.asset =
-                                   client_asset(client, asset_name(first + i), STREAMD_KIND_SOUND)};
+            streamd_use use = {
+                .asset = client_asset(client, generated_name(first + i), STREAMD_KIND_SOUND)};
             CHECK(streamd_acquire(client, &use, &handles[i]) >= 0);
             played[(first + i) * 1000ULL / known] = use.asset;
         }
@@ -99,9 +81,11 @@ static double time_uses(const daemon_t *daemon, streamd_client *client, unsigned
     return quantile(passes, PASSES, 0.5);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
-    write_assets();
+    bench_growth(argv[1]);
+    if (argc > 1)
+        return 0;
     const char *const *settings = ARGS("--budget", "128M", "--watch", "off");
     daemon_t daemon = daemon_start(settings);
     streamd_client *client = daemon_client(&daemon, NULL);
