@@ -1,2 +1,1 @@
-streamd_require(inih inih)
-streamd_module(streamd_settings SOURCES file.c settings.c LIBRARIES streamd_core PkgConfig::inih)
+streamd_module(streamd_settings SOURCES file.c settings.c LIBRARIES streamd_core)

@@ -1,19 +1,21 @@
 /* Reads settings from an INI file. Sections only group them, except for [rules], whose keys are
- * globs. The first mistake ends the reading, and its message names the line. */
+ * globs. The first mistake ends the reading, and its message names the line.
+ *
+ * inih is not used: outside Debian, its lines end at 200 bytes, which a path may pass. */
 #include "daemon/settings/settings.h"
 
-#include "base/memory.h"
 #include "base/nearest.h"
 
 #include <errno.h>
-#include <ini.h>
 #include <libgen.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #define MAX_LINE_BYTES 8192
 #define MAX_LINES 100000
+#define BLANKS " \t\v\f"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 typedef struct reading {
@@ -21,9 +23,9 @@ typedef struct reading {
     FILE *file;
     const char *folder;
     int line;
-    bool began; /* a setting or a section has been seen */
-    bool failed;
-    failure_t cause;
+    bool in_rules;
+    bool began;      /* a setting or a section has been seen */
+    failure_t cause; /* empty until there is a mistake */
 } reading_t;
 
 /* Text above everything else is a title, unless it looks like a setting that lacks its '='. */
@@ -60,67 +62,77 @@ static bool has_doubtful_comment(const char *line)
            (latency_parse(word, &(streamd_latency){0}) || residency_parse(word, &(residency_t){0}));
 }
 
-static char *read_line(char *line, int size, void *user)
+/* False at the end of the file, or with a cause. A line ends with LF, CR or both. */
+static bool read_line(reading_t *reading, char line[MAX_LINE_BYTES + 1])
 {
-    reading_t *reading = user;
-    int length = 0;
-    int c = 0;
-    while (!reading->failed && (c = getc(reading->file)) != EOF && c != '\n' && c != '\r') {
+    size_t length = 0;
+    int c;
+    reading->line++;
+    while ((c = getc(reading->file)) != EOF && c != '\n' && c != '\r') {
         if (!c)
-            reading->failed = !FAIL(&reading->cause, "this is not UTF-8 text: save it as UTF-8");
-        else if (length + 2 >= size)
-            reading->failed = !FAIL(&reading->cause, "the line is over %d bytes long", size - 3);
-        else
-            line[length++] = (char)c;
+            return FAIL(&reading->cause, "this is not UTF-8 text: save it as UTF-8");
+        if (length == MAX_LINE_BYTES)
+            return FAIL(&reading->cause, "the line is over %d bytes long", MAX_LINE_BYTES);
+        line[length++] = (char)c;
     }
+    line[length] = '\0';
+    if (c == EOF && !length)
+        return false;
     if (c == '\r' && (c = getc(reading->file)) != '\n')
         ungetc(c, reading->file);
-    line[length] = '\0';
-    if (!reading->failed && c == EOF && !length)
-        return NULL;
-    if (++reading->line > MAX_LINES)
-        reading->failed = !FAIL(&reading->cause, "a settings file has at most %d lines", MAX_LINES);
-
-    mend_spaces(line);
-    const char *text = line + (strncmp(line, "\xef\xbb\xbf", 3) ? 0 : 3);
-    text += strspn(text, " \t");
-    if (!reading->began && is_title(text)) {
-        *line = '\0';
-    } else if (!reading->failed && *text && !strchr(";#", *text)) {
-        reading->began = true;
-        if (has_doubtful_comment(text))
-            reading->failed = !FAIL(&reading->cause, "' ;' starts a comment: put a comma between a "
-                                                     "rule's words, or start the comment with '#'");
-    }
-    return reading->failed ? NULL : line;
+    return reading->line <= MAX_LINES ||
+           FAIL(&reading->cause, "a settings file has at most %d lines", MAX_LINES);
 }
 
-static char *unquoted(const char *text)
+/* Takes off the blanks around the text, and then a pair of quotes. */
+static char *bare(char *text)
 {
+    text += strspn(text, BLANKS);
     size_t length = strlen(text);
+    while (length && strchr(BLANKS, text[length - 1]))
+        length--;
     bool quoted = length >= 2 && strchr("\"'", *text) && text[length - 1] == *text;
-    return quoted ? text_format("%.*s", (int)length - 2, text + 1) : text_copy(text);
+    text[length - quoted] = '\0';
+    return text + quoted;
 }
 
-static int take_pair(void *user, const char *section, const char *raw_key, const char *raw_value)
+static bool take_pair(reading_t *reading, const char *key, const char *value)
 {
-    reading_t *reading = user;
-    char *name = text_copy(section + strspn(section, " \t"));
-    char *key = unquoted(raw_key);
-    char *value = unquoted(raw_value);
-    name[strcspn(name, " \t")] = '\0';
-    settings_t *settings = reading->settings;
-    if (!strcasecmp(name, "rules"))
-        reading->failed = !settings_add_rule(settings, key, value, &reading->cause);
-    else if (strpbrk(key, "/\\*"))
-        reading->failed =
-            !FAIL(&reading->cause, "'%s' looks like a rule: put it under [rules]", key);
-    else
-        reading->failed = !settings_set(settings, key, value, reading->folder, &reading->cause);
-    free(name);
-    free(key);
-    free(value);
-    return !reading->failed;
+    if (reading->in_rules)
+        return settings_add_rule(reading->settings, key, value, &reading->cause);
+    if (strpbrk(key, "/\\*"))
+        return FAIL(&reading->cause, "'%s' looks like a rule: put it under [rules]", key);
+    return settings_set(reading->settings, key, value, reading->folder, &reading->cause);
+}
+
+static bool take_line(reading_t *reading, char *line)
+{
+    mend_spaces(line);
+    line += strncmp(line, "\xef\xbb\xbf", 3) ? 0 : 3;
+    line += strspn(line, BLANKS);
+    if (!*line || strchr(";#", *line) || (!reading->began && is_title(line)))
+        return true;
+    reading->began = true;
+    if (has_doubtful_comment(line))
+        return FAIL(&reading->cause, "' ;' starts a comment: put a comma between a rule's words, "
+                                     "or start the comment with '#'");
+    /* Inside a word, ';' and '#' are part of it. */
+    for (char *at = line + 1; *at; at++)
+        if (strchr(";#", *at) && strchr(BLANKS, at[-1])) {
+            *at = '\0';
+            break;
+        }
+    char *mark = strpbrk(line, *line == '[' ? "]" : "=:");
+    if (!mark)
+        return FAIL(&reading->cause,
+                    "expected 'name = value' or '[section]'; start a comment with '#'");
+    *mark = '\0';
+    if (*line != '[')
+        return take_pair(reading, bare(line), bare(mark + 1));
+    char *section = bare(line + 1);
+    section[strcspn(section, BLANKS)] = '\0';
+    reading->in_rules = !strcasecmp(section, "rules");
+    return true;
 }
 
 bool settings_read(settings_t *settings, const char *path, failure_t *failure)
@@ -130,21 +142,14 @@ bool settings_read(settings_t *settings, const char *path, failure_t *failure)
         return FAIL(failure, "cannot read the settings file %s: %s", path, strerror(errno));
     char *full_path = realpath(path, NULL);
     reading.folder = full_path ? dirname(full_path) : NULL;
-
-    ini_max_line = MAX_LINE_BYTES;
-    ini_allow_multiline = false;
-    ini_stop_on_first_error = true;
-    ini_inline_comment_prefixes = ";#";
-    int bad_line = ini_parse_stream(read_line, &reading, take_pair, &reading);
+    char line[MAX_LINE_BYTES + 1];
+    while (read_line(&reading, line) && take_line(&reading, line))
+        continue;
     int error = ferror(reading.file) ? errno : 0;
     fclose(reading.file);
     free(full_path);
     if (error)
         return FAIL(failure, "cannot read the settings file %s: %s", path, strerror(error));
-    if (!reading.failed && !bad_line)
-        return true;
-    return FAIL(failure, "%s:%d: %s", path, reading.line,
-                reading.failed
-                    ? reading.cause.text
-                    : "expected 'name = value' or '[section]'; start a comment with '#'");
+    return !*reading.cause.text ||
+           FAIL(failure, "%s:%d: %s", path, reading.line, reading.cause.text);
 }
