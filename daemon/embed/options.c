@@ -27,6 +27,10 @@ bool options_to_settings(const streamd_embed_options *options, settings_t *setti
     *settings = settings_default();
     settings->watch = options->watch;
     settings->read_only = options->read_only;
+    if ((unsigned)options->store > STREAMD_STORE_COMPACT)
+        return FAIL(failure, "store is %d: give STREAMD_STORE_EXACT or STREAMD_STORE_COMPACT",
+                    (int)options->store);
+    settings->store = options->store ? options->store : settings->store;
     char budget[24];
     snprintf(budget, sizeof budget, "%" PRIu64, options->budget_bytes);
     const char *const fields[][2] = {{"budget", options->budget_bytes ? budget : NULL},

@@ -249,7 +249,8 @@ static bool create_core(server_t *server, failure_t *failure)
                               .heap_bytes = budget,
                               .table = server->table.bytes,
                               .first_serial = (uint32_t)clock_now_us(),
-                              .latencies = server->settings->latencies};
+                              .latencies = server->settings->latencies,
+                              .store = server->settings->store};
     holds_serve(&options.host);
     (void)!getrandom(&options.first_serial, sizeof options.first_serial, GRND_NONBLOCK);
     server->core = core_create(&options, clock_now_us());

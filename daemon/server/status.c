@@ -35,6 +35,7 @@ static void put_settings(json_t *status, const status_sources_t *from)
     put_text(status, "version", STREAMD_VERSION);
     put_number(status, "pid", (uint64_t)getpid());
     put_text(status, "game", settings->game ? settings->game : PATHS_DEFAULT_GAME);
+    put_text(status, "store", store_name(settings->store));
     put_text(status, "socket", from->socket_path);
     put_text(status, "db", from->db_path);
     put_text(status, "db_trouble", stats_service_trouble(from->stats));

@@ -89,6 +89,14 @@ static bool parse_ms(void *field, const char *value, const char *folder, failure
     return true;
 }
 
+static bool parse_store(void *field, const char *value, const char *folder, failure_t *failure)
+{
+    (void)folder;
+    if (store_parse(value, field) && *(streamd_store *)field)
+        return true;
+    return FAIL(failure, "'%s' is neither compact nor exact", value);
+}
+
 static bool parse_switch(void *field, const char *value, const char *folder, failure_t *failure)
 {
     (void)folder;
@@ -125,6 +133,9 @@ const setting_t setting_table[] = {
      "A root of asset files; later ones override earlier ones (default: the working folder)",
      AT(roots), parse_root},
     {"budget", "SIZE", "The size of the heap (default: 64M)", AT(budget), parse_budget},
+    {"store", "compact|exact",
+     "How sounds are kept: compact is lossy, and a fifth of the size (default: exact)", AT(store),
+     parse_store},
     {"game", "NAME", "Keeps this game's socket, statistics and cache apart (default: default)",
      AT(game), parse_game},
     {"socket", "PATH", "Where clients connect (default: $XDG_RUNTIME_DIR/streamd/GAME.sock)",
@@ -162,8 +173,10 @@ const setting_t setting_table[] = {
 
 settings_t settings_default(void)
 {
-    return (settings_t){
-        .budget = DEFAULT_BUDGET, .latencies = LATENCY_CLASSES_DEFAULT, .watch = true};
+    return (settings_t){.budget = DEFAULT_BUDGET,
+                        .latencies = LATENCY_CLASSES_DEFAULT,
+                        .store = STREAMD_STORE_EXACT,
+                        .watch = true};
 }
 
 void settings_free(settings_t *settings)

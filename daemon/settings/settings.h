@@ -28,6 +28,7 @@ typedef struct settings {
     const device_model_t *device;
     const device_model_t *cache_device;
     latency_classes_t latencies;
+    streamd_store store; /* never STREAMD_STORE_DEFAULT */
     bool watch;
     bool read_only;
 } settings_t;
@@ -54,7 +55,7 @@ bool settings_set(settings_t *settings, const char *name, const char *value, con
 bool settings_add_rule(settings_t *settings, const char *glob, const char *words,
                        failure_t *failure);
 
-/* Applies an INI file. One thread at a time, since inih's options are global. */
+/* Applies an INI file. */
 bool settings_read(settings_t *settings, const char *path, failure_t *failure);
 
 /* Tests what no single setting can show. */

@@ -39,6 +39,7 @@ typedef struct streamd_embed_options {
      * and never after the close. It must not close the client. Default: standard error. */
     void (*log)(void *user, const char *line);
     void *log_user;
+    streamd_store store; /* how sounds are kept unless a rule or a use chooses; default EXACT */
 } streamd_embed_options;
 
 /* Starts a daemon and connects a client to it; `options` may be NULL. Any thread; blocks while the

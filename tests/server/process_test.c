@@ -43,9 +43,11 @@ Test(process, games_are_kept_apart)
 
 Test(process, flags_override_the_settings_file)
 {
-    scratch_write_text("home/.config/streamd/default.ini", "budget = 2M\ndevice = ssd\n");
+    scratch_write_text("home/.config/streamd/default.ini",
+                       "budget = 2M\ndevice = ssd\nStore = Compact\n");
     outcome_t outcome = run_at_home("streamd --budget 3M -- streamctl status --json");
     cr_expect(strstr(outcome.out, "\"budget_bytes\": 3145728"), "%s", outcome.err);
+    cr_expect(strstr(outcome.out, "\"store\": \"compact\""));
     cr_expect(strstr(outcome.out, "\"device\": \"ssd\""));
     cr_expect_eq(
         run_at_home("streamd --config " STREAMD_SOURCE_DIR "/config/streamd.ini -- true").status,

@@ -73,6 +73,8 @@ Test(settings, a_mistake_names_its_file_line_and_cause)
         {"budget = 1K\n", "s.ini:1: budget: '1K' is out of range"},
         {"budget 4M\n", "s.ini:1: expected 'name = value'"},
         {"watch = on\ndevice =\n", "s.ini:2: device has no value"},
+        {"store = small\n", "s.ini:1: store: 'small' is neither compact nor exact"},
+        {"[rules\n", "s.ini:1: expected 'name = value'"},
         {"low-ms = 1.000\n", "s.ini:1: low-ms: '1.000' is not a time"},
         {"[rule]\nui/* = low\n", "s.ini:2: 'ui/*' looks like a rule: put it under [rules]"},
         {"[rules]\nui/* = low ; always\n", "s.ini:2: ' ;' starts a comment"},
