@@ -3,8 +3,8 @@
 #define STREAMD_TESTS_FAULTS_RAW_H
 
 #include "schema/region.h"
-#include "schema/socket.h"
 #include "tests/support/daemon.h"
+#include "tests/support/socket.h"
 
 typedef struct raw_game {
     int socket;

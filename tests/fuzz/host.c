@@ -1,7 +1,7 @@
 #include "tests/fuzz/host.h"
 
 #include "daemon/server/server.h"
-#include "schema/socket.h"
+#include "tests/support/socket.h"
 
 #include <fcntl.h>
 #include <sys/eventfd.h>

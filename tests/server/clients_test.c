@@ -1,7 +1,7 @@
 /* Several clients on one daemon, and what their telemetry becomes. */
 #include "base/memory.h"
-#include "schema/socket.h"
 #include "tests/client/reading.h"
+#include "tests/support/socket.h"
 
 #include <criterion/criterion.h>
 #include <signal.h>

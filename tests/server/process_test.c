@@ -1,6 +1,6 @@
 /* The daemon as a process: its socket, its signals, and the game that it runs. */
-#include "schema/socket.h"
 #include "tests/client/reading.h"
+#include "tests/support/socket.h"
 
 #include <criterion/criterion.h>
 #include <signal.h>

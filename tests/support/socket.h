@@ -1,6 +1,6 @@
-/* How both ends find each other and carry descriptors. Needs libc only, and never allocates. */
-#ifndef STREAMD_SCHEMA_SOCKET_H
-#define STREAMD_SCHEMA_SOCKET_H
+/* The socket without platform/, for tests that speak the wire protocol themselves. */
+#ifndef STREAMD_TESTS_SOCKET_H
+#define STREAMD_TESTS_SOCKET_H
 
 #include "schema/wire.h"
 
