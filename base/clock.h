@@ -12,6 +12,14 @@ static inline int64_t clock_now_us(void)
     return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
 
+/* The CPU time of the calling thread, which a busy machine does not inflate. A system call. */
+static inline int64_t clock_thread_cpu_us(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (int64_t)used.tv_sec * 1000000 + used.tv_nsec / 1000;
+}
+
 static inline void clock_sleep_until_us(int64_t when)
 {
     struct timespec until = {.tv_sec = when / 1000000, .tv_nsec = when % 1000000 * 1000};

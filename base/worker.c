@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 
+#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -14,17 +15,24 @@
 /* More threads than this only get in each other's way, unless they are stuck. */
 #define USUAL_THREADS 2U
 #define STUCK_MS 3
+#define IDLE_NS 200000000
 #define CHANNEL_SLOTS 256
 #define FINISHES_PER_TURN 64
 /* Vorbis and Opus decode on the stack. */
 #define STACK_BYTES (2U << 20)
+
+typedef struct thread {
+    worker_t *worker; /* NULL unless there is a thread to join */
+    uv_thread_t id;
+    atomic_bool running;
+} thread_t;
 
 struct worker {
     const char *name;
     uv_async_t wake;
     uv_timer_t stuck_timer;
     channel_t *channel;
-    uv_sem_t work;
+    sem_t work;
     task_t *_Atomic posted; /* newest first */
     atomic_bool stopping;
     atomic_uint taken; /* tasks that a thread has begun, ever */
@@ -37,8 +45,8 @@ struct worker {
     unsigned taken_before; /* when the timer was started */
     void (*stopped)(void *user);
     void *user;
-    unsigned thread_count, max_threads;
-    uv_thread_t threads[];
+    unsigned max_threads;
+    thread_t threads[];
 };
 
 static bool claim_sleeper(worker_t *worker)
@@ -49,7 +57,23 @@ static bool claim_sleeper(worker_t *worker)
     return asleep > 0;
 }
 
-static task_t *next_task(worker_t *worker)
+/* False if the thread has had no work for IDLE_NS, and no longer counts as asleep. */
+static bool await_work(worker_t *worker, bool may_end)
+{
+    struct timespec until;
+    clock_gettime(CLOCK_MONOTONIC, &until);
+    until.tv_sec += (until.tv_nsec + IDLE_NS) / 1000000000;
+    until.tv_nsec = (until.tv_nsec + IDLE_NS) % 1000000000;
+    if (may_end && !sem_clockwait(&worker->work, CLOCK_MONOTONIC, &until))
+        return true;
+    if (may_end && claim_sleeper(worker))
+        return false;
+    while (sem_wait(&worker->work))
+        continue;
+    return true;
+}
+
+static task_t *next_task(worker_t *worker, bool may_end)
 {
     for (;;) {
         bool stopping = atomic_load(&worker->stopping); /* after which nothing more is sent */
@@ -59,9 +83,9 @@ static task_t *next_task(worker_t *worker)
         /* The loop sends and then looks for sleepers; this announces sleep and then looks again. */
         atomic_fetch_add(&worker->asleep, 1);
         task = channel_receive(worker->channel);
-        if (!task || !claim_sleeper(worker))
-            uv_sem_wait(&worker->work);
-        if (task)
+        if (task && !claim_sleeper(worker))
+            await_work(worker, false);
+        if (task || !await_work(worker, may_end))
             return task;
     }
 }
@@ -74,27 +98,54 @@ void worker_post(worker_t *worker, task_t *task)
     uv_async_send(&worker->wake);
 }
 
+static void run_task(worker_t *worker, task_t *task)
+{
+    atomic_fetch_add(&worker->taken, 1);
+    if (!atomic_load(&worker->stopping))
+        task->run(task);
+    worker_post(worker, task);
+}
+
 static void work(void *user)
 {
-    worker_t *worker = user;
+    thread_t *thread = user;
+    worker_t *worker = thread->worker;
     prctl(PR_SET_NAME, worker->name);
     prctl(PR_SET_TIMERSLACK, 1); /* for the sleeps of a modelled device */
-    for (task_t *task; (task = next_task(worker));) {
-        atomic_fetch_add(&worker->taken, 1);
-        if (!atomic_load(&worker->stopping))
-            task->run(task);
-        worker_post(worker, task);
-    }
+    bool may_end = worker->max_threads == 1 || thread != worker->threads;
+    for (task_t *task; (task = next_task(worker, may_end));)
+        run_task(worker, task);
+    atomic_store(&thread->running, false);
+}
+
+static void join(thread_t *thread)
+{
+    if (thread->worker)
+        uv_thread_join(&thread->id);
+    thread->worker = NULL;
+}
+
+static int count_threads(const worker_t *worker)
+{
+    int count = 0;
+    for (unsigned i = 0; i < worker->max_threads; i++)
+        count += atomic_load(&worker->threads[i].running);
+    return count;
 }
 
 static bool add_thread(worker_t *worker)
 {
+    thread_t *thread = worker->threads;
+    while (atomic_load(&thread->running))
+        if (++thread == worker->threads + worker->max_threads)
+            return false;
+    join(thread);
+    *thread = (thread_t){worker, .running = true};
     uv_thread_options_t options = {UV_THREAD_HAS_STACK_SIZE, STACK_BYTES};
-    if (worker->thread_count == worker->max_threads ||
-        uv_thread_create_ex(&worker->threads[worker->thread_count], &options, work, worker))
-        return false;
-    worker->thread_count++;
-    return true;
+    if (!uv_thread_create_ex(&thread->id, &options, work, thread))
+        return true;
+    *thread = (thread_t){0};
+    return false;
 }
 
 static void on_stuck_timer(uv_timer_t *timer);
@@ -108,18 +159,22 @@ static void wake_threads(worker_t *worker, bool stuck)
         uv_timer_stop(&worker->stuck_timer);
         return;
     }
-    int awake = (int)worker->thread_count - atomic_load(&worker->asleep);
+    int threads = count_threads(worker);
+    int awake = threads - atomic_load(&worker->asleep);
     int running = (int)(taken - worker->collected);
     int wanted = stuck && running >= awake
                      ? awake + 1
                      : (int)MIN(worker->sent - worker->collected, USUAL_THREADS);
     for (awake = stuck ? awake : MAX(awake, running); awake < wanted; awake++)
         if (claim_sleeper(worker))
-            uv_sem_post(&worker->work);
-        else if (stuck)
-            add_thread(worker);
-    if (worker->max_threads == 1 ||
-        (uv_is_active((uv_handle_t *)&worker->stuck_timer) && taken == worker->taken_before))
+            sem_post(&worker->work);
+        else if (stuck || threads < (int)USUAL_THREADS)
+            threads += add_thread(worker);
+    /* The system refuses a thread now. To make the loop wait is better than to lose the work. */
+    task_t *task = threads ? NULL : channel_receive(worker->channel);
+    if (task)
+        run_task(worker, task);
+    if (uv_is_active((uv_handle_t *)&worker->stuck_timer) && taken == worker->taken_before)
         return;
     worker->taken_before = taken;
     uv_update_time(worker->wake.loop);
@@ -141,12 +196,10 @@ static void dispatch(worker_t *worker)
         worker->sent++;
         if (task->prepare)
             task->prepare(task);
-        if (!atomic_load(&worker->stopping)) {
+        if (atomic_load(&worker->stopping))
+            run_task(worker, task);
+        else
             channel_send(worker->channel, task);
-            continue;
-        }
-        atomic_fetch_add(&worker->taken, 1);
-        worker_post(worker, task);
     }
     wake_threads(worker, false);
 }
@@ -193,7 +246,7 @@ static void on_closed(uv_handle_t *handle)
     }
     if (worker->stopped)
         worker->stopped(worker->user);
-    uv_sem_destroy(&worker->work);
+    sem_destroy(&worker->work);
     channel_destroy(worker->channel);
     free(worker);
 }
@@ -202,8 +255,8 @@ static bool close_if_done(worker_t *worker)
 {
     if (worker_busy(worker))
         return false;
-    while (worker->thread_count)
-        uv_thread_join(&worker->threads[--worker->thread_count]);
+    for (unsigned i = 0; i < worker->max_threads; i++)
+        join(&worker->threads[i]);
     if (!uv_is_closing((uv_handle_t *)&worker->wake))
         uv_close((uv_handle_t *)&worker->wake, on_closed);
     return true;
@@ -221,20 +274,18 @@ static void on_wake(uv_async_t *wake)
 
 worker_t *worker_start(uv_loop_t *loop, const char *name, unsigned max_threads)
 {
-    worker_t *worker = memory_zeroed(1, sizeof *worker + max_threads * sizeof(uv_thread_t));
+    worker_t *worker = memory_zeroed(1, sizeof *worker + max_threads * sizeof(thread_t));
     worker->name = name;
     worker->max_threads = max_threads;
     worker->channel = channel_create(max_threads == 1 ? 4 : CHANNEL_SLOTS);
-    uv_sem_init(&worker->work, 0);
+    sem_init(&worker->work, 0, 0);
     uv_async_init(loop, &worker->wake, on_wake); /* cannot fail: a loop has one of its own */
     uv_timer_init(loop, &worker->stuck_timer);
     worker->wake.data = worker->stuck_timer.data = worker;
-    while (worker->thread_count < MIN(max_threads, USUAL_THREADS))
-        if (!add_thread(worker)) {
-            worker_stop(worker);
-            return NULL;
-        }
-    return worker;
+    if (add_thread(worker))
+        return worker;
+    worker_stop(worker);
+    return NULL;
 }
 
 bool worker_stop_within(worker_t *worker, int64_t patience_us, void (*stopped)(void *user),
@@ -243,9 +294,13 @@ bool worker_stop_within(worker_t *worker, int64_t patience_us, void (*stopped)(v
     worker->stopped = stopped;
     worker->user = user;
     atomic_store(&worker->stopping, true);
-    for (unsigned i = 0; i < worker->thread_count; i++)
-        uv_sem_post(&worker->work);
+    for (unsigned i = 0; i < worker->max_threads; i++)
+        sem_post(&worker->work);
     for (int64_t start = clock_now_us(); !close_if_done(worker);) {
+        /* A thread that ended for lack of work may have missed the last task. */
+        task_t *unstarted = channel_receive(worker->channel);
+        if (unstarted)
+            run_task(worker, unstarted);
         if (finish_one(worker))
             continue;
         if (clock_now_us() - start > patience_us) {

@@ -1,8 +1,9 @@
 /* Threads that do a loop's blocking work, so that the loop never waits. Tasks start in the order of
  * their submission. Every call but worker_post is for the loop's thread.
  *
- * A worker with one thread runs one task at a time. A worker that may have more starts with two,
- * and adds one whenever all are stuck and a task is waiting. */
+ * A worker with one thread runs one task at a time. A worker that may have more uses two, and adds
+ * one whenever all are stuck and a task is waiting. A thread ends after 200 ms without work, which
+ * gives back what malloc keeps for it; only a worker with several keeps one for good. */
 #ifndef STREAMD_BASE_WORKER_H
 #define STREAMD_BASE_WORKER_H
 
@@ -19,6 +20,9 @@ typedef struct task {
     void (*prepare)(struct task *task);
     struct task *next;
 } task_t;
+
+#define WORKER_REFUSED                                                                             \
+    "cannot start a thread: raise the limit on processes or on address space (ulimit -u, -v)"
 
 /* `name` is not copied. NULL if the system refuses a thread. */
 worker_t *worker_start(uv_loop_t *loop, const char *name, unsigned max_threads);

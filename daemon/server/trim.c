@@ -4,8 +4,10 @@
 #include "base/memory.h"
 
 #include <malloc.h>
+#include <sys/param.h>
 
 #define QUIET_US 3000000
+#define LIGHT_EVERY_US 1000000
 
 void trim_later(trim_t *trim)
 {
@@ -20,9 +22,12 @@ void trim_soon(trim_t *trim)
 static void run_trim(task_t *task)
 {
     trim_t *trim = CONTAINER_OF(task, trim_t, task);
-    trim->again = assets_trim(trim->assets);
+    trim->again = trim->quiet && assets_trim(trim->assets);
+    int64_t start = clock_thread_cpu_us();
     if (trim->owns_process)
         malloc_trim(0);
+    int64_t took_us = clock_thread_cpu_us() - start;
+    trim->next_light_us = clock_now_us() + MAX(LIGHT_EVERY_US, took_us * 1000);
 }
 
 static void finish_trim(task_t *task)
@@ -36,9 +41,11 @@ int64_t trim_tick(trim_t *trim, int64_t now_us)
 {
     if (!trim->due_us || worker_busy(trim->loader))
         return INT64_MAX;
-    if (now_us < trim->due_us)
+    trim->quiet = now_us >= trim->due_us;
+    if (trim->quiet)
+        trim->due_us = 0;
+    else if (!trim->owns_process || now_us < trim->next_light_us)
         return trim->due_us;
-    trim->due_us = 0;
     trim->task = (task_t){run_trim, .finish = finish_trim};
     worker_submit(trim->loader, &trim->task);
     return INT64_MAX;

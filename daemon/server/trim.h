@@ -1,4 +1,5 @@
-/* Gives back idle memory and descriptors, on a loader thread, once loading has been quiet. */
+/* Gives back idle memory and descriptors, on a loader thread, once loading has been quiet.
+ * Free pages of malloc go back while loading goes on too, in at most a thousandth of the time. */
 #ifndef STREAMD_SERVER_TRIM_H
 #define STREAMD_SERVER_TRIM_H
 
@@ -13,6 +14,8 @@ typedef struct trim {
     task_t task;
     int64_t due_us; /* zero if there is nothing to give back */
     bool again;
+    bool quiet;            /* whether the running one is the full trim */
+    int64_t next_light_us; /* the earliest time for one that is not */
 } trim_t;
 
 /* Puts the next trim off until three seconds from now. */

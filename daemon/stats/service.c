@@ -275,7 +275,7 @@ stats_service_t *stats_service_start(uv_loop_t *loop, const stats_options_t *opt
     if (!service->writer || !service->reader || !service->slow_reader) {
         stop_workers(service);
         free_service(service);
-        failure_set(failure, "cannot start threads for statistics; raise the limit on processes");
+        failure_set(failure, WORKER_REFUSED);
         return NULL;
     }
     uv_timer_init(loop, &service->flush_timer);
