@@ -8,7 +8,8 @@
 static void *checked(void *pointer)
 {
     if (!pointer) {
-        fputs("streamd: out of memory\n", stderr);
+        fputs("streamd: out of memory: lower --budget, or raise the limit (ulimit -v, -d)\n",
+              stderr);
         abort();
     }
     return pointer;

@@ -6,10 +6,15 @@
 #include "daemon/server/server.h"
 
 #include <argp.h>
+#include <errno.h>
 #include <malloc.h>
 #include <signal.h>
+#include <spawn.h>
+#include <sqlite3.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define EXIT_USAGE 2
@@ -18,6 +23,7 @@
 #define MAX_SETTINGS 64
 /* How long a game has to end after a signal, before the daemon stops without it. */
 #define GAME_GRACE_MS 3000
+#define LAST_CHANCE_S 1
 
 typedef struct command_line {
     settings_t settings;
@@ -25,14 +31,16 @@ typedef struct command_line {
     char **game; /* NULL for none */
 } command_line_t;
 
-typedef struct process {
+/* Static, because the signal handlers use its last three members. */
+static struct {
     server_t *server;
-    uv_signal_t signals[3];
-    uv_process_t game;
+    pid_t game; /* zero unless it runs */
     uv_timer_t grace;
-    bool game_runs;
     int status;
-} process_t;
+    uv_async_t signalled;
+    atomic_int stop_signal; /* one that the loop has not acted on, or zero */
+    atomic_int interrupts;
+} process;
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
@@ -95,47 +103,79 @@ static bool read_settings(int argc, char **argv, command_line_t *line, failure_t
            settings_check(&line->settings, failure);
 }
 
-static void stop(process_t *process)
+static void stop(void)
 {
-    if (!process->server)
-        return;
-    server_stop(process->server);
-    process->server = NULL;
-    uv_close((uv_handle_t *)&process->grace, NULL);
-    if (process->game.data)
-        uv_close((uv_handle_t *)&process->game, NULL);
-}
-
-static void on_game_exit(uv_process_t *game, int64_t status, int signal)
-{
-    process_t *process = game->data;
-    process->game_runs = false;
-    process->status = signal ? 128 + signal : (int)status;
-    stop(process);
+    server_stop(process.server);
+    process.server = NULL;
+    uv_close((uv_handle_t *)&process.grace, NULL);
 }
 
 static void on_grace_over(uv_timer_t *timer)
 {
-    stop(timer->data);
+    (void)timer;
+    stop();
 }
 
-static void on_signal(uv_signal_t *handle, int signal)
+static void on_signalled(uv_async_t *async)
 {
-    process_t *process = handle->data;
-    if (!process->server)
+    (void)async;
+    int signal = atomic_exchange(&process.stop_signal, 0);
+    int status;
+    if (!process.server)
         return;
-    if (!process->game_runs || uv_is_active((uv_handle_t *)&process->grace)) {
-        stop(process);
-        return;
+    if (process.game && waitpid(process.game, &status, WNOHANG) > 0) {
+        process.status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+        stop();
+    } else if (signal && (!process.game || uv_is_active((uv_handle_t *)&process.grace))) {
+        stop();
+    } else if (signal) {
+        process.status = 128 + signal;
+        kill(process.game, signal);
+        uv_timer_start(&process.grace, on_grace_over, GAME_GRACE_MS, 0);
     }
-    process->status = 128 + signal;
-    uv_process_kill(&process->game, signal);
-    uv_timer_start(&process->grace, on_grace_over, GAME_GRACE_MS, 0);
 }
 
-static void start_game(uv_loop_t *loop, process_t *process, char **arguments)
+static void give_up(int signal)
 {
-    char *variable = text_format("STREAMD_SOCKET=%s", server_socket_path(process->server));
+    (void)signal;
+    _exit(128 + SIGINT);
+}
+
+/* A second Ctrl-C ends the process even if the loop hangs. It leaves a moment to save, because a
+ * wrapper that passes signals on makes two of one. */
+static void handle_signal(int signal)
+{
+    int error = errno;
+    if (signal == SIGINT && atomic_fetch_add(&process.interrupts, 1) == 1) {
+        sigaction(SIGALRM, &(struct sigaction){.sa_handler = give_up}, NULL);
+        alarm(LAST_CHANCE_S);
+    }
+    if (signal == SIGINT || signal == SIGTERM || signal == SIGHUP)
+        atomic_store(&process.stop_signal, signal);
+    uv_async_send(&process.signalled); // NOLINT(bugprone-signal-handler,cert-sig30-c): it is safe
+    errno = error;
+}
+
+/* SIGPIPE and SIGXFSZ are caught rather than ignored, so that the game does not inherit that. What
+ * was ignored from the start, as SIGHUP is under nohup, stays so for both. */
+static void catch_signals(uv_loop_t *loop)
+{
+    static const int always[] = {SIGINT, SIGTERM, SIGCHLD};
+    static const int unless_ignored[] = {SIGHUP, SIGPIPE, SIGXFSZ};
+    uv_async_init(loop, &process.signalled, on_signalled);
+    uv_unref((uv_handle_t *)&process.signalled);
+    struct sigaction caught = {.sa_handler = handle_signal, .sa_flags = SA_RESTART}, inherited;
+    for (size_t i = 0; i < COUNT_OF(always); i++)
+        sigaction(always[i], &caught, NULL);
+    for (size_t i = 0; i < COUNT_OF(unless_ignored); i++)
+        if (!sigaction(unless_ignored[i], NULL, &inherited) && inherited.sa_handler != SIG_IGN)
+            sigaction(unless_ignored[i], &caught, NULL);
+}
+
+/* Not with uv_spawn, which would give the game every signal's default action, even under nohup. */
+static void start_game(char **arguments)
+{
+    char *variable = text_format("STREAMD_SOCKET=%s", server_socket_path(process.server));
     size_t count = 0;
     while (environ[count])
         count++;
@@ -144,54 +184,41 @@ static void start_game(uv_loop_t *loop, process_t *process, char **arguments)
     for (size_t from = 0, to = 1; from < count; from++)
         if (strncmp(environ[from], variable, sizeof "STREAMD_SOCKET") != 0)
             environment[to++] = environ[from];
-    uv_stdio_container_t streams[3];
-    for (int fd = 0; fd < 3; fd++)
-        streams[fd] = (uv_stdio_container_t){UV_INHERIT_FD, .data.fd = fd};
-    uv_process_options_t options = {on_game_exit, arguments[0],     arguments,
-                                    environment,  .stdio_count = 3, .stdio = streams};
-    int error = uv_spawn(loop, &process->game, &options);
+    int error = posix_spawnp(&process.game, arguments[0], NULL, NULL, arguments, environment);
+    if (error == ENOEXEC) { /* a script with no #! line */
+        size_t last = 0;
+        while (arguments[last])
+            last++;
+        char **script = NEW_ARRAY(char *, last + 4);
+        memcpy(mempcpy(script, (char *[]){"sh", "-c", "exec \"$0\" \"$@\""}, 3 * sizeof *script),
+               arguments, last * sizeof *script);
+        error = posix_spawn(&process.game, "/bin/sh", NULL, NULL, script, environment);
+        free(script);
+    }
     free(environment);
     free(variable);
-    process->game.data = process;
-    process->game_runs = !error;
     if (error) {
-        log_line(NULL, "cannot run %s: %s", arguments[0], uv_strerror(error));
-        process->status = EXIT_FAILURE;
-        stop(process);
+        log_line(NULL, "cannot run %s: %s", arguments[0], strerror(error));
+        process.status = EXIT_FAILURE;
+        stop();
     }
-}
-
-/* The handlers stay until the process ends, so that a second signal cannot cut the saving short. */
-static void catch_signals(uv_loop_t *loop, process_t *process)
-{
-    static const int signals[COUNT_OF(process->signals)] = {SIGINT, SIGTERM, SIGHUP};
-    for (size_t i = 0; i < COUNT_OF(signals); i++) {
-        struct sigaction inherited;
-        if (signals[i] == SIGHUP && !sigaction(SIGHUP, NULL, &inherited) &&
-            inherited.sa_handler == SIG_IGN)
-            continue; /* under nohup */
-        uv_signal_init(loop, &process->signals[i]);
-        process->signals[i].data = process;
-        uv_signal_start(&process->signals[i], on_signal, signals[i]);
-        uv_unref((uv_handle_t *)&process->signals[i]);
-    }
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
 }
 
 static int serve(const command_line_t *line)
 {
-    uv_loop_t *loop = uv_default_loop();
-    static process_t process;
-    catch_signals(loop, &process);
+    static uv_loop_t loop;
     failure_t failure;
+    if (!server_open_loop(&loop, true, &failure)) {
+        log_line(NULL, "%s", failure.text);
+        return EXIT_FAILURE;
+    }
+    catch_signals(&loop);
     process.server =
-        server_start(loop, &(server_options_t){&line->settings, .listen = true}, &failure);
+        server_start(&loop, &(server_options_t){&line->settings, .listen = true}, &failure);
     if (process.server) {
-        uv_timer_init(loop, &process.grace);
-        process.grace.data = &process;
+        uv_timer_init(&loop, &process.grace);
         if (line->game)
-            start_game(loop, &process, line->game);
+            start_game(line->game);
         else
             log_line(NULL, "ready at %s, with a heap of %s", server_socket_path(process.server),
                      text_of_size(line->settings.budget).text);
@@ -199,16 +226,27 @@ static int serve(const command_line_t *line)
         log_line(NULL, "%s", failure.text);
         process.status = EXIT_FAILURE;
     }
-    uv_run(loop, UV_RUN_DEFAULT);
+    uv_run(&loop, UV_RUN_DEFAULT);
     return process.status;
+}
+
+/* The process is ours, so malloc and SQLite can be told to keep little. */
+static void keep_memory_small(void)
+{
+    mallopt(M_ARENA_MAX, 1);
+    mallopt(M_MXFAST, 0);
+    mallopt(M_TOP_PAD, 16 << 10);
+    /* Large buffers go back to the system when they are freed, however many there have been. */
+    mallopt(M_MMAP_THRESHOLD, 128 << 10);
+    /* Otherwise each connection takes its first 20 pages in one piece. */
+    sqlite3_config(SQLITE_CONFIG_PAGECACHE, NULL, 0, 0);
 }
 
 int main(int argc, char **argv)
 {
     argp_program_version = "streamd " STREAMD_VERSION;
     argp_err_exit_status = EXIT_USAGE;
-    /* Large buffers go back to the system when they are freed, however many there have been. */
-    mallopt(M_MMAP_THRESHOLD, 128 << 10);
+    keep_memory_small();
 
     command_line_t line = {0};
     failure_t failure;

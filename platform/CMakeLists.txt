@@ -3,6 +3,7 @@ streamd_module(streamd_platform
     linux/file.c
     linux/file_watch.c
     linux/handle.c
+    linux/process.c
     linux/shared_memory.c
     linux/transport.c
     linux/wakeup.c)

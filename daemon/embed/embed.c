@@ -3,10 +3,10 @@
 #include "daemon/embed/options.h"
 
 #include "base/memory.h"
+#include "base/worker.h"
 #include "client/embedded.h"
 #include "daemon/server/server.h"
 #include "platform/transport.h"
-#include "platform/wakeup.h"
 #include "schema/sized.h"
 
 #include <fenv.h>
@@ -14,7 +14,6 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #define LOOP_STACK_BYTES (2U << 20)
 
@@ -63,27 +62,12 @@ static void on_wake(uv_async_t *wake)
     uv_close((uv_handle_t *)wake, NULL);
 }
 
-/* libuv aborts when it closes a descriptor below 3, which it gets if the game has closed those. */
-static int open_loop(uv_loop_t *loop)
-{
-    os_handle_t fillers[STDERR_FILENO + 1];
-    for (size_t i = 0; i < COUNT_OF(fillers); i++)
-        fillers[i] = wakeup_create();
-    int error = os_handle_is_open(fillers[STDERR_FILENO]) ? uv_loop_init(loop) : -errno;
-    for (size_t i = 0; i < COUNT_OF(fillers); i++)
-        os_handle_close(&fillers[i]);
-    return error;
-}
-
 static streamd_status start_server(embedded_t *embedded, logger_t logger, failure_t *failure)
 {
     if (!options_to_settings(&embedded->options, &embedded->settings, failure))
         return STREAMD_ERROR_ARGUMENT;
-    int error = open_loop(&embedded->loop);
-    if (error) {
-        failure_set(failure, "cannot start: %s; raise the limit on open files", strerror(-error));
+    if (!server_open_loop(&embedded->loop, false, failure))
         return STREAMD_ERROR_START;
-    }
     embedded->has_loop = true;
     embedded->server = server_start(
         &embedded->loop, &(server_options_t){&embedded->settings, .logger = logger}, failure);
@@ -211,7 +195,7 @@ streamd_status streamd_embed_open(const streamd_embed_options *options, streamd_
     uv_sem_init(&embedded->let_go, 0);
     uv_sem_init(&embedded->stopped, 0);
     if (start_thread(embedded)) {
-        write_log(embedded, "cannot start a thread: raise the limit on processes");
+        write_log(embedded, WORKER_REFUSED);
         destroy(embedded);
         return STREAMD_ERROR_START;
     }

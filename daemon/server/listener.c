@@ -21,7 +21,9 @@ static void on_connectable(uv_poll_t *poll, int status, int events)
             continue;
         }
         if (errno != EAGAIN && errno != EINTR && errno != ECONNABORTED) {
-            log_limited(listener->log, "cannot take a client: %s", strerror(errno));
+            log_limited(listener->log, "cannot take a client: %s%s", strerror(errno),
+                        errno == EMFILE ? "; raise the daemon's limit on open files (ulimit -n)"
+                                        : "");
             uv_poll_stop(poll);
             listener->resume_us = clock_now_us() + ACCEPT_PAUSE_US;
         }

@@ -11,12 +11,16 @@
 #include "daemon/server/listener.h"
 #include "daemon/server/old_heaps.h"
 #include "daemon/server/trim.h"
+#include "platform/process.h"
 #include "schema/names.h"
 
 #include <errno.h>
 #include <sys/random.h>
 
 #define SHORTEST_TIMED_TURN_US 100
+/* For the loop, the heap, the database, one client and a file to load. */
+#define SERVER_HANDLES 20
+#define CLIENT_HANDLES 5
 #define MAX_LOADER_THREADS 24
 #define LOADER_PATIENCE_US 2000000
 
@@ -74,9 +78,7 @@ static void time_turn(server_t *server, int64_t now_us)
 {
     if (now_us - server->timed_us < SHORTEST_TIMED_TURN_US)
         return;
-    struct timespec used;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    int64_t cpu_us = (int64_t)used.tv_sec * 1000000 + used.tv_nsec / 1000;
+    int64_t cpu_us = clock_thread_cpu_us();
     if (server->timed_us && cpu_us - server->timed_cpu_us > server->status.longest_turn_us)
         server->status.longest_turn_us = cpu_us - server->timed_cpu_us;
     server->timed_us = now_us;
@@ -201,6 +203,18 @@ void server_adopt(server_t *server, os_handle_t connection)
 
 /* ---- Starting and stopping ---- */
 
+bool server_open_loop(uv_loop_t *loop, bool listen, failure_t *failure)
+{
+    /* libuv also aborts when it closes a descriptor below 3. */
+    process_fill_standard_streams();
+    unsigned needed = SERVER_HANDLES + (listen ? 0 : CLIENT_HANDLES);
+    return (process_can_open(needed) && !uv_loop_init(loop)) ||
+           FAIL(failure,
+                "cannot open the %u files that streamd needs at least: raise the limit on "
+                "open files (ulimit -n)",
+                needed);
+}
+
 static void choose_paths(server_t *server)
 {
     const settings_t *settings = server->settings;
@@ -230,14 +244,21 @@ static bool open_assets(server_t *server, failure_t *failure)
     return server->assets != NULL;
 }
 
+static const char *fix_for_shared_memory(int error)
+{
+    return error == EINVAL   ? "streamd needs Linux 5.1"
+           : error == EFBIG  ? "raise the limit on file size (ulimit -f), or lower --budget"
+           : error == ENOMEM ? "lower --budget, or raise the limit on address space (ulimit -v)"
+                             : "raise the limit on open files (ulimit -n)";
+}
+
 static bool create_core(server_t *server, failure_t *failure)
 {
     uint64_t budget = server->settings->budget;
     if (!shared_memory_make(&server->heap, "streamd-heap", budget, SHARED_PREFAULT) ||
         !shared_memory_make(&server->table, "streamd-table", table_bytes_for(budget), 0))
         return FAIL(failure, "cannot make %s of shared memory: %s; %s", text_of_size(budget).text,
-                    strerror(errno),
-                    errno == EINVAL ? "streamd needs Linux 5.1" : "lower --budget");
+                    strerror(errno), fix_for_shared_memory(errno));
     core_options_t options = {.host = {.user = server,
                                        .start_job = start_job,
                                        .close_source = close_source,
@@ -263,7 +284,7 @@ static bool start_threads(server_t *server, failure_t *failure)
     if (!(server->loader = worker_start(server->loop, "streamd-loader", MAX_LOADER_THREADS)) ||
         (settings->record &&
          !(server->recorder = recorder_start(server->loop, settings->record, &server->log.logger))))
-        return FAIL(failure, "cannot start a thread: raise the limit on processes");
+        return FAIL(failure, WORKER_REFUSED);
     stats_options_t options = {
         .database = server->db_path, .profile = settings->profile, .logger = server->log.logger};
     if (!(server->stats = stats_service_start(server->loop, &options, failure)))

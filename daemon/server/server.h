@@ -16,6 +16,10 @@ typedef struct server_options {
     bool listen; /* otherwise clients come only through server_adopt */
 } server_options_t;
 
+/* As uv_loop_init, but fails, where libuv would abort, if the process is short of descriptors. With
+ * `listen` false, it also wants enough for a client. */
+bool server_open_loop(uv_loop_t *loop, bool listen, failure_t *failure);
+
 /* Blocks while it opens the roots and takes the heap. */
 server_t *server_start(uv_loop_t *loop, const server_options_t *options, failure_t *failure);
 

@@ -39,6 +39,7 @@ typedef struct streamd_embed_options {
      * and never after the close. It must not close the client. Default: standard error. */
     void (*log)(void *user, const char *line);
     void *log_user;
+    /* Added after 1.0, so only read if `size` is set. */
     streamd_store store; /* how sounds are kept unless a rule or a use chooses; default EXACT */
 } streamd_embed_options;
 

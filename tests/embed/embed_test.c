@@ -16,6 +16,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -115,9 +116,10 @@ Test(embed, signals_are_left_to_the_games_threads)
                                            getpid()));
     unsigned signalled = 0;
     char *next = (char *)process_run(ARGS("sh", "-c", tasks)).out;
-    for (long thread; (thread = strtol(next, &next, 10)); signalled++)
-        cr_assert_eq(syscall(SYS_tgkill, getpid(), thread, SIGUSR1), 0);
-    cr_assert_geq(signalled, 4);
+    for (long thread; (thread = strtol(next, &next, 10));)
+        signalled +=
+            !syscall(SYS_tgkill, getpid(), thread, SIGUSR1); /* an idle one may have ended */
+    cr_assert_geq(signalled, 3);
     workload_hold(client, 1);
     streamd_close(client);
 }
@@ -159,11 +161,63 @@ Test(embed, a_failure_to_start_is_returned_and_explained)
     options.settings = ARGS("read-only=on");
     expect_failure(options, STREAMD_ERROR_ARGUMENT, "shipped-cache");
     options = good;
+    options.size = sizeof options;
+    options.store = (streamd_store)3;
+    expect_failure(options, STREAMD_ERROR_ARGUMENT, "store");
+    options = good;
     options.budget_bytes = 64;
     expect_failure(options, STREAMD_ERROR_ARGUMENT, "budget");
     options = good;
     options.client = &(streamd_options){.max_handles = UINT32_MAX};
     expect_failure(options, STREAMD_ERROR_ARGUMENT, "");
+}
+
+Test(embed, too_few_descriptors_are_a_failure_with_a_message)
+{
+    workload_write_assets();
+    const streamd_embed_options options = options_for("a");
+    struct rlimit usual;
+    getrlimit(RLIMIT_NOFILE, &usual);
+    rlim_t open_now = process_count(getpid(), "fd");
+    streamd_client *client = NULL;
+    for (rlim_t spare = 0; !client; spare++) {
+        cr_assert_lt(spare, 40);
+        *logged = '\0';
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){open_now + spare, usual.rlim_max});
+        streamd_status status = streamd_embed_open(&options, &client);
+        cr_assert(!status || (status == STREAMD_ERROR_START && strstr(logged, "ulimit -n")), "%s",
+                  logged);
+    }
+    workload_hold(client, 0);
+    setrlimit(RLIMIT_NOFILE, &usual);
+    streamd_close(client);
+}
+
+Test(embed, a_limit_on_file_size_never_kills_the_game)
+{
+    /* Its copy in the cache would pass the limit. */
+    scratch_write_wav("assets/long.wav", 1, 2 << 20, 1, 44100);
+    streamd_embed_options options = options_for("a");
+    options.watch = true;
+    options.budget_bytes = 8 << 20;
+    options.client = &(streamd_options){.max_names = 64, .open_timeout_ms = 60000};
+    struct rlimit limit;
+    getrlimit(RLIMIT_FSIZE, &limit);
+    limit.rlim_cur = 1 << 20;
+    setrlimit(RLIMIT_FSIZE, &limit);
+    expect_failure(options, STREAMD_ERROR_START, "ulimit -f");
+
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_FSIZE, &limit);
+    streamd_client *client = start(options);
+    limit.rlim_cur = 1 << 20;
+    setrlimit(RLIMIT_FSIZE, &limit);
+    streamd_use use = {.asset = client_asset(client, "long.wav", STREAMD_KIND_SOUND)};
+    streamd_handle handle;
+    streamd_acquire(client, &use, &handle);
+    cr_expect_eq(client_await(client, handle), STREAMD_OK);
+    WAIT_UNTIL(strstr(logged, strerror(EFBIG)));
+    streamd_close(client);
 }
 
 Test(embed, settings_reach_the_daemon)

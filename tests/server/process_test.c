@@ -1,10 +1,13 @@
 /* The daemon as a process: its socket, its signals, and the game that it runs. */
+#include "base/memory.h"
 #include "tests/client/reading.h"
 #include "tests/support/socket.h"
 
 #include <criterion/criterion.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 /* With no settings at all, in a home of its own. */
 static outcome_t run_at_home(const char *script)
@@ -113,6 +116,70 @@ Test(process, signals_save_what_was_sent)
         cr_expect_eq(json_number_at(json_array_get(contexts, 0), "runs"), i + 1);
         json_decref(contexts);
     }
+}
+
+Test(process, a_script_needs_no_first_line_and_inherits_no_ignored_signal)
+{
+    chmod(scratch_write_text("assets/game", "kill -$1 $$\n"), 0755);
+    cr_expect_eq(run_at_home("env --default-signal streamd -- ./game PIPE").status, 128 + SIGPIPE);
+}
+
+Test(process, under_nohup_a_hang_up_stops_neither_the_daemon_nor_its_game)
+{
+    outcome_t outcome =
+        run_at_home("nohup streamd -- sh -c 'kill -HUP $PPID $$; streamctl status && exit 7'");
+    cr_expect_eq(outcome.status, 7, "%s", outcome.err);
+}
+
+Test(process, a_second_interrupt_ends_a_daemon_that_hangs)
+{
+    /* Its "ready" line waits for room in a full pipe, so its loop never runs. */
+    const char *log = scratch_path("log"), *socket = scratch_path("hung.sock");
+    cr_assert(!mkfifo(log, 0600));
+    int pipe = open(log, O_RDWR | O_NONBLOCK | O_CLOEXEC);
+    while (write(pipe, "x", 1) == 1)
+        continue;
+    pid_t daemon = process_start(ARGS((STREAMD), "--config=/dev/null", "--read-only=on", "--socket",
+                                      socket, "--assets", scratch_path("assets/")),
+                                 scratch_path("out"), log);
+    WAIT_UNTIL(!access(socket, F_OK));
+    int status;
+    WAIT_UNTIL(!kill(daemon, SIGINT) && waitpid(daemon, &status, WNOHANG) == daemon);
+    cr_expect_eq(WEXITSTATUS(status), 128 + SIGINT);
+    close(pipe);
+}
+
+Test(process, closed_standard_streams_are_not_taken_by_its_own_files)
+{
+    outcome_t outcome = run_at_home("streamd -- sh -c 'readlink /proc/$PPID/fd/[012] >&5' "
+                                    "5>&1 <&- >&- 2>&-");
+    cr_expect_eq(outcome.status, 0);
+    cr_expect_str_eq(outcome.out, "/dev/null\n/dev/null\n/dev/null\n");
+}
+
+static outcome_t run_limited(const char *limit, unsigned value)
+{
+    return run_at_home(
+        scratch_keep(text_format("ulimit -S %s %u; exec streamd --budget 32M -- sh -c 'ulimit -S "
+                                 "%s $(ulimit -H %s); streamctl get a'",
+                                 limit, value, limit, limit)));
+}
+
+Test(process, a_low_limit_is_named_and_never_kills_it)
+{
+    scratch_write_text("assets/a", "hello");
+    for (unsigned files = 4; files <= 32; files += 2) {
+        outcome_t outcome = run_limited("-n", files);
+        cr_expect(!strcmp(outcome.out, "hello") ||
+                      (files < 32 && outcome.status == 1 && strstr(outcome.err, "ulimit -n")),
+                  "%u: %d %s", files, outcome.status, outcome.err);
+    }
+    outcome_t outcome = run_limited("-f", 10000);
+    cr_expect(outcome.status == 1 && strstr(outcome.err, "ulimit -f"), "%s", outcome.err);
+#ifndef __SANITIZE_ADDRESS__
+    outcome = run_limited("-v", 30000);
+    cr_expect(outcome.status == 1 && strstr(outcome.err, "ulimit -v"), "%s", outcome.err);
+#endif
 }
 
 Test(process, another_user_is_turned_away)

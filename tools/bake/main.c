@@ -1,5 +1,6 @@
 /* streamd-bake: hands the command line to the subcommand that it names. */
 #include "base/memory.h"
+#include "platform/process.h"
 #include "tools/bake/commands.h"
 
 #include <argp.h>
@@ -44,6 +45,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 
 int main(int argc, char **argv)
 {
+    process_fill_standard_streams();
     struct argp_option help[COUNT_OF(commands) + 1] = {{.doc = "Commands:"}};
     for (size_t i = 0; commands[i].name; i++)
         help[i + 1] = (struct argp_option){.name = commands[i].name,

@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "base/nearest.h"
 #include "base/text.h"
+#include "platform/process.h"
 #include "tools/streamctl/command.h"
 
 #include <errno.h>
@@ -88,6 +89,7 @@ static char *list_commands(int key, const char *text, void *input)
 
 int main(int argc, char **argv)
 {
+    process_fill_standard_streams();
     /* Names are UTF-8, and numbers in tables, CSV and JSON never follow the user's locale. */
     setlocale(LC_CTYPE, "C.UTF-8");
     argp_program_version = "streamctl " STREAMD_VERSION;
