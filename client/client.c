@@ -9,6 +9,7 @@
 
 #include <errno.h>
 
+#define DEFAULT_MAX_NAMES (1U << 18)
 #define POPULATE_BYTES_PER_FLUSH (2U << 20)
 /* Each lane starts on holds of its own, two cache lines of states apart. */
 #define HOLDS_PER_LANE 16U
@@ -17,6 +18,15 @@ static bool apply_default(uint32_t *option, uint32_t fallback, uint32_t most)
 {
     *option = *option ? *option : fallback;
     return *option <= most;
+}
+
+/* Fewer, where a limit on the size of files would not allow the region. */
+static uint32_t default_max_names(uint32_t max_handles)
+{
+    uint32_t names = DEFAULT_MAX_NAMES;
+    while (names > 1 && region_bytes(max_handles, names) > shared_memory_limit())
+        names -= (names + 7) / 8;
+    return names;
 }
 
 static void *carve(char *base, size_t *used, size_t bytes)
@@ -95,7 +105,8 @@ static streamd_status create_client(const streamd_options *given, const connecto
     sized_take(&options, sizeof options, given, SIZE_THROUGH(streamd_options, game));
     streamd_client plan = {0};
     if (!apply_default(&options.max_handles, 4096, REGION_MAX_HANDLES) ||
-        !apply_default(&options.max_names, 1U << 18, REGION_MAX_NAMES) ||
+        !apply_default(&options.max_names, default_max_names(options.max_handles),
+                       REGION_MAX_NAMES) ||
         !apply_default(&options.max_frame_uses, 8192, WIRE_MAX_USES) ||
         !apply_default(&options.open_timeout_ms, 2000, INT32_MAX))
         return STREAMD_ERROR_ARGUMENT;
@@ -109,13 +120,14 @@ static streamd_status create_client(const streamd_options *given, const connecto
         return STREAMD_ERROR_SYSTEM;
     client->private_bytes = lay_out(client, (char *)client, &options);
     client->connection = (connection_t){*connector, .address = plan.connection.address};
+    fork_guard_begin(&client->connection.fork_guard, &client->connection.handle);
     client->status = STREAMD_DISCONNECTED;
     client->untracked = options.untracked;
     client->doorbell = wakeup_create();
     if (!os_handle_is_open(client->doorbell) || !create_region(client, &options))
         return STREAMD_ERROR_SYSTEM;
     await_welcome(client, options.open_timeout_ms);
-    return atomic_load(&client->status);
+    return connection_status(client);
 }
 
 streamd_status streamd_internal_open(const streamd_options *options, const connector_t *connector,
@@ -149,6 +161,7 @@ void streamd_close(streamd_client *client)
     if (client_is_connected(client))
         telemetry_flush(client, clock_now_us());
     connection_drop(client);
+    fork_guard_end(&client->connection.fork_guard);
     if (client->connection.connector.close)
         client->connection.connector.close(client->connection.connector.user);
     mappings_close_all(client);
@@ -169,7 +182,7 @@ streamd_status streamd_flush(streamd_client *client)
             connection_drop(client);
         atomic_store(&client->flushing, false);
     }
-    return atomic_load(&client->status);
+    return connection_status(client);
 }
 
 streamd_status streamd_get_counters(streamd_client *client, streamd_counters *counters)
@@ -184,5 +197,5 @@ streamd_status streamd_get_counters(streamd_client *client, streamd_counters *co
                                .budget_bytes = table ? PEEK(table->budget_bytes) : 0,
                                .used_bytes = table ? PEEK(table->used_bytes) : 0};
     sized_give(counters, &result, sizeof result, SIZE_THROUGH(streamd_counters, used_bytes));
-    return atomic_load(&client->status);
+    return connection_status(client);
 }

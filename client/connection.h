@@ -7,6 +7,9 @@
 /* Takes the next step that is due. */
 void connection_advance(streamd_client *client, int64_t now_us);
 
+/* Any thread's. Sets errno for ERROR_SYSTEM. */
+streamd_status connection_status(streamd_client *client);
+
 /* Hangs up. The mappings stay. */
 void connection_drop(streamd_client *client);
 

@@ -5,6 +5,7 @@
 
 #include "client/blocks.h"
 #include "client/embedded.h"
+#include "platform/fork.h"
 #include "platform/wakeup.h"
 #include "schema/wire.h"
 
@@ -66,6 +67,7 @@ typedef struct connection {
     connector_t connector; /* zeroed, to use the address */
     transport_address_t address;
     os_handle_t handle;
+    fork_guard_t fork_guard;
     int64_t next_attempt_us;
 } connection_t;
 
@@ -88,6 +90,7 @@ struct streamd_client {
     _Atomic uint32_t connections;
     _Atomic uint64_t reported_uses;
     _Atomic uint64_t dropped_uses;
+    _Atomic int system_error; /* the errno that goes with ERROR_SYSTEM in `status` */
     atomic_bool flushing;
     connection_t connection;
     outbox_t outbox;

@@ -44,13 +44,15 @@ const char *streamd_status_text(streamd_status status)
     case STREAMD_ERROR_TOO_MANY_HANDLES:
         return "every handle is in use: release some, or raise streamd_options.max_handles";
     case STREAMD_ERROR_TOO_MANY_NAMES:
-        return "the name table is full: raise streamd_options.max_names";
+        return "the name table is full: raise streamd_options.max_names, or a low ulimit -f";
     case STREAMD_ERROR_TOO_MANY_CONTEXTS:
         return "256 contexts are open: leave some, and call streamd_flush";
     case STREAMD_ERROR_REFUSED:
         return "the daemon is another user's, too old, or has too many clients: see its log";
     case STREAMD_ERROR_SYSTEM:
-        return "the system refused memory or a descriptor: errno has the cause";
+        return "the system refused memory or a descriptor: raise the limit on open files (ulimit "
+               "-n), "
+               "memory (-v) or file size (-f); errno says which";
     case STREAMD_ERROR_NO_VOICE:
         return "every voice is playing something more important: allow more voices";
     case STREAMD_ERROR_UNSUPPORTED:

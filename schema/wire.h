@@ -54,6 +54,12 @@ typedef struct wire_welcome {
     uint32_t version; /* zero if the client is refused */
 } wire_welcome_t;
 
+/* The whole payload of a WELCOME that refuses. The first release sends only `welcome`. */
+typedef struct wire_refusal {
+    wire_welcome_t welcome;
+    uint32_t cause; /* EMFILE or ENOMEM if the daemon is out of descriptors or memory, or zero */
+} wire_refusal_t;
+
 typedef struct wire_frame {
     int64_t time_us;       /* CLOCK_MONOTONIC, like every time here */
     uint64_t dropped_uses; /* since the last frame */

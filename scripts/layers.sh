@@ -5,7 +5,7 @@ set -euo pipefail
 
 # Lowest first. A file belongs to the longest entry that holds it, and may not depend on later ones.
 order=(
-    include schema platform base codec
+    include platform schema base codec
     client client/openal client/gl client/dropin
     daemon/core/types daemon/core/heap daemon/core/storage daemon/core/scheduler daemon/core/planner
     daemon/core

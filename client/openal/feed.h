@@ -28,6 +28,7 @@ typedef struct feeder {
     streamd_client *client;
     set_callback_t set_callback; /* NULL when queues are used */
     bool multichannel;
+    bool device_lost; /* as the pump last saw it */
     uint32_t queue_ms;
     void *scratch; /* one chunk on its way into a buffer */
     size_t scratch_bytes;

@@ -20,6 +20,10 @@
 
 static feed_need_t pump(streamd_player *player, bool thorough)
 {
+    ALCint connected = ALC_TRUE;
+    if (player->device)
+        alcGetIntegerv(player->device, ALC_CONNECTED, 1, &connected);
+    player->feeder.device_lost = !connected;
     feed_need_t greatest = FEED_NEEDS_NOTHING;
     for (uint32_t i = 0; i < player->voice_count; i++) {
         feed_need_t need = feed_pump(&player->voices[i].feed, thorough);
@@ -129,6 +133,8 @@ streamd_status streamd_player_create(streamd_client *client, const streamd_playe
         return STREAMD_ERROR_SYSTEM;
 
     made->context = alcGetCurrentContext();
+    ALCdevice *device = alcGetContextsDevice(made->context);
+    made->device = alcIsExtensionPresent(device, "ALC_EXT_disconnect") ? device : NULL;
     made->feeder.client = client;
     made->feeder.queue_ms = taken.queue_ms;
     made->feeder.multichannel = alIsExtensionPresent("AL_EXT_MCFORMATS");

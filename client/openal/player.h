@@ -26,6 +26,7 @@ typedef struct voice {
 struct streamd_player {
     feeder_t feeder;
     ALCcontext *context;
+    ALCdevice *device; /* NULL if OpenAL cannot tell when it is lost */
 
     bool threaded;
     pthread_t thread;

@@ -49,6 +49,29 @@ static streamd_status start_when_readable(feed_t *feed, bool paused)
     return status;
 }
 
+/* OpenAL stops every source when its device is lost. A loop waits for the device to come back, and
+ * any other sound ends, since by then its moment will have passed. */
+static streamd_status wait_for_device(feed_t *feed)
+{
+    feed_empty_source(feed);
+    feed->starved = false;
+    streamd_status status = streamd_cursor_available(feed->feeder->client, feed->cursor, 1, NULL);
+    if (status_is_over(status))
+        return status;
+    return atomic_load(&feed->loop) ? STREAMD_OK : STREAMD_END;
+}
+
+static streamd_status advance(feed_t *feed, bool paused)
+{
+    if (feed->feeder->device_lost && !paused)
+        return wait_for_device(feed);
+    if (feed->phase == FEED_WAITING)
+        return start_when_readable(feed, paused);
+    streamd_status status = play(feed);
+    /* The device may have gone, and even come back, since the pump asked. */
+    return status == STREAMD_END ? wait_for_device(feed) : status;
+}
+
 static bool take_request(const feed_t *feed, _Atomic uint64_t *tag)
 {
     uint64_t cursor = feed->cursor.id;
@@ -113,12 +136,11 @@ feed_need_t feed_pump(feed_t *feed, bool thorough)
     if (feed->phase == FEED_PLAYING && !feed->starved && !thorough)
         return FEED_NEEDS_REFILL;
 
-    streamd_status status =
-        feed->phase == FEED_WAITING ? start_when_readable(feed, paused) : play(feed);
+    streamd_status status = advance(feed, paused);
     publish(feed, status);
     if (feed->phase == FEED_IDLE)
         return FEED_NEEDS_NOTHING;
     if (feed->starved)
         return status == STREAMD_DISCONNECTED ? FEED_NEEDS_DAEMON : FEED_NEEDS_BYTES;
-    return feed->phase == FEED_PLAYING ? FEED_NEEDS_REFILL : FEED_NEEDS_NOTHING;
+    return paused ? FEED_NEEDS_NOTHING : FEED_NEEDS_REFILL;
 }

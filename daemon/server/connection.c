@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -26,7 +27,8 @@ struct connection {
     uint32_t role;
     game_t *game;
     bool closed;
-    unsigned users; /* its handle, and a command that has yet to reply */
+    uint32_t shortage; /* why it could not be served, as in wire_refusal_t */
+    unsigned users;    /* its handle, and a command that has yet to reply */
     bool awaits_reply;
     bool counting; /* the frame in `payload`, so nothing more is read yet */
     bool interrupted;
@@ -66,8 +68,9 @@ static void connection_close(void *user, const char *why)
     if (why)
         log_limited(connection->all->games->log, "dropped a client: %s", why);
     if (why && !connection->role)
-        wire_send(connection->handle, WIRE_WELCOME, &(wire_welcome_t){WIRE_MAGIC, 0},
-                  sizeof(wire_welcome_t), NULL);
+        wire_send(connection->handle, WIRE_WELCOME,
+                  &(wire_refusal_t){{WIRE_MAGIC, 0}, connection->shortage}, sizeof(wire_refusal_t),
+                  NULL);
     if (connection->game)
         game_close(connection->game);
     LIST_REMOVE(connection, link);
@@ -120,10 +123,16 @@ static bool take_hello(connection_t *connection, failure_t *failure)
     if (!message_parse_hello(connection->payload, connection->header.payload_bytes, &hello,
                              failure))
         return false;
+    errno = 0;
     if (hello.role == ROLE_GAME &&
         !(connection->game =
-              game_open(all->games, &hello, connection->passed, connection_close, connection)))
-        return FAIL(failure, "its region and doorbell are missing, or cannot be used");
+              game_open(all->games, &hello, connection->passed, connection_close, connection))) {
+        connection->shortage = errno == ENOMEM ? ENOMEM : 0;
+        return FAIL(failure, "%s",
+                    connection->shortage
+                        ? "there is no memory to map its region: raise ulimit -v"
+                        : "its region and doorbell are missing, or cannot be used");
+    }
     connection->role = hello.role;
     /* If this fails the client has gone, which the next read shows. */
     wire_send(connection->handle, WIRE_WELCOME, &(wire_welcome_t){WIRE_MAGIC, WIRE_VERSION},
@@ -216,8 +225,12 @@ static bool receive(connection_t *connection, int64_t until_us)
         size_t room = MIN(connection->header.payload_bytes, connection->payload_capacity);
         size_t wanted = header_bytes + (at < header_bytes ? 0 : room) - at;
         ptrdiff_t got = transport_receive(connection->handle, into, wanted, connection->passed);
-        if (got == TRANSPORT_CLOSED)
+        if (got == TRANSPORT_CLOSED && errno == EMFILE) {
+            connection->shortage = EMFILE;
+            connection_close(connection, "there are no descriptors left for it: raise ulimit -n");
+        } else if (got == TRANSPORT_CLOSED) {
             connection_close(connection, NULL);
+        }
         if (got <= 0)
             return false;
         connection->received += (size_t)got;

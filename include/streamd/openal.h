@@ -12,6 +12,9 @@
  * has a short queue of buffers. The player's own thread starts voices as their bytes arrive and
  * keeps the queues filled, so no voice depends on the game's frame rate.
  *
+ * While OpenAL's device is lost, looping and paused voices wait, and all others end. Those that
+ * wait go on once the game has reopened the device, with alcReopenDeviceSOFT or alcResetDeviceSOFT.
+ *
  * Any thread on which the player's OpenAL context is current may make these calls. They allocate
  * nothing, and wait for neither the daemon nor the player's thread. They do call OpenAL, and take a
  * lock that only they share, so keep them off the mixer's thread. Exceptions are marked.

@@ -183,7 +183,8 @@ typedef struct streamd_counters {
 /* ---- Connection ---- */
 
 /* Makes a client; `options` may be NULL. Any thread; allocates, and may block for open_timeout_ms.
- * DISCONNECTED is a success too: the client works, and connects once a daemon appears. */
+ * DISCONNECTED is a success too: the client works, and connects once a daemon appears. A forked
+ * child does not inherit the connection, so it keeps nothing held. */
 STREAMD_API streamd_status streamd_open(const streamd_options *options, streamd_client **client);
 
 /* Sends what is left to report and releases everything. [exclusive] Never waits, except for an
@@ -191,7 +192,8 @@ STREAMD_API streamd_status streamd_open(const streamd_options *options, streamd_
 STREAMD_API void streamd_close(streamd_client *client);
 
 /* Reports the frame's uses, and reconnects if need be. Call it once a frame. Returns OK,
- * DISCONNECTED, or REFUSED while the daemon turns this client away. [any thread] */
+ * DISCONNECTED, REFUSED while the daemon turns this client away, or ERROR_SYSTEM while either
+ * process lacks the descriptors or memory to connect. [any thread] */
 STREAMD_API streamd_status streamd_flush(streamd_client *client);
 
 /* [real-time] */

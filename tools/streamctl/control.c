@@ -152,7 +152,14 @@ streamd_client *control_open_client(const invocation_t *call, const streamd_opti
     streamd_status status = streamd_open(&own, &client);
     if (status == STREAMD_OK)
         return client;
-    failure_set(failure, "%s", streamd_status_text(status));
+    if (status == STREAMD_ERROR_SYSTEM)
+        failure_set(failure, "cannot connect: %s, here or in the daemon; raise ulimit %s",
+                    strerror(errno),
+                    errno == ENOMEM  ? "-v"
+                    : errno == EFBIG ? "-f"
+                                     : "-n");
+    else
+        failure_set(failure, "%s", streamd_status_text(status));
     streamd_close(client);
     return NULL;
 }
