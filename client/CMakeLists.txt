@@ -1,8 +1,8 @@
 streamd_library(client streamd "Client library of the streamd asset streaming daemon"
   HEADERS streamd.h
-  SOURCES client.c connection.c contexts.c cursor.c holds.c mappings.c names.c read.c status.c
-          telemetry.c view.c
-  LIBRARIES streamd_platform)
+  SOURCES client.c connection.c contexts.c cursor.c decode.c holds.c mappings.c names.c read.c
+          status.c telemetry.c view.c
+  LIBRARIES streamd_codec streamd_platform)
 
 # Symbols are bound at load, so the audio thread never enters the dynamic linker.
 target_compile_options(streamd_client PRIVATE -fno-plt)

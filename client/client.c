@@ -46,6 +46,7 @@ static size_t lay_out(streamd_client *client, char *base, const streamd_options 
     client->names.known = carve(base, &used, options->max_names * sizeof *client->names.known);
     client->names.checks = carve(base, &used, options->max_names * sizeof *client->names.checks);
     client->holds = carve(base, &used, options->max_handles * sizeof *client->holds);
+    client->decoders = carve(base, &used, options->max_handles * sizeof *client->decoders);
     client->outbox.data = carve(base, &used, telemetry_outbox_capacity(client->lane_capacity));
     for (unsigned level = 0; level < NAME_LEVELS; level++) {
         client->names.index[level] =

@@ -40,10 +40,17 @@ static streamd_status cursor_open_view(streamd_client *client, streamd_handle cu
     return view->state & HOLD_CURSOR ? STREAMD_OK : STREAMD_ERROR_ARGUMENT;
 }
 
+/* Fills `bytes` with copies of the lap that lies just before `out`. */
+static void repeat_lap(uint8_t *out, size_t lap_bytes, size_t bytes)
+{
+    for (size_t at = 0; at < bytes; at += lap_bytes)
+        memcpy(out + at, out - lap_bytes, bytes - at < lap_bytes ? bytes - at : lap_bytes);
+}
+
 /* Goes up to `frames` from `*frame` in playing order, copying if `out` is set. Returns OK, END or
  * PENDING. */
 static streamd_status travel(const view_t *view, uint64_t *frame, uint8_t *out, size_t frames,
-                             size_t *done)
+                             size_t *done, codec_state_t *decoder)
 {
     size_t size = view->layout.frame_bytes;
     uint64_t loop_start = PEEK(view->hold->loop_start);
@@ -59,15 +66,17 @@ static streamd_status travel(const view_t *view, uint64_t *frame, uint8_t *out, 
             return STREAMD_OK;
         if (*frame >= end)
             return STREAMD_END;
-        if (!out && lap && *frame == loop_start && *done >= lap) {
-            /* A whole lap has just been seen to be resident. */
+        if (lap && *frame == loop_start && *done >= lap) {
+            /* A whole lap has just been read, and repeating it is cheaper than decoding it. */
+            if (out)
+                repeat_lap(out + *done * size, (size_t)lap * size, (frames - *done) * size);
             *frame += (frames - *done) % lap;
             *done = frames;
             continue;
         }
         size_t wanted = frames - *done < end - *frame ? frames - *done : (size_t)(end - *frame);
         uint8_t *to = out ? out + *done * size : NULL;
-        size_t got = view_copy(view, *frame * size, to, wanted * size) / size;
+        size_t got = view_copy(view, *frame * size, to, wanted * size, decoder) / size;
         *frame += got;
         *done += got;
         if (got < wanted)
@@ -110,7 +119,12 @@ static streamd_status cursor_travel(streamd_client *client, streamd_handle curso
         uint64_t word = atomic_load(&view.hold->position);
         uint64_t from = word & POSITION_MASK;
         uint64_t to = from;
-        status = travel(&view, &to, buffer, frames, got);
+        saved_decoder_t *saved = &client->decoders[view.index];
+        codec_state_t *decoder =
+            buffer && view_is_compact(&view) ? decoder_borrow(saved, view.binding) : NULL;
+        status = travel(&view, &to, buffer, frames, got, decoder);
+        if (decoder)
+            decoder_return(saved);
         if (word != position_word(view.state, from) ||
             (status == STREAMD_PENDING && view_was_rebound(&view)))
             continue;

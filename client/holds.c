@@ -37,15 +37,22 @@ static NEVER_INLINE uint32_t search_and_take(region_t *region, uint32_t index, u
     }
 }
 
-/* Whether a binding that was found earlier still leads to the current content, and all of it. */
-static ALWAYS_INLINE bool is_still_whole(streamd_client *client, uint64_t binding)
+/* Whether a binding that was found earlier still leads to the current content, all of it, and in a
+ * variant that serves `store`. */
+static ALWAYS_INLINE bool is_still_whole(streamd_client *client, uint64_t binding,
+                                         streamd_store store)
 {
     uint32_t mapping = atomic_load(&client->newest);
     const table_t *table = &client->mappings[mapping].table;
     /* With the mapping in the upper bits, any other mapping's entry is out of range. */
-    uint32_t entry = (uint32_t)binding ^ mapping << 24;
-    return entry < table->entry_count && atomic_load(&table->entries[entry].state) ==
-                                             (binding >> 32 << 32 | ENTRY_CURRENT | ENTRY_WHOLE);
+    uint32_t number = (uint32_t)binding ^ mapping << 24;
+    if (number >= table->entry_count)
+        return false;
+    const table_entry_t *entry = &table->entries[number];
+    uint64_t state = atomic_load(&entry->state);
+    return (state & ~(uint64_t)(ENTRY_COMPACT | ENTRY_NOT_DEFAULT)) ==
+               (binding >> 32 << 32 | ENTRY_CURRENT | ENTRY_WHOLE) &&
+           entry_serves(table, &entry->facts, state, store);
 }
 
 static streamd_status fail_open(streamd_handle *handle, streamd_status status)
@@ -86,6 +93,10 @@ static ALWAYS_INLINE streamd_status open_hold(streamd_client *client, const stre
 {
     if (!LIKELY(client && use && handle && (unsigned)use->latency <= STREAMD_LATENCY_HIGH))
         return fail_open(handle, STREAMD_ERROR_ARGUMENT);
+    streamd_store store =
+        use->size >= SIZE_THROUGH(streamd_use, store) ? use->store : STREAMD_STORE_DEFAULT;
+    if (!LIKELY((unsigned)store <= STREAMD_STORE_COMPACT))
+        return fail_open(handle, STREAMD_ERROR_ARGUMENT);
     uint32_t name = names_find(client, use->asset.id, false);
     uint32_t context = use->context.id ? names_find(client, use->context.id, true) + 1 : 0;
     if (!LIKELY(name != TABLE_NONE && (context || !use->context.id)))
@@ -96,7 +107,8 @@ static ALWAYS_INLINE streamd_status open_hold(streamd_client *client, const stre
 
     region_t *region = &client->region;
     lane_t *lane = &client->lanes[PEEK(*telemetry_lane_choice(client))];
-    uint64_t bits = name << 8 | HOLD_TAKEN | is_cursor * HOLD_CURSOR | untracked * HOLD_UNTRACKED;
+    uint64_t bits = name << 8 | HOLD_TAKEN | is_cursor * HOLD_CURSOR | untracked * HOLD_UNTRACKED |
+                    hold_store_flags(store);
     uint32_t index = PEEK(lane->next_hold);
     uint64_t state;
     if (!LIKELY(try_take(region, index, bits, &state))) {
@@ -117,7 +129,7 @@ static ALWAYS_INLINE streamd_status open_hold(streamd_client *client, const stre
 
     streamd_status status = STREAMD_OK;
     uint64_t binding = PEEK(client->names.known[name].binding);
-    if (LIKELY(is_still_whole(client, binding)))
+    if (LIKELY(is_still_whole(client, binding, store)))
         publish_hold(client, index, state, binding, 0);
     else
         status = look_up_and_publish(client, index, state, frame);

@@ -1,8 +1,9 @@
 /* Gets an asset's bytes to the game, by copying from an offset or by pinning a block. */
 #include "client/view.h"
 
-/* The usual read: of a bound hold, and all resident. It uses the entry's facts in place, unchecked,
- * because finding a block of that serial afterwards proves that they were still the hold's. */
+/* The usual read: of a bound hold, exact, and all resident. It uses the entry's facts in place,
+ * unchecked, because finding a block of that serial afterwards proves that they were still the
+ * hold's. */
 static ALWAYS_INLINE bool read_all(streamd_client *client, streamd_handle handle, uint64_t offset,
                                    uint8_t *out, size_t bytes)
 {
@@ -13,7 +14,10 @@ static ALWAYS_INLINE bool read_all(streamd_client *client, streamd_handle handle
     const mapping_t *mapping = &client->mappings[binding_mapping(binding)];
     if (!LIKELY(binding_entry(binding) < mapping->table.entry_count && view_is_live(client, &view)))
         return false;
-    const volatile entry_facts_t *shared = &mapping->table.entries[binding_entry(binding)].facts;
+    const table_entry_t *entry = &mapping->table.entries[binding_entry(binding)];
+    if (PEEK(entry->state) & ENTRY_COMPACT)
+        return false;
+    const volatile entry_facts_t *shared = &entry->facts;
     layout_t layout = entry_layout(&(entry_facts_t){.bytes = shared->bytes,
                                                     .head_bytes = shared->head_bytes,
                                                     .body_shift = shared->body_shift},
@@ -54,7 +58,7 @@ static NEVER_INLINE streamd_status read_some(streamd_client *client, streamd_han
             return status;
         uint64_t left = offset < view.layout.bytes ? view.layout.bytes - offset : 0;
         size_t wanted = bytes < left ? bytes : (size_t)left;
-        size_t copied = view_copy(&view, offset, buffer, wanted);
+        size_t copied = view_copy(&view, offset, buffer, wanted, NULL);
         if ((copied < wanted && view_was_rebound(&view)) ||
             (copied && !view_commit(client, &view, view.facts.stamp)))
             continue;
@@ -87,6 +91,8 @@ streamd_status streamd_pin(streamd_client *client, streamd_handle handle, uint64
         return STREAMD_ERROR_STALE_HANDLE;
     if ((status = view_bind(client, &view)) != STREAMD_OK)
         return status;
+    if (view_is_compact(&view))
+        return STREAMD_ERROR_COMPACT;
     if (offset >= view.facts.bytes)
         return STREAMD_END;
     uint64_t owner = view_block_owner(&view, offset);

@@ -3,7 +3,7 @@
 #ifndef STREAMD_CLIENT_STATE_H
 #define STREAMD_CLIENT_STATE_H
 
-#include "client/blocks.h"
+#include "client/decode.h"
 #include "client/embedded.h"
 #include "platform/fork.h"
 #include "platform/wakeup.h"
@@ -75,6 +75,7 @@ typedef struct connection {
 struct streamd_client {
     region_t region;
     private_hold_t *holds;
+    saved_decoder_t *decoders; /* by hold; only a cursor on a compact sound touches its own */
     uint32_t lane_capacity;
     uint32_t recent_mask;
     os_handle_t doorbell;

@@ -57,6 +57,9 @@ const char *streamd_status_text(streamd_status status)
         return "every voice is playing something more important: allow more voices";
     case STREAMD_ERROR_UNSUPPORTED:
         return "this format or feature is not supported here: see the call's comment in its header";
+    case STREAMD_ERROR_COMPACT:
+        return "a compact sound cannot be pinned: read it, or acquire it with streamd_use.store = "
+               "STREAMD_STORE_EXACT and .size set";
     }
     return "unknown status: it may come from a newer version of streamd";
 }

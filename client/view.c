@@ -25,23 +25,32 @@ static bool may_give(const view_t *view)
     return word == wanted || word >> 32 != wanted >> 32;
 }
 
-bool view_find_current(streamd_client *client, view_t *view)
+static bool find_variant(streamd_client *client, view_t *view, uint32_t mapping, variant_t variant)
 {
     uint32_t name = hold_name(view->state);
-    known_name_t *known = &client->names.known[name];
-    uint32_t mapping = atomic_load(&client->newest);
-    view->mapping = &client->mappings[mapping];
-    uint32_t entry = mapping ? entry_find(&view->mapping->table, known->id) : TABLE_NONE;
+    const table_t *table = &view->mapping->table;
+    uint64_t id = entry_id(client->names.known[name].id, variant);
+    uint32_t entry = entry_find(table, id);
     if (entry == TABLE_NONE)
         return false;
     read_entry(view, entry);
     view->binding = view->entry_state >> 32 << 32 | mapping << 24 | entry;
-    if (!(view->entry_state & ENTRY_CURRENT) || view->facts.id != known->id ||
-        view->facts.name_check != client->names.checks[name] ||
-        !kind_serves(view->facts.kind, client->region.names[name].kind))
-        return false;
-    POKE(known->binding, view->binding);
-    return (view->state & HOLD_CURSOR) || (view->entry_state & ENTRY_WHOLE);
+    return (view->entry_state & ENTRY_CURRENT) && view->facts.id == id &&
+           view->facts.name_check == client->names.checks[name] &&
+           kind_serves(view->facts.kind, client->region.names[name].kind) &&
+           entry_serves(table, &view->facts, view->entry_state, hold_store(view->state));
+}
+
+bool view_find_current(streamd_client *client, view_t *view)
+{
+    uint32_t mapping = atomic_load(&client->newest);
+    view->mapping = &client->mappings[mapping];
+    for (variant_t variant = 0; mapping && variant < VARIANT_COUNT; variant++)
+        if (find_variant(client, view, mapping, variant)) {
+            POKE(client->names.known[hold_name(view->state)].binding, view->binding);
+            return (view->state & HOLD_CURSOR) || (view->entry_state & ENTRY_WHOLE);
+        }
+    return false;
 }
 
 streamd_status view_waiting_status(streamd_client *client, const view_t *view)
@@ -69,8 +78,12 @@ streamd_status view_bind(streamd_client *client, view_t *view)
             !view_find_current(client, &next))
             return bound ? STREAMD_OK : waiting;
 
+        /* A ready reference keeps its very bytes. A cursor needs the new daemon in order to go on,
+         * so it takes whichever variant that has: the frames are the same. */
         bool was_ready = bound && !(view->state & HOLD_CURSOR);
-        bool changed = !may_give(&next) || (was_ready && next.facts.stamp != view->facts.stamp);
+        bool changed =
+            !may_give(&next) || (was_ready && (next.facts.stamp != view->facts.stamp ||
+                                               view_is_compact(&next) != view_is_compact(view)));
         if (bound && view_is_served(view) && (changed || !view_is_served(&next)))
             return STREAMD_OK;
         if (changed)
@@ -88,20 +101,37 @@ streamd_status view_bind(streamd_client *client, view_t *view)
     }
 }
 
-size_t view_copy(const view_t *view, uint64_t offset, uint8_t *out, size_t bytes)
+/* The logical bytes [start, end) lie in the slot's block. Returns how many it got. */
+static size_t copy_from_block(const view_t *view, const table_slot_t *slot, uint64_t owner,
+                              uint64_t start, uint64_t end, uint8_t *out, codec_state_t *decoder)
+{
+    if (view_is_compact(view))
+        return decode_block(&(compact_block_t){view->mapping, &view->layout, slot, owner}, start,
+                            end, out, decoder);
+    uint64_t first = block_start(&view->layout, (uint32_t)owner);
+    return block_copy(view->mapping, slot, owner, (uint32_t)(start - first),
+                      (uint32_t)(end - first), out)
+               ? (size_t)(end - start)
+               : 0;
+}
+
+size_t view_copy(const view_t *view, uint64_t offset, uint8_t *out, size_t bytes,
+                 codec_state_t *decoder)
 {
     size_t done = 0;
     while (done < bytes) {
         uint64_t at = offset + done;
         uint64_t owner = view_block_owner(view, at);
-        uint64_t start = block_start(&view->layout, (uint32_t)owner);
         size_t room = (size_t)(block_end(&view->layout, (uint32_t)owner) - at);
         size_t part = bytes - done < room ? bytes - done : room;
         const table_slot_t *slot = slot_find(&view->mapping->table, owner, &view->own->slot_hint);
-        if (!slot || (out && !block_copy(view->mapping, slot, owner, (uint32_t)(at - start),
-                                         (uint32_t)(at - start + part), out + done)))
+        if (!slot)
             break;
-        done += part;
+        size_t got =
+            out ? copy_from_block(view, slot, owner, at, at + part, out + done, decoder) : part;
+        done += got;
+        if (got < part)
+            break;
     }
     return done;
 }
@@ -110,7 +140,7 @@ bool view_has_frame(const view_t *view, uint64_t frame)
 {
     size_t size = view->layout.frame_bytes;
     return (view->entry_state & ENTRY_WHOLE) || frame >= layout_frames(&view->layout) ||
-           view_copy(view, frame * size, NULL, size) == size;
+           view_copy(view, frame * size, NULL, size, NULL) == size;
 }
 
 bool view_is_served(const view_t *view)

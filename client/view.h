@@ -51,6 +51,11 @@ streamd_status view_bind(streamd_client *client, view_t *view);
 /* The error that the daemon gave this hold, or else why it waits. */
 streamd_status view_waiting_status(streamd_client *client, const view_t *view);
 
+static inline bool view_is_compact(const view_t *view)
+{
+    return view->entry_state & ENTRY_COMPACT;
+}
+
 /* A short copy may only mean that the flush moved the hold to a newer heap meanwhile. */
 static inline bool view_was_rebound(const view_t *view)
 {
@@ -90,7 +95,8 @@ bool view_has_frame(const view_t *view, uint64_t frame);
 bool view_is_served(const view_t *view);
 
 /* Copies from `offset` until a block is missing, and returns how many bytes it got. With a NULL
- * `out`, only looks. The range lies within the asset. */
-size_t view_copy(const view_t *view, uint64_t offset, uint8_t *out, size_t bytes);
+ * `out`, only looks. The range lies within the asset. `decoder` may be NULL. */
+size_t view_copy(const view_t *view, uint64_t offset, uint8_t *out, size_t bytes,
+                 codec_state_t *decoder);
 
 #endif

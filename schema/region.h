@@ -40,6 +40,11 @@ enum {
     HOLD_STORE_COMPACT = 32
 };
 
+static inline uint32_t hold_store_flags(streamd_store store)
+{
+    return !store ? HOLD_STORE_DEFAULT : store == STREAMD_STORE_COMPACT ? HOLD_STORE_COMPACT : 0;
+}
+
 static inline streamd_store hold_store(uint64_t state)
 {
     return state & HOLD_STORE_DEFAULT   ? STREAMD_STORE_DEFAULT

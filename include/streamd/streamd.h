@@ -63,7 +63,8 @@ typedef enum streamd_status {
     STREAMD_ERROR_SYSTEM = -17, /* errno says more */
     STREAMD_ERROR_NO_VOICE = -18,
     STREAMD_ERROR_UNSUPPORTED = -19,
-    STREAMD_ERROR_START = -20
+    STREAMD_ERROR_START = -20,
+    STREAMD_ERROR_COMPACT = -21
 } streamd_status;
 
 typedef enum streamd_kind {
@@ -131,6 +132,7 @@ typedef struct streamd_use {
     const streamd_box *box;  /* where in the world; default nowhere */
     uint32_t latency_ms;     /* replaces `latency` */
     bool untracked;          /* load it, but do not learn from it: for the game's own look-ahead */
+    streamd_store store;     /* for a sound; needs `size`. A daemon of version 1.0 has only EXACT */
 } streamd_use;
 
 /* How a cursor travels. Positions are in frames; a frame of anything but a sound is one byte. */
@@ -263,13 +265,15 @@ STREAMD_API streamd_status streamd_get_info(streamd_client *client, streamd_hand
                                             streamd_info *info);
 
 /* Copies from a byte offset; `got` may be NULL. OK means all of `bytes`; END and PENDING mean
- * fewer. Several threads may read through one handle. [real-time] */
+ * fewer. Several threads may read through one handle. A compact sound is decoded on the calling
+ * thread, in under 10 KiB of stack. [real-time] */
 STREAMD_API streamd_status streamd_read(streamd_client *client, streamd_handle handle,
                                         uint64_t offset, void *buffer, size_t bytes, size_t *got);
 
 /* Holds still the block that contains `offset`, until the unpin, the next pin through this handle,
  * or the release. Anything but a sound is one block. Keep pins short: they stand in the way of
- * compaction. [real-time] */
+ * compaction. ERROR_COMPACT for a compact sound, whose PCM is not in the heap: a use that pins a
+ * sound asks for STREAMD_STORE_EXACT. [real-time] */
 STREAMD_API streamd_status streamd_pin(streamd_client *client, streamd_handle handle,
                                        uint64_t offset, streamd_span *span);
 STREAMD_API streamd_status streamd_unpin(streamd_client *client, streamd_handle handle);

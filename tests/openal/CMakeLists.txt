@@ -8,7 +8,7 @@ target_link_libraries(streamd_test_rig
 
 streamd_test(openal
   SOURCES churn_test.c device_test.c player_test.c pressure.c voice_test.c
-  LIBRARIES streamd_test_rig)
+  LIBRARIES streamd_codec streamd_test_rig)
 streamd_test(openal_commands SOURCES play_test.c LIBRARIES streamd_test_rig)
 
 # Criterion cannot start under ThreadSanitizer, so this one is a plain executable.

@@ -2,6 +2,7 @@
 
 #include "base/paths.h"
 #include "base/text.h"
+#include "daemon/core/types/vocabulary.h"
 #include "daemon/stats/runs.h"
 #include "tools/streamctl/output.h"
 
@@ -106,6 +107,14 @@ uint64_t command_run_argument(struct argp_state *state, const char *text)
         argp_error(state, "'%s' does not name a run; copy one from 'streamctl runs'",
                    text_for_terminal(text));
     return run;
+}
+
+streamd_store command_store_argument(struct argp_state *state, const char *text)
+{
+    streamd_store store = STREAMD_STORE_DEFAULT;
+    if (!store_parse(text, &store))
+        argp_error(state, "--store takes compact or exact, not '%s'", text);
+    return store;
 }
 
 int command_fail(const failure_t *failure)

@@ -4,6 +4,8 @@
 
 #include "base/message.h"
 
+#include <streamd/streamd.h>
+
 #include <argp.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -34,6 +36,9 @@ void command_parse(invocation_t *call, const struct argp *argp, void *input, siz
 
 /* For an option's parser: the ID of a run, as `streamctl runs` names it. Exits on bad usage. */
 uint64_t command_run_argument(struct argp_state *state, const char *text);
+
+/* Likewise, the value of --store. */
+streamd_store command_store_argument(struct argp_state *state, const char *text);
 
 /* Prints the message on standard error, and returns EXIT_FAILURE. */
 int command_fail(const failure_t *failure);

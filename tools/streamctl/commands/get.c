@@ -6,27 +6,35 @@
 #include <unistd.h>
 
 #define KEY_RAW 0x100
+#define KEY_STORE 0x101
 #define POLL_US 200
 /* How long it waits for room, if games hold the whole heap. */
 #define PATIENCE_MS 5000
 
+typedef struct request {
+    streamd_kind kind;
+    streamd_store store;
+} request_t;
+
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
-    (void)value;
-    if (key != KEY_RAW)
+    request_t *request = state->input;
+    if (key == KEY_RAW)
+        request->kind = STREAMD_KIND_BLOB;
+    else if (key == KEY_STORE)
+        request->store = command_store_argument(state, value);
+    else
         return ARGP_ERR_UNKNOWN;
-    *(streamd_kind *)state->input = STREAMD_KIND_BLOB;
     return 0;
 }
 
 /* A cursor, so that a sound may be larger than the heap. Returns END once it is all written. */
-static streamd_status copy_out(streamd_client *client, streamd_asset asset)
+static streamd_status copy_out(streamd_client *client, const streamd_use *use)
 {
     static char buffer[256 << 10];
     streamd_handle cursor;
     streamd_status status =
-        streamd_open_cursor(client, &(streamd_use){.asset = asset, .latency_ms = PATIENCE_MS},
-                            &(streamd_motion){.unpaced = true}, 0, &cursor);
+        streamd_open_cursor(client, use, &(streamd_motion){.unpaced = true}, 0, &cursor);
     while (status == STREAMD_OK || status == STREAMD_PENDING) {
         streamd_info info = {0};
         size_t frames = 0;
@@ -48,14 +56,17 @@ static streamd_status copy_out(streamd_client *client, streamd_asset asset)
 int command_get(invocation_t *call)
 {
     static const struct argp_option options[] = {
-        {"raw", KEY_RAW, NULL, 0, "The file's own bytes, even for a sound", 0}, {0}};
-    streamd_kind kind = STREAMD_KIND_AUTO;
+        {"raw", KEY_RAW, NULL, 0, "The file's own bytes, even for a sound", 0},
+        {"store", KEY_STORE, "compact|exact", 0,
+         "For a sound: get it stored this way, whatever the daemon's settings say", 0},
+        {0}};
+    request_t request = {0};
     command_parse(call,
                   &(struct argp){options, parse_option, "ASSET",
                                  .doc = "Writes an asset to standard output, as a game would read "
                                         "it.\vA sound comes as interleaved 16-bit PCM. The daemon "
                                         "learns nothing from this."},
-                  &kind, 1, 1);
+                  &request, 1, 1);
     const char *name = call->arguments[0];
     failure_t failure;
     if (isatty(STDOUT_FILENO)) {
@@ -66,10 +77,10 @@ int command_get(invocation_t *call)
         control_open_client(call, &(streamd_options){.untracked = true}, &failure);
     if (!client)
         return command_fail(&failure);
-    streamd_asset asset;
-    streamd_status status = streamd_register_asset(client, name, kind, &asset);
+    streamd_use use = {.size = sizeof use, .latency_ms = PATIENCE_MS, .store = request.store};
+    streamd_status status = streamd_register_asset(client, name, request.kind, &use.asset);
     if (status == STREAMD_OK)
-        status = copy_out(client, asset);
+        status = copy_out(client, &use);
     streamd_close(client);
     if (status == STREAMD_END)
         return EXIT_SUCCESS;

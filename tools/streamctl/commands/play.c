@@ -9,6 +9,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#define KEY_STORE 0x100
 #define FRAME_US 20000
 
 /* What the mixer has finished with is still on its way to the speakers. */
@@ -16,14 +17,24 @@
 
 static const struct argp_option options[] = {
     {"loop", 'l', NULL, 0, "Loop, at the file's loop points if it has any, until interrupted", 0},
+    {"store", KEY_STORE, "compact|exact", 0,
+     "Hear it stored this way, whatever the daemon's settings say", 0},
     {0}};
+
+typedef struct request {
+    bool loop;
+    streamd_store store;
+} request_t;
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
-    (void)value;
-    if (key != 'l')
+    request_t *request = state->input;
+    if (key == 'l')
+        request->loop = true;
+    else if (key == KEY_STORE)
+        request->store = command_store_argument(state, value);
+    else
         return ARGP_ERR_UNKNOWN;
-    *(bool *)state->input = true;
     return 0;
 }
 
@@ -35,13 +46,13 @@ static const struct argp argp = {
            "The daemon learns nothing from this. OpenAL Soft's own settings pick the device."};
 
 static streamd_status play_to_the_end(streamd_client *client, streamd_player *player,
-                                      const char *name, bool loop)
+                                      const char *name, request_t request)
 {
-    streamd_use use = {0};
+    streamd_use use = {.size = sizeof use, .store = request.store};
     streamd_voice voice = {0};
     streamd_status status = streamd_register_asset(client, name, STREAMD_KIND_SOUND, &use.asset);
     if (status == STREAMD_OK)
-        status = streamd_play(player, &use, &(streamd_playback){.loop = loop}, &voice);
+        status = streamd_play(player, &use, &(streamd_playback){.loop = request.loop}, &voice);
     while (status == STREAMD_OK || status == STREAMD_PENDING) {
         clock_sleep_until_us(clock_now_us() + FRAME_US);
         streamd_flush(client);
@@ -52,7 +63,8 @@ static streamd_status play_to_the_end(streamd_client *client, streamd_player *pl
     return status;
 }
 
-static bool play(const invocation_t *call, streamd_client *client, bool loop, failure_t *failure)
+static bool play(const invocation_t *call, streamd_client *client, request_t request,
+                 failure_t *failure)
 {
     const char *name = call->arguments[0];
     streamd_player *player;
@@ -60,7 +72,7 @@ static bool play(const invocation_t *call, streamd_client *client, bool loop, fa
     streamd_status status =
         streamd_player_create(client, &(streamd_player_options){.max_voices = 1}, &player);
     if (status == STREAMD_OK)
-        status = play_to_the_end(client, player, name, loop);
+        status = play_to_the_end(client, player, name, request);
     streamd_player_get_counters(player, &counters);
     streamd_player_destroy(player);
     if (status == STREAMD_ERROR_UNSUPPORTED)
@@ -78,13 +90,13 @@ static bool play(const invocation_t *call, streamd_client *client, bool loop, fa
     return true;
 }
 
-static bool play_on_default_device(const invocation_t *call, streamd_client *client, bool loop,
-                                   failure_t *failure)
+static bool play_on_default_device(const invocation_t *call, streamd_client *client,
+                                   request_t request, failure_t *failure)
 {
     ALCdevice *device = alcOpenDevice(NULL);
     ALCcontext *context = device ? alcCreateContext(device, NULL) : NULL;
     bool played = context && alcMakeContextCurrent(context)
-                      ? play(call, client, loop, failure)
+                      ? play(call, client, request, failure)
                       : FAIL(failure, "OpenAL found no sound device: check that this user can play "
                                       "sound, or save the samples with 'streamctl get'");
     alcMakeContextCurrent(NULL);
@@ -97,12 +109,12 @@ static bool play_on_default_device(const invocation_t *call, streamd_client *cli
 
 int command_play(invocation_t *call)
 {
-    bool loop = false;
+    request_t request = {0};
     failure_t failure;
-    command_parse(call, &argp, &loop, 1, 1);
+    command_parse(call, &argp, &request, 1, 1);
     streamd_client *client =
         control_open_client(call, &(streamd_options){.untracked = true}, &failure);
-    bool played = client && play_on_default_device(call, client, loop, &failure);
+    bool played = client && play_on_default_device(call, client, request, &failure);
     streamd_close(client);
     return played ? EXIT_SUCCESS : command_fail(&failure);
 }
