@@ -30,6 +30,10 @@ static inline os_handle_t os_handle_from_native(int native)
     return (os_handle_t){(intptr_t)native + 1};
 }
 
+/* For a handle that the system has just made, or -1. Moves it out of the place of a standard stream
+ * that the program has closed, where the program's next printf would write to it. */
+os_handle_t os_handle_adopt(int native);
+
 /* Returns the handle, and leaves none in its place. */
 static inline os_handle_t os_handle_take(os_handle_t *handle)
 {

@@ -45,8 +45,8 @@ bool shared_memory_make(shared_memory_t *memory, const char *name, size_t size, 
     /* Going over the limit would raise SIGXFSZ, which kills the process. */
     if (size > shared_memory_limit())
         return fail(memory, EFBIG);
-    int fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    memory->handle = os_handle_from_native(fd);
+    memory->handle = os_handle_adopt(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING));
+    int fd = os_handle_native(memory->handle);
     if (fd < 0 || ftruncate(fd, (off_t)size))
         return fail(memory, errno);
     if (!map(memory, size, PROT_READ | PROT_WRITE, flags & SHARED_PREFAULT ? MAP_POPULATE : 0))

@@ -61,8 +61,8 @@ bool transport_peer_is_same_user(os_handle_t connection)
 os_handle_t transport_connect(const transport_address_t *address)
 {
     struct sockaddr_un name = socket_name(address);
-    int fd = socket(AF_UNIX, SOCKET_TYPE, 0);
-    os_handle_t connection = os_handle_from_native(fd);
+    os_handle_t connection = os_handle_adopt(socket(AF_UNIX, SOCKET_TYPE, 0));
+    int fd = os_handle_native(connection);
     if (fd >= 0 && !connect(fd, (struct sockaddr *)&name, sizeof name)) {
         if (transport_peer_is_same_user(connection))
             return connection;
@@ -77,9 +77,12 @@ bool transport_pair(os_handle_t ends[2])
     int fds[2];
     if (socketpair(AF_UNIX, SOCKET_TYPE, 0, fds))
         return false;
-    ends[0] = os_handle_from_native(fds[0]);
-    ends[1] = os_handle_from_native(fds[1]);
-    return true;
+    ends[0] = os_handle_adopt(fds[0]);
+    ends[1] = os_handle_adopt(fds[1]);
+    if (os_handle_is_open(ends[0]) && os_handle_is_open(ends[1]))
+        return true;
+    transport_close_handles(ends);
+    return false;
 }
 
 static ptrdiff_t result_of_failure(void)
@@ -115,21 +118,25 @@ bool transport_send_message(os_handle_t connection, const void *header, size_t h
            (ssize_t)(header_bytes + payload_bytes);
 }
 
-/* Returns how many came. */
-static size_t take_handles(const struct cmsghdr *passed, os_handle_t handles[TRANSPORT_HANDLES])
+/* False if the process had no room for them. */
+static bool take_handles(struct msghdr *message, os_handle_t handles[TRANSPORT_HANDLES])
 {
-    size_t count = 0;
-    if (!passed || passed->cmsg_type != SCM_RIGHTS)
-        return 0;
-    for (; count < TRANSPORT_HANDLES && CMSG_LEN(count * sizeof(int)) < passed->cmsg_len; count++) {
+    const struct cmsghdr *passed = CMSG_FIRSTHDR(message);
+    size_t count = passed && passed->cmsg_type == SCM_RIGHTS
+                       ? (passed->cmsg_len - CMSG_LEN(0)) / sizeof(int)
+                       : 0;
+    bool fitted = count == TRANSPORT_HANDLES || !(message->msg_flags & MSG_CTRUNC);
+    for (size_t i = 0; i < count && i < TRANSPORT_HANDLES; i++) {
         int fd;
-        memcpy(&fd, CMSG_DATA(passed) + count * sizeof fd, sizeof fd);
-        if (handles && !os_handle_is_open(handles[count]))
-            handles[count] = os_handle_from_native(fd);
+        memcpy(&fd, CMSG_DATA(passed) + i * sizeof fd, sizeof fd);
+        os_handle_t handle = os_handle_adopt(fd);
+        fitted &= os_handle_is_open(handle);
+        if (handles && !os_handle_is_open(handles[i]))
+            handles[i] = handle;
         else
-            close(fd);
+            os_handle_close(&handle);
     }
-    return count;
+    return fitted;
 }
 
 ptrdiff_t transport_receive(os_handle_t connection, void *buffer, size_t size,
@@ -144,9 +151,7 @@ ptrdiff_t transport_receive(os_handle_t connection, void *buffer, size_t size,
     ssize_t got = recvmsg(os_handle_native(connection), &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
     if (got < 0)
         return result_of_failure();
-    size_t count = take_handles(CMSG_FIRSTHDR(&message), handles);
-    bool lost_handles = message.msg_flags & MSG_CTRUNC && count < TRANSPORT_HANDLES;
-    if (got && !lost_handles)
+    if (take_handles(&message, handles) && got)
         return got;
     errno = got ? EMFILE : ECONNRESET;
     return TRANSPORT_CLOSED;
@@ -202,8 +207,8 @@ static bool bind_and_listen(transport_listener_t *listener)
 {
     struct sockaddr_un name = socket_name(&listener->address);
     struct stat info;
-    int fd = socket(AF_UNIX, SOCKET_TYPE, 0);
-    listener->handle = os_handle_from_native(fd);
+    listener->handle = os_handle_adopt(socket(AF_UNIX, SOCKET_TYPE, 0));
+    int fd = os_handle_native(listener->handle);
     /* The file takes the socket's mode, so it is never open to others even for a moment. */
     if (fd >= 0 && !fchmod(fd, 0600) && !bind(fd, (struct sockaddr *)&name, sizeof name) &&
         !listen(fd, SOMAXCONN) && !lstat(name.sun_path, &info)) {
@@ -225,7 +230,7 @@ bool transport_listen(transport_listener_t *listener, const transport_address_t 
 
 os_handle_t transport_accept(const transport_listener_t *listener)
 {
-    return os_handle_from_native(
+    return os_handle_adopt(
         accept4(os_handle_native(listener->handle), NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC));
 }
 

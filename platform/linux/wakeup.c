@@ -7,7 +7,7 @@
 
 os_handle_t wakeup_create(void)
 {
-    return os_handle_from_native(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC));
+    return os_handle_adopt(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC));
 }
 
 void wakeup_signal(os_handle_t wakeup)

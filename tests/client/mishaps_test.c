@@ -77,6 +77,21 @@ Test(mishaps, a_child_may_close_the_client_or_go_on_with_it)
     daemon_stop(&daemon);
 }
 
+Test(mishaps, nothing_takes_the_place_of_a_closed_standard_stream)
+{
+    scratch_write_blob("assets/a", 1, 100);
+    daemon_t daemon = daemon_start(NULL);
+    pid_t game = fork();
+    if (!game) {
+        for (int fd = 0; fd <= STDERR_FILENO; fd++)
+            close(fd);
+        hold_something(&daemon);
+        _exit(fcntl(0, F_GETFD) >= 0 || fcntl(1, F_GETFD) >= 0 || fcntl(2, F_GETFD) >= 0);
+    }
+    cr_expect_eq(process_wait(game), 0);
+    daemon_stop(&daemon);
+}
+
 /* Returns the limit that it replaced. */
 static rlim_t set_limit(int resource, rlim_t value)
 {
