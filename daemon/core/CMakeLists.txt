@@ -1,6 +1,6 @@
 streamd_module(streamd_core
   SOURCES
-    types/profile.c types/vocabulary.c
+    types/glob_index.c types/profile.c types/vocabulary.c
     heap/heap.c heap/table.c
     storage/compactor.c storage/content.c storage/eviction.c storage/path.c
     scheduler/demand.c scheduler/holds.c scheduler/jobs.c scheduler/pacing.c scheduler/speed.c

@@ -8,7 +8,7 @@
 static void consider_name(const char *name, void *user)
 {
     rule_files_t *files = user;
-    if (rule_expects(rules_apply(files->listed_rules, files->listed_count, name)))
+    if (rule_expects(rule_set_apply(&files->listed, name)))
         name_list_add(&files->found, name);
 }
 
@@ -21,20 +21,18 @@ static void run_listing(task_t *task)
 static void finish_listing(task_t *task)
 {
     rule_files_t *files = CONTAINER_OF(task, rule_files_t, task);
-    rules_free(files->listed_rules, files->listed_count);
+    rule_set_clear(&files->listed);
     files->listing = false;
 }
 
 static void start_listing(rule_files_t *files)
 {
     files->changed = false;
-    for (size_t i = 0; i < files->count; i++)
-        files->listing |= rule_expects(files->rules[i]);
+    for (size_t i = 0; i < files->set.count; i++)
+        files->listing |= rule_expects(files->set.rules[i]);
     if (!files->listing)
         return;
-    files->listed_count = files->count;
-    files->listed_rules = NEW_ARRAY(rule_t, files->count);
-    rules_copy(files->listed_rules, files->rules, files->count);
+    rule_set_replace(&files->listed, files->set.rules, files->set.count);
     files->task = (task_t){run_listing, .finish = finish_listing};
     worker_submit(files->loader, &files->task);
 }
@@ -42,18 +40,19 @@ static void start_listing(rule_files_t *files)
 void rule_files_set(rule_files_t *files, const rule_t *first, size_t first_count,
                     const rule_t *later, size_t later_count)
 {
-    rules_free(files->rules, files->count);
-    files->count = first_count + later_count;
-    files->rules = NEW_ARRAY(rule_t, files->count);
-    rules_copy(rules_copy(files->rules, first, first_count), later, later_count);
-    core_set_rules(files->core, files->rules, files->count);
+    size_t count = first_count + later_count;
+    rule_t *rules = NEW_ARRAY(rule_t, count);
+    rules_copy(rules_copy(rules, first, first_count), later, later_count);
+    rule_set_replace(&files->set, rules, count);
+    core_set_rules(files->core, rules, count);
+    rules_free(rules, count);
     files->changed = true;
 }
 
 void rule_files_offer(rule_files_t *files, const char *name)
 {
     streamd_status status;
-    if (name_is_valid_asset(name) && rule_expects(rules_apply(files->rules, files->count, name)))
+    if (name_is_valid_asset(name) && rule_expects(rule_set_apply(&files->set, name)))
         core_asset(files->core, name, &status);
 }
 
@@ -76,5 +75,5 @@ bool rule_files_tick(rule_files_t *files)
 void rule_files_free(rule_files_t *files)
 {
     name_list_clear(&files->found);
-    rules_free(files->rules, files->count);
+    rule_set_clear(&files->set);
 }

@@ -13,15 +13,13 @@ typedef struct rule_files {
     core_t *core;
     assets_t *assets;
     worker_t *loader;
-    rule_t *rules;
-    size_t count;
+    rule_set_t set;
     bool changed; /* since the files were last listed */
 
     /* While `listing`, the rest is a loader thread's. */
     bool listing;
     task_t task;
-    rule_t *listed_rules;
-    size_t listed_count;
+    rule_set_t listed;
     name_list_t found;
 } rule_files_t;
 

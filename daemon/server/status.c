@@ -55,8 +55,8 @@ static void put_settings(json_t *status, const status_sources_t *from)
         json_array_append_new(roots, json_of_text(settings->roots[i]));
     json_object_set_new(status, "roots", roots);
     json_t *rules = json_array();
-    const rule_t *first = from->rules->rules;
-    for (const rule_t *rule = first; rule < first + from->rules->count; rule++)
+    const rule_t *first = from->rules->set.rules;
+    for (const rule_t *rule = first; rule < first + from->rules->set.count; rule++)
         json_array_append_new(
             rules, json_pack("{so ss? ss?}", "glob", json_of_text(rule->glob), "latency",
                              rule->latency ? latency_name(rule->latency) : NULL, "resident",

@@ -13,6 +13,7 @@ typedef struct scenario {
     rig_t *rig;
     uint64_t seed;
     bool pins;
+    bool variants;
     const uint8_t *pinned_at[HOLDS];
     uint64_t frames_played;
 } scenario_t;
@@ -67,6 +68,7 @@ static void use_hold(scenario_t *it, size_t index)
     if (!hold->hold) {
         unsigned file = below(it, FILES);
         steer(it, hold, file);
+        hold->store = it->variants ? below(it, 3) : STREAMD_STORE_DEFAULT;
         rig_open(rig, index, file, rig->files[file].is_sound && below(it, 5), 1 + below(it, 3));
     } else if (hold->error || !below(it, 6)) {
         rig_close(rig, hold);
@@ -116,9 +118,9 @@ static void check_progress(scenario_t *it)
     }
 }
 
-static void run_scenario(uint64_t seed, bool pins, core_counters_t *totals)
+static void run_scenario(uint64_t seed, bool pins, bool variants, core_counters_t *totals)
 {
-    scenario_t it = {rig_create(BUDGET), seed, pins, {0}, 0};
+    scenario_t it = {rig_create(BUDGET), seed, pins, variants, {0}, 0};
     rig_t *rig = it.rig;
     core_set_game_connected(rig->core, true);
     for (unsigned i = 0; i < FILES; i++)
@@ -132,6 +134,11 @@ static void run_scenario(uint64_t seed, bool pins, core_counters_t *totals)
             rig->files[file].generation++;
             rig->files[file].missing = !below(&it, 8);
             core_asset_changed(rig->core, rig_asset(rig, file));
+        }
+        if (variants && !below(&it, 80)) {
+            rule_t rules[] = {{"*", .store = 1 + below(&it, 2)},
+                              {"*5", .residency = 1 + below(&it, 2), .store = below(&it, 3)}};
+            core_set_rules(rig->core, rules, 2);
         }
         use_hold(&it, below(&it, HOLDS));
         if (rig->job_count && below(&it, 4))
@@ -151,22 +158,27 @@ static void run_scenario(uint64_t seed, bool pins, core_counters_t *totals)
     rig_destroy(rig);
 }
 
-static void run_scenarios(bool pins)
+static void run_scenarios(bool pins, bool variants)
 {
     const char *seeds = getenv("STREAMD_TEST_SEEDS");
     core_counters_t totals = {0};
     for (uint64_t seed = seeds ? strtoull(seeds, NULL, 10) : 12; seed > 0; seed--)
-        run_scenario(seed, pins, &totals);
+        run_scenario(seed, pins, variants, &totals);
     cr_expect_gt(totals.moves, 100, "the heap was never fragmented");
     cr_expect_gt(totals.late[LATE_NO_ROOM], 100, "the heap was never full");
 }
 
 Test(core_properties, admitted_holds_make_progress_in_a_full_heap)
 {
-    run_scenarios(false);
+    run_scenarios(false, false);
 }
 
 Test(core_properties, pinned_blocks_stand_still)
 {
-    run_scenarios(true);
+    run_scenarios(true, false);
+}
+
+Test(core_properties, variants_of_one_asset_are_held_side_by_side_as_the_rules_change)
+{
+    run_scenarios(false, true);
 }

@@ -97,13 +97,13 @@ rig_hold_t *rig_open(rig_t *rig, size_t index, unsigned file, bool is_cursor, st
 {
     rig_hold_t *hold = &rig->holds[index];
     CHECK(!hold->hold);
-    *hold = (rig_hold_t){.file = file, .is_cursor = is_cursor, .cursor = hold->cursor};
+    *hold = (rig_hold_t){.file = file, .is_cursor = is_cursor, .cursor = hold->cursor, .store = hold->store};
     hold->cursor.speed = 1;
     core_hold_request_t request = {.asset = rig_asset(rig, file),
                                    .is_cursor = is_cursor,
                                    .latency = latency_resolve(&LATENCY_CLASSES_DEFAULT, level, 0),
                                    .since_us = rig->now_us,
-                                   .token = hold};
+                                   .token = hold, .store = hold->store};
     rig_bind(rig, hold);
     hold->hold = core_open_hold(rig->core, &request);
     core_note_use(rig->core, request.asset, request.latency, 1);
@@ -139,7 +139,8 @@ static void do_job(rig_t *rig, core_job_t *job, unsigned number)
         *source = (rig_source_t){number, (uint64_t)file->generation * RIG_FILES + number};
         job->format = (asset_format_t){file->is_sound ? STREAMD_KIND_SOUND : STREAMD_KIND_BLOB,
                                        file->is_sound * 44100, file->is_sound, file->bytes,
-                                       .stamp = source->stamp};
+                                       .stamp = source->stamp, .variant = file->is_sound ? job->variant : VARIANT_EXACT};
+        source->stamp = job->format.variant ? ~source->stamp : source->stamp;
     } else if (job->kind == JOB_READ) {
         uint64_t stamp = ((rig_source_t *)job->source)->stamp;
         uint64_t at = job->offset;
@@ -181,12 +182,20 @@ bool rig_bind(rig_t *rig, rig_hold_t *hold)
         hold->serial = 0;
     if (hold->serial || hold->error)
         return hold->serial;
-    uint32_t entry = entry_find(&rig->mapping.table, core_asset_id(rig_asset(rig, hold->file)));
-    uint64_t state =
-        entry == TABLE_NONE ? 0 : entry_read(&rig->mapping.table.entries[entry], &hold->facts);
-    if (state & (hold->is_cursor ? ENTRY_CURRENT : ENTRY_WHOLE)) {
+    const table_t *table = &rig->mapping.table;
+    uint64_t id = core_asset_id(rig_asset(rig, hold->file));
+    for (variant_t variant = 0; variant < VARIANT_COUNT; variant++) {
+        uint32_t entry = entry_find(table, entry_id(id, variant));
+        entry_facts_t facts;
+        uint64_t state = entry == TABLE_NONE ? 0 : entry_read(&table->entries[entry], &facts);
+        if (!(state & (hold->is_cursor ? ENTRY_CURRENT : ENTRY_WHOLE)) ||
+            !entry_serves(table, &facts, state, hold->store))
+            continue;
+        CHECK(!hold->serial);
         hold->serial = state >> 32;
         hold->entry = entry;
+        hold->facts = facts;
+        hold->state = state;
     }
     return hold->serial;
 }
@@ -196,19 +205,23 @@ uint64_t rig_read(rig_t *rig, rig_hold_t *hold, uint64_t offset, uint64_t bytes)
     uint8_t copy[1024] = {0};
     uint64_t at = offset;
     while (rig_bind(rig, hold) && at < offset + bytes && at < hold->facts.bytes) {
-        layout_t layout = entry_layout(&hold->facts, 0);
+        layout_t layout = entry_layout(&hold->facts, hold->state);
         uint32_t block = block_at(&layout, at);
-        uint64_t start = block_start(&layout, block);
         uint64_t end = block_end(&layout, block);
         end = end < offset + bytes ? end : offset + bytes;
         end = end < at + sizeof copy ? end : at + sizeof copy;
         uint64_t owner = block_owner(hold->serial, block);
         _Atomic uint32_t hint = 0;
         const table_slot_t *slot = slot_find(&rig->mapping.table, owner, &hint);
-        if (!slot || !block_copy(&rig->mapping, slot, owner, at - start, end - start, copy))
+        uint64_t start = block_stored_start(&layout, block);
+        uint64_t from = layout_stored_offset(&layout, at);
+        uint64_t to = layout_stored_offset(&layout, end - 1) + 1;
+        if (!slot || !block_copy(&rig->mapping, slot, owner, from - start, to - start, copy))
             break;
-        for (uint8_t *byte = copy; at < end; at++)
-            CHECK(*byte++ == pattern_byte(hold->facts.stamp, at));
+        uint64_t pattern = hold->state & ENTRY_COMPACT ? ~hold->facts.stamp : hold->facts.stamp;
+        for (uint8_t *byte = copy; from < to; from++)
+            CHECK(*byte++ == pattern_byte(pattern, from));
+        at = end;
     }
     return at - offset;
 }

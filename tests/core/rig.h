@@ -28,6 +28,8 @@ typedef struct rig_hold {
     uint32_t serial; /* of the entry that it is bound to, or zero */
     uint32_t entry;
     entry_facts_t facts;
+    uint64_t state;
+    streamd_store store;
     uint64_t pin;
     unsigned late;
     late_cause_t cause;
@@ -48,7 +50,7 @@ void rig_destroy(rig_t *rig);
 
 core_asset_t *rig_asset(rig_t *rig, unsigned file);
 
-/* Uses rig->holds[index], whose `cursor` is kept. */
+/* Uses rig->holds[index], whose `cursor` and `store` are kept. */
 rig_hold_t *rig_open(rig_t *rig, size_t index, unsigned file, bool is_cursor,
                      streamd_latency level);
 void rig_close(rig_t *rig, rig_hold_t *hold);
@@ -68,7 +70,7 @@ void rig_settle(rig_t *rig);
 /* Binds the hold as a client would. False if it cannot be yet. */
 bool rig_bind(rig_t *rig, rig_hold_t *hold);
 
-/* Reads through the table, and insists that the bytes are right. Returns how many it got. */
+/* Reads through the table, and insists that the stored bytes are right. Returns how many it got. */
 uint64_t rig_read(rig_t *rig, rig_hold_t *hold, uint64_t offset, uint64_t bytes);
 
 core_status_t rig_status(const rig_t *rig);

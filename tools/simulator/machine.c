@@ -19,6 +19,7 @@ typedef struct pending_job {
 struct machine {
     machine_options_t options;
     core_t *core;
+    rule_set_t rules;
     void *heap;
     void *table;
     int64_t now_us;
@@ -60,6 +61,7 @@ static void start_job(void *user, core_job_t *job)
                                                                     : STREAMD_OK;
         job->source = (void *)format;
         job->format = format ? *format : job->format;
+        job->format.variant = job->format.sample_rate ? job->variant : VARIANT_EXACT;
     }
     int64_t due_us = job->source ? occupy_device(machine, job) : machine->now_us;
     job->elapsed_us = due_us - machine->now_us;
@@ -94,7 +96,7 @@ static void offer_to_rules(const char *name, void *user)
 {
     machine_t *machine = user;
     streamd_status status;
-    if (rule_expects(rules_apply(machine->options.rules, machine->options.rule_count, name)))
+    if (rule_expects(rule_set_apply(&machine->rules, name)))
         core_asset(machine->core, name, &status);
 }
 
@@ -117,10 +119,12 @@ machine_t *machine_create(const machine_options_t *options, failure_t *failure)
         .table = machine->table,
         .latencies = options->latencies,
         .policy = options->policy,
-        .features_off = options->features_off};
+        .features_off = options->features_off,
+.store = options->store};
     machine->core = core_create(&core, 0);
     if (options->rule_count && options->policy == POLICY_LEARNED) {
         core_set_rules(machine->core, options->rules, options->rule_count);
+        rule_set_replace(&machine->rules, options->rules, options->rule_count);
         library_each_name(options->library, offer_to_rules, machine);
     }
     core_set_game_connected(machine->core, true);
@@ -133,6 +137,7 @@ bool machine_destroy(machine_t *machine, failure_t *failure)
     if (failed)
         *failure = machine->failure;
     core_destroy(machine->core);
+    rule_set_clear(&machine->rules);
     free(machine->heap);
     free(machine->table);
     free(machine->wanted_profiles);

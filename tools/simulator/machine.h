@@ -21,6 +21,7 @@ typedef struct machine_options {
     uint64_t budget;
     core_policy_t policy;
     unsigned features_off;
+    streamd_store store;
     /* As in core_host_t, but with this `user`. Only needed if holds are opened. */
     void *user;
     void (*read_cursor)(void *user, void *token, core_cursor_t *cursor);

@@ -43,7 +43,8 @@ static void add_pin(pins_t *pins, uint64_t context, const char *name)
     core_asset_t *asset = format ? core_asset(pins->core, name, &status) : NULL;
     if (!asset || format->bytes > LONG_SOUND_BYTES)
         return;
-    uint64_t bytes = format->bytes;
+    variant_t variant = store_variant(pins->options->store, VARIANT_EXACT);
+    uint64_t bytes = layout_of(variant, format->bytes, format->channels).stored_bytes;
     for (size_t i = 0; i < pins->count; i++)
         if (pins->items[i].asset == core_asset_id(asset))
             bytes = 0;

@@ -148,7 +148,7 @@ static void begin_use(player_t *player, const trace_event_t *use)
                        .deadline_us = player->now_us + (int64_t)latency.ms * 1000,
                        .bytes = format ? format->bytes : 0};
     if (format && format->kind == STREAMD_KIND_SOUND && format->bytes) {
-        voice->frame_size = 2 * format->channels;
+        voice->frame_size = format_layout(format).frame_bytes;
         voice->bytes_per_us = format->sample_rate * 1e-6 * voice->frame_size;
         voice->length = use->duration_us ? (double)use->duration_us * voice->bytes_per_us
                                          : (double)format->bytes;

@@ -18,6 +18,7 @@ enum {
     KEY_ASSETS,
     KEY_DEVICE,
     KEY_PROFILE,
+    KEY_STORE,
     KEY_RULE
 };
 
@@ -28,6 +29,7 @@ static const struct argp_option options[] = {
     {"config", KEY_CONFIG, "FILE", 0, "The daemon's settings: budget, roots, latencies and rules",
      0},
     {"profile", KEY_PROFILE, "FILE", 0, "Shipped statistics, as for the daemon", 0},
+    {"store", KEY_STORE, "HOW", 0, "Keeps sounds compact or exact (default: exact)", 0},
     {"rule", KEY_RULE, "GLOB=WORDS", 0, "Tries a rule, such as 'sound/ui/*=low,always'", 0},
     {"without", KEY_WITHOUT, "PART", 0,
      "Turns off a part of the planner: heads, siblings, space, order, next or hints", 0},
@@ -71,7 +73,7 @@ void scenario_take_policy(scenario_t *scenario, const char *value, struct argp_s
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
     static const char *const features[] = {"heads", "siblings", "space", "order", "next", "hints"};
-    static const char *const settings[] = {"assets", "device", "profile", "rule"};
+    static const char *const settings[] = {"assets", "device", "profile", "store", "rule"};
     scenario_t *scenario = state->input;
     if (key == KEY_CATALOG)
         scenario->catalog = value;
@@ -105,6 +107,7 @@ static void copy_daemon_settings(scenario_t *scenario, const json_t *status, boo
                                               (uint32_t)control_number(status, "med_ms"),
                                               (uint32_t)control_number(status, "high_ms")};
     copy_text_setting(settings, "profile", control_text(status, "profile"));
+    copy_text_setting(settings, "store", control_text(status, "store"));
     copy_text_setting(settings, "cache", control_text(status, "cache"));
     copy_text_setting(settings, "shipped-cache", control_text(status, "shipped_cache"));
     copy_text_setting(settings, "device", control_text(status, "device"));
@@ -224,6 +227,7 @@ int scenario_open(scenario_t *scenario, const invocation_t *call, bool plays_tra
         return command_fail(&failure);
     const settings_t *settings = &scenario->settings;
     machine->budget = settings->budget;
+    machine->store = settings->store;
     machine->latencies = settings->latencies;
     if (settings->device || !machine->device.name)
         machine->device = *(settings->device ? settings->device : device_model_find("hdd"));

@@ -39,7 +39,7 @@ asset_t *names_add(planner_t *planner, const char *name, streamd_status *status)
 
 void names_apply_rules(planner_t *planner, asset_t *asset)
 {
-    rule_t applied = rules_apply(planner->rules, planner->rule_count, asset->stored.name);
+    rule_t applied = rule_set_apply(&planner->rules, asset->stored.name);
     forecast_of(asset)->rule_latency = applied.latency;
     forecast_of(asset)->rule_residency = applied.residency;
     forecast_resolve_latency(planner, asset);

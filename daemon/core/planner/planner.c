@@ -29,7 +29,7 @@ void planner_free(planner_t *planner)
 {
     contexts_free(planner);
     names_free(planner);
-    rules_free(planner->rules, planner->rule_count);
+    rule_set_clear(&planner->rules);
     queue_free(&planner->wanted);
     queue_free(&planner->unprepared);
 }
@@ -41,10 +41,7 @@ void planner_rank_all(planner_t *planner)
 
 void planner_set_rules(planner_t *planner, const rule_t *rules, size_t count)
 {
-    rules_free(planner->rules, planner->rule_count);
-    planner->rules = NEW_ARRAY(rule_t, count);
-    planner->rule_count = count;
-    rules_copy(planner->rules, rules, count);
+    rule_set_replace(&planner->rules, rules, count);
     planner_rank_all(planner);
 }
 

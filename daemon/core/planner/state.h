@@ -135,8 +135,7 @@ typedef struct planner {
     int64_t began_us;         /* the first use */
     int64_t last_use_us;
     viewer_t viewer;
-    rule_t *rules;
-    size_t rule_count;
+    rule_set_t rules;
 
     id_map_t contexts;
     TAILQ_HEAD(context_list, context) by_age; /* live ones first, then the most recently live */

@@ -1,10 +1,7 @@
 #include "daemon/core/types/vocabulary.h"
 
 #include "base/memory.h"
-#include "schema/names.h"
 
-#include <fnmatch.h>
-#include <locale.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -62,30 +59,6 @@ const char *late_cause_name(late_cause_t cause)
     return cause < LATE_CAUSE_COUNT ? names[cause] : "unknown";
 }
 
-static void fold_into(char folded[NAME_MAX_BYTES + 1], const char *text)
-{
-    size_t length = strnlen(text, NAME_MAX_BYTES);
-    for (size_t i = 0; i < length; i++)
-        folded[i] = name_fold(text[i]);
-    folded[length] = '\0';
-}
-
-bool rule_matches(const char *glob, const char *name)
-{
-    char folded_glob[NAME_MAX_BYTES + 1];
-    char folded_name[NAME_MAX_BYTES + 1];
-    fold_into(folded_glob, glob);
-    fold_into(folded_name, name);
-    /* '?' and ranges follow the locale, which is the game's when the daemon is embedded. */
-    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
-    locale_t before = uselocale(plain);
-    /* A name with brackets in it must still match itself. */
-    bool matches = !strcmp(folded_glob, folded_name) || !fnmatch(folded_glob, folded_name, 0);
-    uselocale(before);
-    freelocale(plain);
-    return matches;
-}
-
 rule_t *rules_copy(rule_t *to, const rule_t *from, size_t count)
 {
     for (size_t i = 0; i < count; i++)
@@ -101,16 +74,60 @@ void rules_free(rule_t *rules, size_t count)
     free(rules);
 }
 
+void rule_set_replace(rule_set_t *set, const rule_t *rules, size_t count)
+{
+    rule_set_clear(set);
+    set->rules = NEW_ARRAY(rule_t, count);
+    set->count = count;
+    rules_copy(set->rules, rules, count);
+    for (size_t i = 0; i < count; i++)
+        glob_index_add(&set->index, set->rules[i].glob, i);
+}
+
+void rule_set_clear(rule_set_t *set)
+{
+    glob_index_clear(&set->index);
+    rules_free(set->rules, set->count);
+    *set = (rule_set_t){0};
+}
+
+/* For each field, the last of the matching rules that sets it. */
+typedef struct winners {
+    const rule_t *rules;
+    const rule_t *latency, *residency, *store;
+} winners_t;
+
+static void consider_rule(size_t number, void *user)
+{
+    winners_t *last = user;
+    const rule_t *rule = &last->rules[number];
+    last->latency = rule->latency && (!last->latency || rule > last->latency) ? rule : last->latency;
+    last->residency =
+        rule->residency && (!last->residency || rule > last->residency) ? rule : last->residency;
+    last->store = rule->store && (!last->store || rule > last->store) ? rule : last->store;
+}
+
+static rule_t combine(winners_t last)
+{
+    return (rule_t){NULL, last.latency ? last.latency->latency : STREAMD_LATENCY_DEFAULT,
+                    last.residency ? last.residency->residency : RESIDENCY_UNSET,
+                    last.store ? last.store->store : STREAMD_STORE_DEFAULT};
+}
+
 rule_t rules_apply(const rule_t *rules, size_t count, const char *name)
 {
-    rule_t applied = {0};
+    winners_t last = {.rules = rules};
     for (size_t i = 0; i < count; i++)
-        if (rule_matches(rules[i].glob, name)) {
-            applied.latency = rules[i].latency ? rules[i].latency : applied.latency;
-            applied.residency = rules[i].residency ? rules[i].residency : applied.residency;
-            applied.store = rules[i].store ? rules[i].store : applied.store;
-        }
-    return applied;
+        if (rule_matches(rules[i].glob, name))
+            consider_rule(i, &last);
+    return combine(last);
+}
+
+rule_t rule_set_apply(const rule_set_t *set, const char *name)
+{
+    winners_t last = {.rules = set->rules};
+    glob_index_search(&set->index, name, consider_rule, &last);
+    return combine(last);
 }
 
 const device_model_t *device_model_find(const char *name)

@@ -2,6 +2,7 @@
 #ifndef STREAMD_CORE_VOCABULARY_H
 #define STREAMD_CORE_VOCABULARY_H
 
+#include "daemon/core/types/glob_index.h"
 #include "schema/layout.h"
 
 #include <streamd/streamd.h>
@@ -85,13 +86,11 @@ typedef enum residency {
 
 /* A designer's override. Later rules beat earlier ones, field by field. */
 typedef struct rule {
-    char *glob; /* fnmatch on the whole folded name; '*' crosses folders */
+    char *glob; /* as for rule_matches */
     streamd_latency latency;
     residency_t residency;
     streamd_store store;
 } rule_t;
-
-bool rule_matches(const char *glob, const char *name);
 
 /* Copies rules with their globs, and returns the end of the copy. */
 rule_t *rules_copy(rule_t *to, const rule_t *from, size_t count);
@@ -99,8 +98,20 @@ rule_t *rules_copy(rule_t *to, const rule_t *from, size_t count);
 /* Frees the globs and the array. */
 void rules_free(rule_t *rules, size_t count);
 
-/* What the rules together say of a name. The result has no glob. */
+/* Rules in order, ready to be applied by any number of threads. A zeroed set is empty. */
+typedef struct rule_set {
+    rule_t *rules;
+    size_t count;
+    glob_index_t index;
+} rule_set_t;
+
+/* Copies the rules, which must not be the set's own. */
+void rule_set_replace(rule_set_t *set, const rule_t *rules, size_t count);
+void rule_set_clear(rule_set_t *set);
+
+/* What the rules together say of a name. The result has no glob. For many names, use a set. */
 rule_t rules_apply(const rule_t *rules, size_t count, const char *name);
+rule_t rule_set_apply(const rule_set_t *set, const char *name);
 
 /* Whether a rule asks for its files before anyone has used them. */
 static inline bool rule_expects(rule_t rule)
