@@ -152,6 +152,8 @@ static void run_scenario(uint64_t seed, bool pins, bool variants, core_counters_
     cr_assert_gt(it.frames_played, 0);
     for (size_t i = 0; i < HOLDS; i++)
         rig_close(rig, &rig->holds[i]);
+    core_set_rules(rig->core, NULL, 0);
+    rig_tick(rig, 1);
     cr_assert_eq(rig_status(rig).held_bytes, 0);
     totals->moves += rig_status(rig).counters.moves;
     totals->late[LATE_NO_ROOM] += rig_status(rig).counters.late[LATE_NO_ROOM];

@@ -8,6 +8,7 @@
 typedef struct rig_source {
     unsigned file;
     uint64_t stamp;
+    uint64_t stored_bytes;
 } rig_source_t;
 
 static void start_job(void *user, core_job_t *job)
@@ -97,13 +98,15 @@ rig_hold_t *rig_open(rig_t *rig, size_t index, unsigned file, bool is_cursor, st
 {
     rig_hold_t *hold = &rig->holds[index];
     CHECK(!hold->hold);
-    *hold = (rig_hold_t){.file = file, .is_cursor = is_cursor, .cursor = hold->cursor, .store = hold->store};
+    *hold = (rig_hold_t){
+        .file = file, .is_cursor = is_cursor, .cursor = hold->cursor, .store = hold->store};
     hold->cursor.speed = 1;
     core_hold_request_t request = {.asset = rig_asset(rig, file),
                                    .is_cursor = is_cursor,
                                    .latency = latency_resolve(&LATENCY_CLASSES_DEFAULT, level, 0),
                                    .since_us = rig->now_us,
-                                   .token = hold, .store = hold->store};
+                                   .token = hold,
+                                   .store = hold->store};
     rig_bind(rig, hold);
     hold->hold = core_open_hold(rig->core, &request);
     core_note_use(rig->core, request.asset, request.latency, 1);
@@ -136,18 +139,22 @@ static void do_job(rig_t *rig, core_job_t *job, unsigned number)
         job->status = job->kind == JOB_OPEN ? STREAMD_ERROR_NOT_FOUND : STREAMD_ERROR_READ;
     } else if (job->kind == JOB_OPEN) {
         rig_source_t *source = job->source = NEW(rig_source_t);
-        *source = (rig_source_t){number, (uint64_t)file->generation * RIG_FILES + number};
+        *source = (rig_source_t){number, .stamp = (uint64_t)file->generation * RIG_FILES + number};
         job->format = (asset_format_t){file->is_sound ? STREAMD_KIND_SOUND : STREAMD_KIND_BLOB,
-                                       file->is_sound * 44100, file->is_sound, file->bytes,
-                                       .stamp = source->stamp, .variant = file->is_sound ? job->variant : VARIANT_EXACT};
+                                       file->is_sound * 44100,
+                                       file->is_sound,
+                                       file->bytes,
+                                       .stamp = source->stamp,
+                                       .variant = file->is_sound ? job->variant : VARIANT_EXACT};
         source->stamp = job->format.variant ? ~source->stamp : source->stamp;
+        source->stored_bytes = format_layout(&job->format).stored_bytes;
     } else if (job->kind == JOB_READ) {
         uint64_t stamp = ((rig_source_t *)job->source)->stamp;
         uint64_t at = job->offset;
         for (const struct iovec *part = job->parts; part < job->parts + job->part_count; part++)
             for (size_t i = 0; i < part->iov_len; i++)
                 ((uint8_t *)part->iov_base)[i] = pattern_byte(stamp, at++);
-        CHECK(at == job->offset + job->bytes && at <= file->bytes);
+        CHECK(at == job->offset + job->bytes && at <= ((rig_source_t *)job->source)->stored_bytes);
         file->reads++;
         file->bytes_read += job->bytes;
     }

@@ -65,7 +65,7 @@ Test(variants, blocks_past_the_small_index_are_found)
 {
     set_up(8 << 20, 0);
     uint64_t bytes = rig->files[0].bytes = 30 << 20;
-    core_set_budget(rig->core, 64 << 10); /* for small blocks */
+    core_set_budget(rig->core, 16 << 10); /* for small blocks */
     rig_hold_t *cursor = rig_open(rig, 0, 0, true, STREAMD_LATENCY_LOW);
     rig_settle(rig);
     core_set_budget(rig->core, 8 << 20);

@@ -95,8 +95,8 @@ static const char *rules_of(sources_t sources)
 Test(store, overrides_keep_their_order_field_by_field)
 {
     store_t *shipped = open_store("shipped.db");
-    cr_assert(
-        overrides_set(shipped, &(rule_t){"A\\*", STREAMD_LATENCY_LOW, .residency = RESIDENCY_ALWAYS}, &failure));
+    cr_assert(overrides_set(
+        shipped, &(rule_t){"A\\*", STREAMD_LATENCY_LOW, .residency = RESIDENCY_ALWAYS}, &failure));
     cr_assert(
         overrides_set(shipped, &(rule_t){"b", STREAMD_LATENCY_MED, .residency = 0}, &failure));
     cr_expect_str_eq(rules_of((sources_t){.local = shipped}), "a/*=12 b=20 ");

@@ -120,7 +120,7 @@ machine_t *machine_create(const machine_options_t *options, failure_t *failure)
         .latencies = options->latencies,
         .policy = options->policy,
         .features_off = options->features_off,
-.store = options->store};
+        .store = options->store};
     machine->core = core_create(&core, 0);
     if (options->rule_count && options->policy == POLICY_LEARNED) {
         core_set_rules(machine->core, options->rules, options->rule_count);

@@ -14,6 +14,7 @@ typedef struct need {
     uint32_t block; /* TABLE_NONE if there is none within reach */
     double in_us;   /* for a cursor, when it gets there, or to the end of its reach */
     cursor_path_t path;
+    bool free_room_only;
 } need_t;
 
 static void review_in(scheduler_t *scheduler, hold_t *hold, double us)
@@ -48,7 +49,7 @@ static uint64_t scan_ahead(const content_t *content, const cursor_path_t *path, 
 static need_t find_need(const scheduler_t *scheduler, const hold_t *hold)
 {
     content_t *content = hold->content;
-    need_t need = {TABLE_NONE, INFINITY, {0}};
+    need_t need = {TABLE_NONE, .in_us = INFINITY};
     if (content->ready_count == content->block_count)
         return need;
     if (!hold->is_cursor) {
@@ -110,12 +111,15 @@ void demand_run_reviews(scheduler_t *scheduler)
 
 static double worth_to_cursor(const scheduler_t *scheduler, const void *user, uint32_t block)
 {
-    const cursor_path_t *path = user;
+    const need_t *need = user;
+    const cursor_path_t *path = &need->path;
     if (path_requires(path, block))
         return WORTH_REQUIRED;
     uint64_t distance = path_distance(path, block);
     if (distance > path->reach)
         return RUN_ENDS;
+    if (need->free_room_only)
+        return 0;
     /* Less than it will be worth once loaded, so that two cursors never trade blocks. */
     return eviction_worth_ahead(scheduler->storage, (double)distance / path->bytes_per_us) / 2;
 }
@@ -133,10 +137,12 @@ static uint64_t longest_read(const scheduler_t *scheduler, const hold_t *hold)
 static void serve_admitted(scheduler_t *scheduler, hold_t *hold)
 {
     need_t need = find_need(scheduler, hold);
+    /* A try that fails may still evict, so cursors that stand still would reload for ever. */
+    need.free_room_only = hold->no_room_at == need.path.position + 1;
     run_t run = {.content = hold->content,
                  .first_block = need.block,
                  .worth = hold->is_cursor ? worth_to_cursor : NULL,
-                 .user = &need.path,
+                 .user = &need,
                  .longest_bytes = longest_read(scheduler, hold)};
     if (need.block == TABLE_NONE || jobs_start_read(scheduler, &run)) {
         hold_review_soon(scheduler, hold);
@@ -146,6 +152,7 @@ static void serve_admitted(scheduler_t *scheduler, hold_t *hold)
     } else if (scheduler->storage->moving) {
         review_in(scheduler, hold, 1);
     } else {
+        hold->no_room_at = need.path.position + 1;
         review_in(scheduler, hold, hold->is_cursor ? fmax(need.in_us / 4, RETRY_US) : RETRY_US);
     }
 }

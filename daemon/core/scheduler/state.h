@@ -43,6 +43,7 @@ typedef struct hold {
     bool waiting;     /* for its first bytes, which are due at the deadline */
     bool late;        /* already reported, or never to be */
     int64_t deadline_us;
+    uint64_t no_room_at; /* a cursor's position, plus one, when its look-ahead last found no room */
     queue_node_t review; /* in `reviews`, by when to look at it again */
     queue_node_t demand; /* in `demands` or `room_queue`, by deadline */
 } hold_t;

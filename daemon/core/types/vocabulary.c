@@ -101,7 +101,8 @@ static void consider_rule(size_t number, void *user)
 {
     winners_t *last = user;
     const rule_t *rule = &last->rules[number];
-    last->latency = rule->latency && (!last->latency || rule > last->latency) ? rule : last->latency;
+    last->latency =
+        rule->latency && (!last->latency || rule > last->latency) ? rule : last->latency;
     last->residency =
         rule->residency && (!last->residency || rule > last->residency) ? rule : last->residency;
     last->store = rule->store && (!last->store || rule > last->store) ? rule : last->store;
