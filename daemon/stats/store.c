@@ -228,6 +228,9 @@ store_t *store_open(const store_options_t *options, store_trouble_t *trouble, fa
         connect_to(store, ":memory:", SQLITE_OPEN_CREATE, options);
     script_with_number(store, "PRAGMA cache_size = -",
                        options->cache_kib ? options->cache_kib : 64);
+    /* SQLite took its first 20 pages in one piece, before it knew the size of the cache. */
+    if (!store->failed)
+        sqlite3_db_release_memory(store->db);
     if (!store->failed && options->writable && !options->in_memory) {
         sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
         use_write_ahead_log(store, options);
