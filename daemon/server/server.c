@@ -90,10 +90,11 @@ static void tick(uv_prepare_t *prepare)
     server_t *server = prepare->data;
     int64_t start = clock_now_us();
     core_set_time(server->core, start);
-    games_sync(&server->games);
-    bool more = core_forget_names(server->core);
-    if (more)
+    bool more = games_sync(&server->games, start);
+    if (core_forget_names(server->core)) {
         journal_forget(server->journal);
+        more = true;
+    }
     more |= rule_files_tick(&server->rules);
     int64_t due = core_tick(server->core, start);
     due = earlier(due, recorder_tick(server->recorder, start));
@@ -424,6 +425,8 @@ void server_stop(server_t *server)
     if (server->connections.games)
         connections_drain_games(&server->connections);
     connections_close(&server->connections);
+    while (games_release_closed(&server->games))
+        continue;
     server->stopping = server->commands.stopping = server->cache_fill.cancelled = true;
     recorder_stop(server->recorder);
     watch_stop(server->watch);

@@ -38,6 +38,8 @@ transition_row_t *batch_add_transition(batch_t *batch, uint64_t context, uint64_
 
 void batch_clear(batch_t *batch)
 {
+    id_map_clear(&batch->spent_assets, free);
+    id_map_clear(&batch->spent_pairs, free);
     for (size_t i = 0; i < batch->asset_count; i++)
         free(batch->assets[i].name);
     for (size_t i = 0; i < batch->stay_count; i++)

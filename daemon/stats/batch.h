@@ -3,6 +3,7 @@
 #ifndef STREAMD_STATS_BATCH_H
 #define STREAMD_STATS_BATCH_H
 
+#include "base/id_map.h"
 #include "daemon/core/types/vocabulary.h"
 
 /* Uses that name no context while none is active count here. */
@@ -69,6 +70,7 @@ typedef struct batch {
     size_t stay_count, stay_capacity;
     size_t usage_count, usage_capacity;
     size_t transition_count, transition_capacity;
+    id_map_t spent_assets, spent_pairs; /* the tally's, only to be freed with the rows */
 } batch_t;
 
 /* Each appends a row with nothing counted yet. It may move when the next of its type is added. */

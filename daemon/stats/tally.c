@@ -13,6 +13,7 @@
 
 /* A context that is used without being active counts as played between uses this close together. */
 #define STRAY_GAP_US 60000000
+#define SLOTS_FREED_AT_ONCE 2048
 
 /* Where a row is in the batch being filled, if `generation` is that batch's. */
 typedef struct place {
@@ -38,7 +39,9 @@ typedef struct context {
     double played_s;
     double played_before_visit_s;
     int64_t last_played_us;
-    slot_t *slots; /* freed by the first batch after a visit */
+    slot_t *slots;  /* freed by the batches after a visit */
+    bool has_ended; /* it is in the tally's list of those */
+    struct context *next_ended;
 } context_t;
 
 struct tally {
@@ -52,7 +55,8 @@ struct tally {
     batch_t batch;
     id_map_t contexts;
     id_map_t pairs;
-    id_map_t assets;
+    id_map_t assets; /* of this batch */
+    context_t *ended;
     succession_t succession;
 
     int64_t now_us;
@@ -363,13 +367,29 @@ uint64_t tally_dropped(const tally_t *tally)
     return tally->dropped;
 }
 
-static void free_slots(tally_t *tally, context_t *context)
+/* Frees some slots of visits that have ended. The share grows with the map, so that it keeps up. */
+static void free_ended_slots(tally_t *tally)
 {
-    while (context->slots) {
-        slot_t *slot = context->slots;
-        context->slots = slot->next_of_context;
-        free(id_map_remove(&tally->pairs, slot->key));
+    size_t allowed = MAX(SLOTS_FREED_AT_ONCE, tally->pairs.count / 64);
+    for (context_t *context; allowed && (context = tally->ended);) {
+        slot_t *slot = context->depth || context->stray ? NULL : context->slots;
+        if (slot) {
+            context->slots = slot->next_of_context;
+            free(id_map_remove(&tally->pairs, slot->key));
+            allowed--;
+        } else {
+            tally->ended = context->next_ended;
+            context->has_ended = false;
+        }
     }
+}
+
+/* A large map takes long to free, so that is left to whoever clears the batch. */
+static id_map_t take_map(id_map_t *map)
+{
+    id_map_t taken = *map;
+    *map = (id_map_t){0};
+    return taken;
 }
 
 batch_t tally_take(tally_t *tally, int64_t time_us)
@@ -383,9 +403,14 @@ batch_t tally_take(tally_t *tally, int64_t time_us)
     tally->busy = tally->active_count > 0;
     for (size_t i = 0; i < batch.stay_count; i++) {
         context_t *context = id_map_find(&tally->contexts, batch.stays[i].context);
-        if (!context->depth && !context->stray)
-            free_slots(tally, context);
+        if (!context->depth && !context->stray && !context->has_ended) {
+            context->has_ended = true;
+            context->next_ended = tally->ended;
+            tally->ended = context;
+        }
     }
+    free_ended_slots(tally);
+    batch.spent_assets = take_map(&tally->assets);
     return batch;
 }
 
@@ -395,8 +420,8 @@ batch_t tally_end_run(tally_t *tally, int64_t time_us)
     for (size_t i = 0; i < tally->active_count; i++)
         id_map_remove(&tally->contexts, tally->active[i]->id);
     id_map_clear(&tally->contexts, free_context);
-    id_map_clear(&tally->pairs, free);
-    id_map_clear(&tally->assets, free);
+    batch.spent_pairs = take_map(&tally->pairs);
+    tally->ended = NULL;
     tally->succession.departure_count = 0;
     tally->run = new_run_id();
     for (size_t i = 0; i < tally->active_count; i++) {

@@ -248,3 +248,35 @@ Test(clients, get_writes_the_payload_and_teaches_nothing)
     json_decref(contexts);
     json_decref(filled);
 }
+
+/* More than one turn takes in, and more slots than are scanned in every turn. */
+Test(clients, thousands_of_holds_come_and_go_in_slices_and_none_is_lost)
+{
+    enum {
+        HOLDS = 6000
+    };
+    scratch_write_blob("assets/kept", 1, 40000);
+    scratch_write_blob("assets/next", 2, 40000);
+    running = daemon_start(ARGS("--budget", "64K"));
+    streamd_client *client = daemon_client(&running, &(streamd_options){.max_handles = HOLDS + 1});
+    streamd_use kept = {.asset = client_asset(client, "kept", STREAMD_KIND_BLOB)};
+    streamd_use next = {.asset = client_asset(client, "next", STREAMD_KIND_BLOB)};
+    static streamd_handle handles[HOLDS];
+    for (size_t i = 0; i < HOLDS; i++)
+        cr_assert_geq(streamd_acquire(client, &kept, &handles[i]), 0);
+    WAIT_UNTIL(daemon_number(&running, "holds") == HOLDS);
+
+    /* The hold in the last slot alone keeps its asset, though another needs the room. */
+    for (size_t i = 0; i < HOLDS - 1; i++)
+        streamd_release(client, handles[i]);
+    next.latency_ms = 50;
+    streamd_acquire(client, &next, &handles[0]);
+    cr_expect_eq(client_await(client, handles[0]), STREAMD_ERROR_NO_ROOM);
+    cr_expect_eq(client_await(client, handles[HOLDS - 1]), STREAMD_OK);
+
+    for (size_t i = 1; i < HOLDS - 1; i++)
+        cr_assert_eq(streamd_acquire(client, &kept, &handles[i]), STREAMD_OK);
+    WAIT_UNTIL(daemon_number(&running, "holds") >= HOLDS - 1);
+    streamd_close(client);
+    WAIT_UNTIL(!daemon_number(&running, "holds") && !daemon_number(&running, "held_bytes"));
+}

@@ -59,40 +59,56 @@ static void on_closed(uv_handle_t *handle)
     free(handle->data);
 }
 
-void game_close(game_t *game)
+static void release_some(game_t *game)
 {
-    games_t *games = game->games;
-    holds_close_all(&game->holds);
-    telemetry_destroy(game->telemetry);
-    recording_end(game->recording);
-    visits_leave_all(&game->visits);
-    game_free_names(&game->region);
-
+    if (!holds_close_some(&game->holds) || !visits_leave_some(&game->visits) ||
+        !game_free_some_names(&game->region))
+        return;
     LIST_REMOVE(game, link);
-    games->count--;
-    games->usage.tracked_games -= game->tracked;
-    core_set_game_connected(games->core, games->usage.tracked_games > 0);
-    games->closed(games->user, game->tracked && !games->usage.tracked_games);
-
     shared_memory_close(&game->memory);
     uv_close((uv_handle_t *)&game->doorbell_poll, on_closed);
     os_handle_close(&game->doorbell);
 }
 
+bool games_release_closed(games_t *games)
+{
+    if (!LIST_EMPTY(&games->closed_list))
+        release_some(LIST_FIRST(&games->closed_list));
+    return !LIST_EMPTY(&games->closed_list);
+}
+
+void game_close(game_t *game)
+{
+    games_t *games = game->games;
+    uv_poll_stop(&game->doorbell_poll);
+    LIST_REMOVE(game, link);
+    LIST_INSERT_HEAD(&games->closed_list, game, link);
+    telemetry_destroy(game->telemetry);
+    recording_end(game->recording);
+
+    games->count--;
+    release_some(game);
+    games->usage.tracked_games -= game->tracked;
+    core_set_game_connected(games->core, games->usage.tracked_games > 0);
+    games->closed(games->user, game->tracked && !games->usage.tracked_games);
+}
+
 /* A game that enters contexts faster than their profiles can be read waits for the reader. Visits
  * are state, so it misses only those that are over by then. */
-static void sync_visits(game_t *game)
+static bool sync_visits(game_t *game)
 {
     games_t *games = game->games;
     uint64_t asked_before = games->profiles_asked;
-    if (game->last_profile <= games->profiles_given + MAX_WAITING_PROFILES)
-        visits_sync(&game->visits);
+    bool more = game->last_profile <= games->profiles_given + MAX_WAITING_PROFILES &&
+                visits_sync(&game->visits);
     if (games->profiles_asked != asked_before)
         game->last_profile = games->profiles_asked;
+    return more;
 }
 
-void games_sync(games_t *games)
+bool games_sync(games_t *games, int64_t now_us)
 {
+    bool more = false;
     bool has_viewer = false;
     for (game_t *game = LIST_FIRST(&games->list), *next; game; game = next) {
         next = LIST_NEXT(game, link);
@@ -105,11 +121,12 @@ void games_sync(games_t *games)
                 core_set_viewer(games->core, at);
             has_viewer = true;
         }
-        sync_visits(game);
-        holds_sync(&game->holds, rung);
+        more |= sync_visits(game);
+        more |= holds_sync(&game->holds, rung, now_us);
         if (game->region.damaged)
             game->drop(game->user, "its shared region is damaged");
     }
+    return games_release_closed(games) || more;
 }
 
 void games_publish_progress(games_t *games)

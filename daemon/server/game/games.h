@@ -22,6 +22,7 @@ typedef struct games {
 
     LIST_HEAD(, game) list;
     size_t count;
+    LIST_HEAD(, game) closed_list; /* whose holds and names are still being released */
 } games_t;
 
 /* Must lead to game_close. */
@@ -48,11 +49,15 @@ typedef struct game {
 game_t *game_open(games_t *games, const wire_hello_t *hello, os_handle_t handles[TRANSPORT_HANDLES],
                   game_drop_fn *drop, void *user);
 
-/* Releases everything that it held. */
+/* Releases what it held: if that is much, with the help of games_release_closed. */
 void game_close(game_t *game);
 
-/* Tells the core what has changed in the regions. The core follows the first game's viewer. */
-void games_sync(games_t *games);
+/* Does one turn's share. True if more is left. */
+bool games_release_closed(games_t *games);
+
+/* Tells the core what has changed in the regions. The core follows the first game's viewer.
+ * True if it wants the next turn at once. */
+bool games_sync(games_t *games, int64_t now_us);
 
 void games_publish_progress(games_t *games);
 

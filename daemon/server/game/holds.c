@@ -7,6 +7,11 @@
 #include <sys/param.h>
 
 #define SLOTS_PER_RUN 256U
+#define CHANGES_PER_TURN 128
+/* Past this many slots, a game that has not rung is scanned less often than every turn, so that the
+ * scans take about a hundredth of the time however many slots there are. */
+#define SLOTS_ALWAYS_SCANNED 4096U
+#define SLOTS_PER_IDLE_US 32
 #define SLOWEST_SPEED 0.001F
 #define FASTEST_SPEED 1024.0F
 
@@ -64,8 +69,17 @@ static game_hold_t *open_hold(game_holds_t *holds, uint32_t index, uint64_t stat
     return mirror;
 }
 
+/* False once the game has released it, after which its slot may be a newer hold's. */
+static bool is_current(const game_hold_t *mirror)
+{
+    const region_t *shared = &mirror->holds->region->shared;
+    return atomic_load(&shared->states[mirror->shared - shared->holds]) == mirror->state;
+}
+
 static void follow_hold(game_hold_t *mirror)
 {
+    if (!is_current(mirror))
+        return;
     core_t *core = mirror->holds->region->core;
     region_hold_t *shared = mirror->shared;
     uint64_t binding = PEEK(shared->binding);
@@ -88,13 +102,17 @@ static void follow_hold(game_hold_t *mirror)
         core_review_hold(core, mirror->hold);
 }
 
-static void close_all(hold_list_t *list)
+/* False if some are left for another turn. */
+static bool close_some(hold_list_t *list)
 {
-    for (game_hold_t *mirror = TAILQ_FIRST(list), *next; mirror; mirror = next) {
+    game_hold_t *mirror = TAILQ_FIRST(list), *next;
+    for (unsigned closed = 0; mirror && closed < CHANGES_PER_TURN; mirror = next, closed++) {
         next = TAILQ_NEXT(mirror, link);
+        TAILQ_REMOVE(list, mirror, link);
         core_close_hold(mirror->holds->region->core, mirror->hold);
         free(mirror);
     }
+    return !mirror;
 }
 
 static hold_list_t *list_of(game_hold_t *mirror)
@@ -141,39 +159,66 @@ void holds_init(game_holds_t *holds, game_region_t *region, telemetry_t *telemet
     TAILQ_INIT(&holds->cursors);
 }
 
-void holds_sync(game_holds_t *holds, bool rung)
+/* Goes on with the pass over the slots, and moves the holds that have ended to `closed`. */
+static void take_changes(game_holds_t *holds, hold_list_t *closed)
 {
-    /* Closing comes last, so that a load survives its asset being released and taken again. */
-    hold_list_t closed = TAILQ_HEAD_INITIALIZER(closed);
     uint64_t state;
-    for (uint32_t i = 0; !holds->region->damaged && next_change(holds, &i, &state); i++) {
+    uint32_t i = holds->resume_at;
+    holds->again = i > 0; /* the slots before it may have changed since */
+    holds->resume_at = 0;
+    for (unsigned changes = 0; !holds->region->damaged && next_change(holds, &i, &state); i++) {
+        if (changes == CHANGES_PER_TURN) {
+            holds->resume_at = i;
+            holds->again = true;
+            return;
+        }
         RESERVE_ZEROED(holds->mirrors, holds->mirror_capacity, i + 1);
         game_hold_t *mirror = holds->mirrors[i];
         if (mirror) {
             TAILQ_REMOVE(list_of(mirror), mirror, link);
-            TAILQ_INSERT_HEAD(&closed, mirror, link);
+            TAILQ_INSERT_HEAD(closed, mirror, link);
         }
         /* One that is half opened stays new, and so goes on protecting its asset. */
-        holds->states[i] = (state & (HOLD_TAKEN | HOLD_OPEN)) == HOLD_TAKEN ? 0 : state;
+        uint64_t seen = (state & (HOLD_TAKEN | HOLD_OPEN)) == HOLD_TAKEN ? 0 : state;
+        changes += seen != holds->states[i];
+        holds->states[i] = seen;
         if ((mirror = holds->mirrors[i] = state & HOLD_OPEN ? open_hold(holds, i, state) : NULL))
             TAILQ_INSERT_TAIL(list_of(mirror), mirror, link);
+    }
+    holds->synced = true;
+}
+
+bool holds_sync(game_holds_t *holds, bool rung, int64_t now_us)
+{
+    /* Closing comes last, so that a load survives its asset being released and taken again. */
+    hold_list_t closed = TAILQ_HEAD_INITIALIZER(closed);
+    uint32_t slots = game_holds_in_use(holds->region);
+    if (rung || holds->again || slots <= SLOTS_ALWAYS_SCANNED ||
+        now_us - holds->scanned_us >= slots / SLOTS_PER_IDLE_US) {
+        holds->scanned_us = now_us;
+        take_changes(holds, &closed);
     }
     game_hold_t *mirror;
     TAILQ_FOREACH (mirror, &holds->cursors, link)
         follow_hold(mirror);
-    if (rung)
+    holds->rung |= rung;
+    if (holds->rung && !holds->resume_at) {
+        holds->rung = false;
         TAILQ_FOREACH (mirror, &holds->references, link)
             follow_hold(mirror);
-    close_all(&closed);
-    holds->synced = true;
+    }
+    close_some(&closed);
+    return holds->again;
 }
 
-void holds_close_all(game_holds_t *holds)
+bool holds_close_some(game_holds_t *holds)
 {
-    close_all(&holds->references);
-    close_all(&holds->cursors);
     free(holds->mirrors);
     free(holds->states);
+    holds->mirrors = NULL;
+    holds->states = NULL;
+    holds->telemetry = NULL;
+    return close_some(&holds->cursors) && close_some(&holds->references);
 }
 
 static void read_cursor(void *user, void *token, core_cursor_t *cursor)
@@ -196,9 +241,7 @@ static void refuse(void *user, void *token, streamd_status status)
 {
     (void)user;
     game_hold_t *mirror = token;
-    /* The place may be a newer hold's by now, whose own error must not be overwritten. */
-    size_t index = (size_t)(mirror->shared - mirror->holds->region->shared.holds);
-    if (atomic_load(&mirror->holds->region->shared.states[index]) == mirror->state)
+    if (is_current(mirror)) /* a newer hold's own error must not be overwritten */
         atomic_store(&mirror->shared->error, hold_error_word(mirror->state, status));
 }
 
@@ -207,8 +250,9 @@ static void report_late(void *user, void *token, late_cause_t cause)
     (void)user;
     game_hold_t *mirror = token;
     atomic_fetch_add(&mirror->holds->region->shared.header->late_uses, 1);
-    telemetry_late(mirror->holds->telemetry, hold_name(mirror->state), mirror->context,
-                   mirror->latency, cause);
+    if (mirror->holds->telemetry)
+        telemetry_late(mirror->holds->telemetry, hold_name(mirror->state), mirror->context,
+                       mirror->latency, cause);
 }
 
 static uint32_t bound_serial(void *user, void *token)
@@ -219,6 +263,9 @@ static uint32_t bound_serial(void *user, void *token)
 
 bool holds_newly_hold(game_holds_t *holds, uint64_t asset)
 {
+    /* In the middle of a pass there may be too many new holds to look through each time. */
+    if (holds->resume_at)
+        return true;
     uint64_t state;
     for (uint32_t i = 0; next_change(holds, &i, &state); i++)
         if ((state & HOLD_TAKEN) && game_peek_asset_id(holds->region, hold_name(state)) == asset)

@@ -17,14 +17,21 @@ typedef struct game_holds {
     size_t state_capacity, mirror_capacity;
     hold_list_t references;
     hold_list_t cursors;
-    bool synced;
+    int64_t scanned_us;
+    uint32_t resume_at; /* zero unless a pass over the slots is under way */
+    bool again;         /* the next turn must scan */
+    bool rung;          /* since the references were last looked at */
+    bool synced;        /* one pass is complete */
 } game_holds_t;
 
 void holds_init(game_holds_t *holds, game_region_t *region, telemetry_t *telemetry);
-void holds_close_all(game_holds_t *holds);
 
-/* A reference changes without a new state only when the game has rung its doorbell. */
-void holds_sync(game_holds_t *holds, bool rung);
+/* For a game that has gone. Call it, and nothing else, in each turn until it returns true. */
+bool holds_close_some(game_holds_t *holds);
+
+/* A reference changes without a new state only when the game has rung its doorbell. Takes a bounded
+ * number of changes, and returns true if it wants the next turn at once. */
+bool holds_sync(game_holds_t *holds, bool rung, int64_t now_us);
 
 /* As in core_host_t, for this game. */
 bool holds_newly_hold(game_holds_t *holds, uint64_t asset);

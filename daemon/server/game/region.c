@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#define NAMES_FREED_PER_TURN 2048
+
 latency_t game_latency(const game_region_t *region, uint32_t latency)
 {
     return latency_resolve(region->latencies, latency & 3, MIN(latency >> 2, LATENCY_MAX_MS));
@@ -42,7 +44,7 @@ static bool copy_name(const region_t *region, uint32_t number, char text[NAME_MA
 
 uint64_t game_peek_asset_id(const game_region_t *region, uint32_t number)
 {
-    if (number < region->name_capacity && region->names[number].text)
+    if (number < region->name_count && region->names[number].text)
         return region->names[number].id;
     char text[NAME_MAX_BYTES + 1];
     uint8_t kind;
@@ -66,27 +68,34 @@ static bool resolve_name(game_region_t *region, uint32_t number)
         core_keep_asset(name.asset);
     name.text = name.asset ? core_asset_name(name.asset) : name.refusal ? "" : text_copy(text);
 
-    RESERVE_ZEROED(region->names, region->name_capacity, (size_t)number + 1);
+    /* Spare room is left untouched, so that growing is quick and takes no pages. */
+    RESERVE(region->names, region->name_capacity, (size_t)number + 1);
+    while (region->name_count <= number)
+        region->names[region->name_count++] = (game_name_t){0};
     region->names[number] = name;
     return true;
 }
 
 const game_name_t *game_name(game_region_t *region, uint32_t number, bool is_context)
 {
-    bool known = (number < region->name_capacity && region->names[number].text) ||
-                 resolve_name(region, number);
+    bool known =
+        (number < region->name_count && region->names[number].text) || resolve_name(region, number);
     if (known && (region->names[number].kind == NAME_KIND_CONTEXT) == is_context)
         return &region->names[number];
     region->damaged = true;
     return NULL;
 }
 
-void game_free_names(game_region_t *region)
+bool game_free_some_names(game_region_t *region)
 {
-    for (size_t i = 0; i < region->name_capacity; i++)
-        if (region->names[i].asset)
-            core_drop_asset(region->core, region->names[i].asset);
-        else if (region->names[i].kind == NAME_KIND_CONTEXT)
-            free((char *)region->names[i].text);
-    free(region->names);
+    for (unsigned freed = 0; region->name_count && freed < NAMES_FREED_PER_TURN; freed++) {
+        const game_name_t *name = &region->names[--region->name_count];
+        if (name->asset)
+            core_drop_asset(region->core, name->asset);
+        else if (name->kind == NAME_KIND_CONTEXT)
+            free((char *)name->text);
+    }
+    if (!region->name_count)
+        free(region->names);
+    return !region->name_count;
 }

@@ -23,7 +23,7 @@ typedef struct game_region {
     int64_t connected_us;
     bool damaged; /* it makes no sense, and the game is to be dropped */
     game_name_t *names;
-    size_t name_capacity;
+    size_t name_count, name_capacity;
 } game_region_t;
 
 /* NULL, and the region is damaged, unless that is a valid name of that sort. The result lasts until
@@ -33,7 +33,8 @@ const game_name_t *game_name(game_region_t *region, uint32_t number, bool is_con
 /* The ID behind an asset's number, without a call into the core; zero if there is none. */
 uint64_t game_peek_asset_id(const game_region_t *region, uint32_t number);
 
-void game_free_names(game_region_t *region);
+/* Call it in each turn until it returns true. */
+bool game_free_some_names(game_region_t *region);
 
 /* A time from the game, brought within the life of this connection. */
 int64_t game_time(const game_region_t *region, int64_t when_us);

@@ -196,8 +196,7 @@ void telemetry_begin(telemetry_t *telemetry, const frame_t *frame)
  */
 static void look_ahead(const game_region_t *region, const wire_use_t *use, const wire_use_t *end)
 {
-    if (end - use <= 8 || use[8].name >= region->name_capacity ||
-        use[4].name >= region->name_capacity)
+    if (end - use <= 8 || use[8].name >= region->name_count || use[4].name >= region->name_count)
         return;
     __builtin_prefetch(&region->names[use[8].name]);
     if (region->names[use[4].name].asset)

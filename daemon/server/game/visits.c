@@ -4,14 +4,16 @@
 
 #include <math.h>
 
+#define CHANGES_PER_TURN 32
 #define LARGEST_PENDING_FRACTION 0.99F
 
-static void sync_visit(game_visits_t *visits, game_visit_t *mirror, region_visit_t *visit)
+/* False if it has not changed. */
+static bool sync_visit(game_visits_t *visits, game_visit_t *mirror, region_visit_t *visit)
 {
     core_t *core = visits->region->core;
     uint64_t state = atomic_load(&visit->state);
     if (state == mirror->state)
-        return;
+        return false;
     core_context_t *left = mirror->context;
     *mirror = (game_visit_t){.state = state};
     unsigned phase = visit_phase(state);
@@ -27,6 +29,7 @@ static void sync_visit(game_visits_t *visits, game_visit_t *mirror, region_visit
     }
     if (left)
         core_leave(core, left);
+    return true;
 }
 
 static uint32_t visits_in_use(const game_visits_t *visits)
@@ -35,17 +38,32 @@ static uint32_t visits_in_use(const game_visits_t *visits)
     return in_use < REGION_VISITS ? in_use : REGION_VISITS;
 }
 
-void visits_sync(game_visits_t *visits)
+bool visits_sync(game_visits_t *visits)
 {
-    for (uint32_t i = 0, end = visits_in_use(visits); i < end; i++)
-        sync_visit(visits, &visits->mirrors[i], &visits->region->shared.header->visits[i]);
+    uint32_t end = visits_in_use(visits);
+    for (uint32_t looked = 0, changes = 0; looked < end; looked++) {
+        uint32_t i = (visits->resume_at + looked) % end;
+        if (changes == CHANGES_PER_TURN) {
+            visits->resume_at = i;
+            return true;
+        }
+        changes +=
+            sync_visit(visits, &visits->mirrors[i], &visits->region->shared.header->visits[i]);
+    }
+    visits->resume_at = 0;
+    return false;
 }
 
-void visits_leave_all(game_visits_t *visits)
+bool visits_leave_some(game_visits_t *visits)
 {
-    for (size_t i = 0; i < REGION_VISITS; i++)
-        if (visits->mirrors[i].context)
+    unsigned left = 0;
+    for (size_t i = 0; i < REGION_VISITS && left < CHANGES_PER_TURN; i++)
+        if (visits->mirrors[i].context) {
             core_leave(visits->region->core, visits->mirrors[i].context);
+            visits->mirrors[i].context = NULL;
+            left++;
+        }
+    return left < CHANGES_PER_TURN;
 }
 
 void visits_publish_progress(game_visits_t *visits, bool loads_ahead)

@@ -14,10 +14,14 @@ typedef struct game_visits {
     game_region_t *region;
     recording_t *recording;
     game_visit_t mirrors[REGION_VISITS];
+    uint32_t resume_at;
 } game_visits_t;
 
-void visits_sync(game_visits_t *visits);
-void visits_leave_all(game_visits_t *visits);
+/* Takes a bounded number of changes, and returns true if it wants the next turn at once. */
+bool visits_sync(game_visits_t *visits);
+
+/* For a game that has gone. Call it in each turn until it returns true. */
+bool visits_leave_some(game_visits_t *visits);
 
 /* Without `loads_ahead`, every visit is complete at once. */
 void visits_publish_progress(game_visits_t *visits, bool loads_ahead);
