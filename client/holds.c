@@ -6,7 +6,7 @@
 #include "client/telemetry.h"
 #include "schema/sized.h"
 
-/* The daemon scans every hold that was ever taken, so freed ones are tried before new ones. */
+/* The daemon scans the holds in use, so freed ones are tried before new ones. */
 #define PROBES_BEFORE_GROWING 256
 #define GROWTH 64
 
@@ -18,16 +18,36 @@ static inline bool try_take(region_t *region, uint32_t index, uint64_t bits, uin
            atomic_compare_exchange_strong(&region->states[index], &old, *state);
 }
 
-static NEVER_INLINE uint32_t search_and_take(region_t *region, uint32_t index, uint64_t bits)
+/* After the take: whether the daemon looks at that hold. A limit of zero stands for none. */
+static inline bool is_below_limit(region_t *region, uint32_t index)
 {
+    return index <= atomic_load(&region->header->hold_limit) - 1;
+}
+
+/* `past_limit` is the state of the hold at `index` if it was taken there, and otherwise zero. */
+static NEVER_INLINE uint32_t search_and_take(region_t *region, uint32_t index, uint64_t bits,
+                                             uint64_t past_limit)
+{
+    if (past_limit)
+        atomic_store(&region->states[index], past_limit & ~HANDLE_INDEX_MASK);
     for (;;) {
         uint32_t in_use = atomic_load(&region->header->holds_in_use);
+        uint32_t limit = atomic_load(&region->header->hold_limit);
         uint32_t spare = region->max_handles - in_use;
-        uint32_t probes = spare && in_use > PROBES_BEFORE_GROWING ? PROBES_BEFORE_GROWING : in_use;
+        uint32_t end = limit && limit < in_use ? limit : in_use;
+        uint32_t probes =
+            spare && !limit && end > PROBES_BEFORE_GROWING ? PROBES_BEFORE_GROWING : end;
         while (probes--) {
-            index = index + 1 < in_use ? index + 1 : 0;
-            if (try_take(region, index, bits, &(uint64_t){0}))
-                return index;
+            index = index + 1 < end ? index + 1 : 0;
+            if (!try_take(region, index, bits, &(uint64_t){0}))
+                continue;
+            if (!is_below_limit(region, index))
+                atomic_store(&region->header->hold_limit, 0);
+            return index;
+        }
+        if (limit) {
+            atomic_store(&region->header->hold_limit, 0);
+            continue;
         }
         if (!spare)
             return TABLE_NONE;
@@ -111,8 +131,9 @@ static ALWAYS_INLINE streamd_status open_hold(streamd_client *client, const stre
                     hold_store_flags(store);
     uint32_t index = PEEK(lane->next_hold);
     uint64_t state;
-    if (!LIKELY(try_take(region, index, bits, &state))) {
-        if ((index = search_and_take(region, index, bits)) == TABLE_NONE)
+    bool taken = try_take(region, index, bits, &state);
+    if (!LIKELY(taken && is_below_limit(region, index))) {
+        if ((index = search_and_take(region, index, bits, taken ? state : 0)) == TABLE_NONE)
             return fail_open(handle, STREAMD_ERROR_TOO_MANY_HANDLES);
         state = PEEK(region->states[index]);
         POKE(lane->next_hold, index);

@@ -149,7 +149,11 @@ typedef struct region_visit {
 typedef struct region_header {
     _Atomic uint32_t holds_in_use; /* no hold from this number on has ever been taken */
     _Atomic uint32_t visits_in_use;
-    uint32_t reserved_a[14];
+    /* Unless it is zero, no new hold starts from this number on. The daemon sets it, for a client
+     * with HELLO_EXTENDED, then fences and looks for older ones there. The client takes a hold,
+     * then loads this, and if the hold is not below, gives it back or clears this. */
+    _Atomic uint32_t hold_limit;
+    uint32_t reserved_a[13];
     _Atomic uint32_t doorbell_rung; /* the daemon clears it before it looks at the region */
     _Atomic uint32_t has_viewer;
     _Atomic float viewer[3];

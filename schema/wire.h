@@ -47,7 +47,7 @@ typedef struct wire_hello {
 } wire_hello_t;
 
 #define HELLO_UNTRACKED 1U /* it sends no frames */
-#define HELLO_EXTENDED 2U  /* it knows what TABLE_EXTENDED adds */
+#define HELLO_EXTENDED 2U  /* it knows what TABLE_EXTENDED adds, and hold_limit */
 
 typedef struct wire_welcome {
     uint32_t magic;

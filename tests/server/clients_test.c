@@ -1,5 +1,6 @@
 /* Several clients on one daemon, and what their telemetry becomes. */
 #include "base/memory.h"
+#include "schema/region.h"
 #include "tests/client/reading.h"
 #include "tests/support/socket.h"
 
@@ -279,4 +280,47 @@ Test(clients, thousands_of_holds_come_and_go_in_slices_and_none_is_lost)
     WAIT_UNTIL(daemon_number(&running, "holds") >= HOLDS - 1);
     streamd_close(client);
     WAIT_UNTIL(!daemon_number(&running, "holds") && !daemon_number(&running, "held_bytes"));
+}
+
+static const region_header_t *own_region(void)
+{
+    const char *maps = scratch_keep(file_read("/proc/self/maps", NULL));
+    const char *line = strstr(maps, "streamd-region");
+    cr_assert(line);
+    while (line > maps && line[-1] != '\n')
+        line--;
+    void *start;
+    cr_assert_eq(sscanf(line, "%p", &start), 1);
+    return start;
+}
+
+Test(clients, the_slots_of_a_burst_are_no_longer_scanned_once_it_is_over)
+{
+    enum {
+        HOLDS = 3000
+    };
+    scratch_write_blob("assets/a", 1, 100);
+    running = daemon_start(NULL);
+    streamd_client *client = daemon_client(&running, &(streamd_options){.max_handles = HOLDS});
+    const region_header_t *region = own_region();
+    streamd_use use = {.asset = client_asset(client, "a", STREAMD_KIND_BLOB)};
+    static streamd_handle handles[HOLDS];
+    for (int burst = 0; burst < 2; burst++) {
+        for (size_t i = 0; i < HOLDS; i++)
+            cr_assert_geq(streamd_acquire(client, &use, &handles[i]), 0);
+        WAIT_UNTIL(daemon_number(&running, "holds") == HOLDS);
+        for (size_t i = 0; i < HOLDS; i++)
+            streamd_release(client, handles[i]);
+        WAIT_UNTIL(!daemon_number(&running, "holds") && region->hold_limit &&
+                   region->hold_limit <= 512);
+
+        /* New holds go below the limit, where the daemon sees them. */
+        for (size_t i = 0; i < 100; i++)
+            cr_assert_geq(streamd_acquire(client, &use, &handles[i]), 0);
+        WAIT_UNTIL(daemon_number(&running, "holds") == 100);
+        cr_expect(region->hold_limit && region->hold_limit <= 512);
+        for (size_t i = 0; i < 100; i++)
+            streamd_release(client, handles[i]);
+    }
+    streamd_close(client);
 }

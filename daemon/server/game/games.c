@@ -35,7 +35,11 @@ game_t *game_open(games_t *games, const wire_hello_t *hello, os_handle_t handles
     uv_poll_start(&game->doorbell_poll, UV_READABLE, on_doorbell);
     game->region =
         (game_region_t){region_at(game->memory.bytes, hello->max_handles, hello->max_names),
-                        games->core, games->log, games->latencies, .connected_us = clock_now_us()};
+                        games->core,
+                        games->log,
+                        games->latencies,
+                        .connected_us = clock_now_us(),
+                        .extended = hello->flags & HELLO_EXTENDED};
     game->tracked = !(hello->flags & HELLO_UNTRACKED);
     core_note_client(games->core, hello->flags & HELLO_EXTENDED, game->tracked);
     if (game->tracked) {

@@ -12,6 +12,7 @@
  * scans take about a hundredth of the time however many slots there are. */
 #define SLOTS_ALWAYS_SCANNED 4096U
 #define SLOTS_PER_IDLE_US 32
+#define LIMIT_EVERY_US 100000
 #define SLOWEST_SPEED 0.001F
 #define FASTEST_SPEED 1024.0F
 
@@ -155,6 +156,8 @@ static bool next_change(game_holds_t *holds, uint32_t *slot, uint64_t *state)
 void holds_init(game_holds_t *holds, game_region_t *region, telemetry_t *telemetry)
 {
     *holds = (game_holds_t){region, .telemetry = telemetry};
+    /* An earlier daemon may have left a limit, with holds past it. */
+    atomic_store(&region->shared.header->hold_limit, 0);
     TAILQ_INIT(&holds->references);
     TAILQ_INIT(&holds->cursors);
 }
@@ -181,6 +184,7 @@ static void take_changes(game_holds_t *holds, hold_list_t *closed)
         /* One that is half opened stays new, and so goes on protecting its asset. */
         uint64_t seen = (state & (HOLD_TAKEN | HOLD_OPEN)) == HOLD_TAKEN ? 0 : state;
         changes += seen != holds->states[i];
+        holds->taken += (uint32_t)(seen & HOLD_TAKEN) - (uint32_t)(holds->states[i] & HOLD_TAKEN);
         holds->states[i] = seen;
         if ((mirror = holds->mirrors[i] = state & HOLD_OPEN ? open_hold(holds, i, state) : NULL))
             TAILQ_INSERT_TAIL(list_of(mirror), mirror, link);
@@ -188,8 +192,35 @@ static void take_changes(game_holds_t *holds, hold_list_t *closed)
     holds->synced = true;
 }
 
+/* Once a burst of holds is over, keeps new ones in low slots, and stops looking at the high slots
+ * as their holds end. */
+static void lower_limit(game_holds_t *holds)
+{
+    game_region_t *region = holds->region;
+    region_header_t *header = region->shared.header;
+    uint32_t limit = atomic_load(&header->hold_limit);
+    uint32_t wanted = 2 * holds->taken + SLOTS_PER_RUN;
+    if (wanted <= (limit ? limit : game_holds_in_use(region)) / 2) {
+        atomic_store(&header->hold_limit, wanted);
+        atomic_thread_fence(memory_order_seq_cst);
+        region->older_holds_end = UINT32_MAX;
+    } else if (!limit) {
+        return;
+    }
+    uint32_t end = game_holds_in_use(region);
+    RESERVE_ZEROED(holds->states, holds->state_capacity, end);
+    while (end &&
+           !((holds->states[end - 1] | atomic_load(&region->shared.states[end - 1])) & HOLD_TAKEN))
+        end--;
+    region->older_holds_end = end;
+}
+
 bool holds_sync(game_holds_t *holds, bool rung, int64_t now_us)
 {
+    if (holds->region->extended && !holds->again && now_us - holds->limited_us >= LIMIT_EVERY_US) {
+        holds->limited_us = now_us;
+        lower_limit(holds);
+    }
     /* Closing comes last, so that a load survives its asset being released and taken again. */
     hold_list_t closed = TAILQ_HEAD_INITIALIZER(closed);
     uint32_t slots = game_holds_in_use(holds->region);

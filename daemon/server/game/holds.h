@@ -17,7 +17,9 @@ typedef struct game_holds {
     size_t state_capacity, mirror_capacity;
     hold_list_t references;
     hold_list_t cursors;
+    uint32_t taken; /* how many of `states` are */
     int64_t scanned_us;
+    int64_t limited_us; /* when hold_limit was last considered */
     uint32_t resume_at; /* zero unless a pass over the slots is under way */
     bool again;         /* the next turn must scan */
     bool rung;          /* since the references were last looked at */

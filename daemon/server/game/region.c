@@ -17,7 +17,9 @@ latency_t game_latency(const game_region_t *region, uint32_t latency)
 uint32_t game_holds_in_use(const game_region_t *region)
 {
     uint32_t in_use = atomic_load(&region->shared.header->holds_in_use);
-    return MIN(in_use, region->shared.max_handles);
+    uint32_t limit = atomic_load(&region->shared.header->hold_limit);
+    return MIN(limit ? MIN(MAX(limit, region->older_holds_end), in_use) : in_use,
+               region->shared.max_handles);
 }
 
 int64_t game_time(const game_region_t *region, int64_t when_us)

@@ -21,7 +21,9 @@ typedef struct game_region {
     limited_log_t *log;
     const latency_classes_t *latencies;
     int64_t connected_us;
-    bool damaged; /* it makes no sense, and the game is to be dropped */
+    uint32_t older_holds_end; /* of those that were taken before hold_limit was set */
+    bool extended;            /* it said HELLO_EXTENDED */
+    bool damaged;             /* it makes no sense, and the game is to be dropped */
     game_name_t *names;
     size_t name_count, name_capacity;
 } game_region_t;
@@ -42,6 +44,7 @@ int64_t game_time(const game_region_t *region, int64_t when_us);
 /* Resolves a latency as the region and the wire have it. */
 latency_t game_latency(const game_region_t *region, uint32_t latency);
 
+/* No hold from this number on needs to be looked at. */
 uint32_t game_holds_in_use(const game_region_t *region);
 
 #endif
