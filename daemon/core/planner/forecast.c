@@ -141,9 +141,10 @@ static double weigh_by_place(const planner_t *planner, const linked_profile_t *s
         return 1;
     float context_radius = radius_of(&statistics->bounds);
     float radius = radius_of(&row->box) + context_radius / 256;
-    float locality = fminf(context_radius / radius, MOST_LOCAL);
-    if (!(locality > 2))
+    /* Also false for 0 / 0, when every use in the context was at one point. */
+    if (!(context_radius / radius > 2))
         return 1;
+    float locality = fminf(context_radius / radius, MOST_LOCAL);
     float when_s = 0;
     float apart = approach(viewer, &row->box, &when_s) / radius;
     float closeness = 1 / (1 + 4 * apart * apart);
