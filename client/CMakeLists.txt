@@ -13,4 +13,5 @@ endif()
 
 if(STREAMD_OPENAL)
   add_subdirectory(openal)
+  add_subdirectory(dropin)
 endif()

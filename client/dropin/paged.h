@@ -1,0 +1,70 @@
+/* The samples of a real OpenAL buffer, of which only some pages are in memory.
+ *
+ * The buffer keeps its full length, so OpenAL itself answers every query about it. Its head, and
+ * the partial page at its end, always stay. Any other page is filled when a source nears it, and is
+ * given back to the system by the second sweep after it was last wanted. The mixer reads meanwhile:
+ * a filled page is never written, and a missing one is silence. One thread at a time. */
+#ifndef STREAMD_DROPIN_PAGED_H
+#define STREAMD_DROPIN_PAGED_H
+
+#include "schema/drop_in.h"
+
+/* Frames from `start` up to `end`. */
+typedef struct range {
+    size_t start;
+    size_t end;
+} range_t;
+
+typedef struct paged {
+    uint8_t *samples; /* OpenAL's storage */
+    pcm_format_t format;
+    size_t frames;
+    size_t loop_start;
+    size_t loop_end;
+    bool observed; /* only keep the accounts: the samples are never touched */
+
+    size_t head_bytes; /* up to the first page that can leave */
+    size_t page_count;
+    uint8_t *pages;
+    size_t missing_pages;
+} paged_t;
+
+size_t pcm_frame_bytes(pcm_format_t format);
+
+/* As streamd stores it: 8-bit samples are widened to 16. */
+pcm_format_t pcm_stored_format(pcm_format_t format);
+
+/* Whether a buffer of `bytes` would give back enough pages to be worth its records. */
+bool paged_can_gain(size_t bytes, size_t head_bytes);
+
+/* The caller has set the fields up to `observed`. Every page starts as filled. */
+void paged_init(paged_t *paged, size_t head_bytes);
+void paged_free(paged_t *paged);
+
+/* Gives back at once every page from `frame` on. */
+void paged_release_from(paged_t *paged, size_t frame);
+
+void paged_want(paged_t *paged, range_t range);
+
+/* Returns whether any page still waits for a later sweep. */
+bool paged_sweep(paged_t *paged);
+
+/* The frames that would fill the first run of missing pages in `range`, up to `most_bytes` of
+ * stored samples. Empty if none is missing. */
+range_t paged_first_gap(const paged_t *paged, range_t range, size_t most_bytes);
+
+/* Cuts `range` back to the end of the last page that it covers whole. Empty if there is none. */
+range_t paged_whole_pages(const paged_t *paged, range_t range);
+
+/* Fills the missing pages that `range` covers whole, from frames in the stored format. Returns
+ * whether there was one. */
+bool paged_fill(paged_t *paged, range_t range, const void *stored);
+
+/* The reverse, for filled frames. */
+void paged_copy_out(const paged_t *paged, range_t range, void *stored);
+
+/* Neither counts what always stays. */
+size_t paged_filled_bytes(const paged_t *paged);
+size_t paged_missing_bytes(const paged_t *paged);
+
+#endif

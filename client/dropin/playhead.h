@@ -1,0 +1,58 @@
+/* Follows one OpenAL source through a paged buffer, and fills the pages ahead of it from a streamd
+ * cursor. It only queries the source, so whoever owns that may do anything with it. It knows
+ * nothing else of the drop-in. One thread at a time, on which the source's context is current. */
+#ifndef STREAMD_DROPIN_PLAYHEAD_H
+#define STREAMD_DROPIN_PLAYHEAD_H
+
+#include "client/dropin/paged.h"
+
+#include <streamd/streamd.h>
+
+#include <AL/al.h>
+
+/* What a playhead's caller lends it for one copy. */
+#define PLAYHEAD_SCRATCH_BYTES (256U << 10)
+
+typedef struct source_queries {
+    LPALGETSOURCEI source_integer;
+    LPALGETSOURCEFV source_floats;
+    LPALGETLISTENERFV listener_floats;
+    LPALGETFLOAT global_float;
+} source_queries_t;
+
+typedef struct playhead {
+    const source_queries_t *al;
+    ALuint source;
+    paged_t *paged;
+    float max_doppler; /* the most that motion is expected to raise the pitch by */
+
+    streamd_handle cursor;
+    ALint state;
+    size_t position;
+    bool looping;
+    float speed;  /* the highest so far, and at least 1, since the mixer may lag behind a change */
+    size_t ready; /* frames from `position` to the first missing one; SIZE_MAX if none is near */
+} playhead_t;
+
+/* Reads the source's state. Unless it is playing or paused, the position stays. */
+void playhead_look(playhead_t *head);
+
+/* Looks, and returns whether the mixer has run into a missing page since `elapsed_us` ago. */
+bool playhead_advance(playhead_t *head, int64_t elapsed_us);
+
+/* The most frames that the source can consume in `us`. */
+size_t playhead_frames_in(const playhead_t *head, int64_t us);
+
+/* Wants the next `frames`, and returns the first gap among them, in playing order. Sets `ready`. */
+range_t playhead_next_gap(playhead_t *head, size_t frames);
+
+/* Opens the cursor at the first frame that is missing. */
+void playhead_open(playhead_t *head, streamd_client *client, const streamd_use *use);
+void playhead_close(playhead_t *head, streamd_client *client);
+
+/* Fills what the heap has of the next `frames`, and adds its size to `copied_bytes`. Returns OK if
+ * that was all, and otherwise the cursor's status. */
+streamd_status playhead_feed(playhead_t *head, streamd_client *client, size_t frames, void *scratch,
+                             size_t *copied_bytes);
+
+#endif
