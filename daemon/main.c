@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "daemon/dropin/launcher.h"
 #include "daemon/server/server.h"
 
 #include <argp.h>
@@ -14,12 +15,14 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define EXIT_USAGE 2
 #define KEY_CONFIG 0x100
-#define KEY_FIRST_SETTING 0x101
+#define KEY_DROP_IN 0x101
+#define KEY_FIRST_SETTING 0x102
 #define MAX_SETTINGS 64
 /* How long a game has to end after a signal, before the daemon stops without it. */
 #define GAME_GRACE_MS 3000
@@ -29,11 +32,14 @@ typedef struct command_line {
     settings_t settings;
     const char *config;
     char **game; /* NULL for none */
+    bool drop_in;
+    bool measure;
 } command_line_t;
 
 /* Static, because the signal handlers use its last three members. */
 static struct {
     server_t *server;
+    launcher_t *launcher; /* NULL without --drop-in */
     pid_t game; /* zero unless it runs */
     uv_timer_t grace;
     int status;
@@ -48,6 +54,14 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     failure_t failure;
     if (key == KEY_CONFIG) {
         line->config = value;
+    } else if (key == KEY_DROP_IN) {
+        line->drop_in = true;
+        line->measure = value;
+        if (value && strcasecmp(value, "measure") != 0)
+            argp_error(state, "--drop-in has no mode '%s': give --drop-in or --drop-in=measure",
+                       text_for_terminal(value));
+    } else if (key == ARGP_KEY_END && line->drop_in && !line->game) {
+        argp_error(state, "--drop-in needs a game to run: put it after '--'");
     } else if (key >= KEY_FIRST_SETTING && key < KEY_FIRST_SETTING + MAX_SETTINGS) {
         if (!settings_set(&line->settings, setting_table[key - KEY_FIRST_SETTING].name, value, NULL,
                           &failure))
@@ -66,11 +80,13 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 
 static void parse_flags(int argc, char **argv, command_line_t *line)
 {
-    struct argp_option options[MAX_SETTINGS + 2] = {
+    struct argp_option options[MAX_SETTINGS + 3] = {
         {"config", KEY_CONFIG, "FILE", 0,
-         "Settings, which flags override (default: $XDG_CONFIG_HOME/streamd/GAME.ini)", 0}};
+         "Settings, which flags override (default: $XDG_CONFIG_HOME/streamd/GAME.ini)", 0},
+        {"drop-in", KEY_DROP_IN, "measure", OPTION_ARG_OPTIONAL,
+         "Streams the sounds of an unmodified OpenAL game, or only measures what that would save", 0}};
     for (int i = 0; setting_table[i].name; i++)
-        options[i + 1] = (struct argp_option){setting_table[i].name,     KEY_FIRST_SETTING + i,
+        options[i + 2] = (struct argp_option){setting_table[i].name,     KEY_FIRST_SETTING + i,
                                               setting_table[i].argument, 0,
                                               setting_table[i].help,     0};
     const struct argp argp = {
@@ -89,22 +105,33 @@ static bool read_settings(int argc, char **argv, command_line_t *line, failure_t
 {
     line->settings = settings_default();
     parse_flags(argc, argv, line);
+    if (line->drop_in && !line->settings.game)
+        line->settings.game = launcher_game_name(line->game[0]);
     char *usual = line->config ? NULL : paths_config(line->settings.game, failure);
     const char *path = usual && !access(usual, F_OK) ? usual : line->config;
+    char *game = line->drop_in ? text_copy(line->settings.game) : NULL;
     settings_free(&line->settings);
     line->settings = settings_default();
+    line->settings.game = game;
+    if (line->drop_in)
+        line->settings.budget = 0; /* the launcher chooses one */
     bool read = !path || settings_read(&line->settings, path, failure);
     free(usual);
     if (!read)
         return false;
     parse_flags(argc, argv, line);
-    return (line->settings.root_count ||
-            settings_set(&line->settings, "assets", ".", NULL, failure)) &&
-           settings_check(&line->settings, failure);
+    if (!settings_check(&line->settings, failure))
+        return false;
+    if (line->drop_in &&
+        !(process.launcher = launcher_start(&line->settings, line->measure, argv, failure)))
+        return false;
+    return line->settings.root_count || settings_set(&line->settings, "assets", ".", NULL, failure);
 }
 
 static void stop(void)
 {
+    if (process.game)
+        launcher_game_ended(process.launcher);
     server_stop(process.server);
     process.server = NULL;
     uv_close((uv_handle_t *)&process.grace, NULL);
@@ -200,6 +227,7 @@ static void start_game(char **arguments)
     if (error) {
         log_line(NULL, "cannot run %s: %s", arguments[0], strerror(error));
         process.status = EXIT_FAILURE;
+        process.game = 0;
         stop();
     }
 }
@@ -255,6 +283,7 @@ int main(int argc, char **argv)
         status = serve(&line);
     else
         log_line(NULL, "%s", failure.text);
+    launcher_finish(process.launcher);
     settings_free(&line.settings);
     return status;
 }

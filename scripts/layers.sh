@@ -9,7 +9,8 @@ order=(
     client client/openal client/gl client/dropin
     daemon/core/types daemon/core/heap daemon/core/storage daemon/core/scheduler daemon/core/planner
     daemon/core
-    daemon/assets daemon/stats daemon/settings daemon/server daemon/embed daemon/main.c
+    daemon/assets daemon/stats daemon/settings daemon/server daemon/embed daemon/dropin
+    daemon/main.c
     tools examples tests
 )
 platform_only='memfd_create|eventfd|inotify_[a-z_]+|SCM_RIGHTS|MAP_FIXED|F_SETLEASE|RWF_NOWAIT'
