@@ -1,0 +1,20 @@
+streamd_require(sndfile sndfile)
+
+streamd_test_program(dropin_random SOURCES random_game.c sounds.c LIBRARIES PkgConfig::openal)
+streamd_test_program(dropin_script
+  SOURCES script_game.c sounds.c
+  LIBRARIES PkgConfig::openal Threads::Threads ${CMAKE_DL_LIBS})
+
+streamd_test(dropin SOURCES dropin_test.c LIBRARIES PkgConfig::sndfile)
+target_compile_definitions(test_dropin PRIVATE SYSTEM_OPENAL="${openal_LINK_LIBRARIES}")
+add_dependencies(test_dropin dropin_random dropin_script streamd streamctl streamd_drop_in)
+
+if(STREAMD_NEWER_OPENAL)
+  set(environment LD_PRELOAD=${STREAMD_NEWER_OPENAL} STREAMD_EXPECT_CALLBACKS=1
+                  ASAN_OPTIONS=abort_on_error=1:verify_asan_link_order=0)
+  add_test(NAME dropin_newer COMMAND test_dropin --jobs=2)
+  set_tests_properties(dropin_newer PROPERTIES TIMEOUT 600 ENVIRONMENT "${environment}")
+endif()
+
+streamd_bench(games SOURCES games_bench.c)
+add_dependencies(bench_games streamd streamd_drop_in)

@@ -1,0 +1,269 @@
+/* dropin_script STEP...: a game that does what its arguments say, and prints what it heard. */
+#include "schema/digest.h"
+#include "tests/dropin/sounds.h"
+#include "tests/support/check.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+#define RATE 44100
+#define THREADS 3
+#define MUSIC_BYTES (32 << 20)
+
+typedef struct level {
+    ALCdevice *device;
+    ALCcontext *context;
+    ALuint buffers[PAGED_SOUNDS];
+    uint64_t heard;
+} level_t;
+
+static level_t level;
+
+static void upload_all(level_t *loaded, unsigned skipped)
+{
+    alGenBuffers(PAGED_SOUNDS, loaded->buffers);
+    for (unsigned i = PAGED_SOUNDS; i-- > skipped;)
+        sound_upload(loaded->buffers[i], sound_get(i));
+}
+
+static void open_device(void)
+{
+    if (level.device)
+        return;
+    level.device = alcLoopbackOpenDeviceSOFT(NULL);
+    level.context = loopback_context(level.device, RATE);
+}
+
+static void load_without(unsigned skipped)
+{
+    open_device();
+    upload_all(&level, skipped);
+    await_stored(PAGED_SOUNDS - skipped);
+}
+
+static void load(void)
+{
+    load_without(0);
+}
+
+static void load_most(void)
+{
+    load_without(1);
+}
+
+static void unload(void)
+{
+    alDeleteBuffers(PAGED_SOUNDS, level.buffers);
+}
+
+/* Two seconds of every sound at once. */
+static void play_level(level_t *played)
+{
+    ALuint sources[PAGED_SOUNDS];
+    alGenSources(PAGED_SOUNDS, sources);
+    for (unsigned i = 0; i < PAGED_SOUNDS; i++) {
+        alSourcei(sources[i], AL_BUFFER, (ALint)played->buffers[i]);
+        alSource3f(sources[i], AL_POSITION, (float)i, 0, 2);
+    }
+    alSourcePlayv(PAGED_SOUNDS, sources);
+    for (int frames = 0; frames < 2 * RATE; frames += 1024)
+        played->heard = digest_add(played->heard, render(played->device, 1024));
+    alDeleteSources(PAGED_SOUNDS, sources);
+    CHECK(alGetError() == AL_NO_ERROR);
+}
+
+static void play(void)
+{
+    play_level(&level);
+    printf("heard %016" PRIx64 "\n", level.heard);
+}
+
+static void *play_on_own_device(void *argument)
+{
+    level_t *own = argument;
+    CHECK(alcSetThreadContext(own->context));
+    for (int round = 0; round < 3; round++) {
+        upload_all(own, 0);
+        play_level(own);
+        alDeleteBuffers(PAGED_SOUNDS, own->buffers);
+    }
+    alcSetThreadContext(NULL);
+    alcDestroyContext(own->context);
+    alcCloseDevice(own->device);
+    return NULL;
+}
+
+static void threads(void)
+{
+    pthread_t ids[THREADS];
+    level_t levels[THREADS] = {0};
+    for (int i = 0; i < THREADS; i++) {
+        levels[i].device = alcLoopbackOpenDeviceSOFT(NULL);
+        levels[i].context = loopback_context(levels[i].device, RATE / (i + 1));
+    }
+    alcMakeContextCurrent(level.context);
+    for (int i = 0; i < THREADS; i++)
+        CHECK(!pthread_create(&ids[i], NULL, play_on_own_device, &levels[i]));
+    play();
+    for (int i = 0; i < THREADS; i++) {
+        pthread_join(ids[i], NULL);
+        printf("thread heard %016" PRIx64 "\n", levels[i].heard);
+    }
+}
+
+static long resident_bytes(void)
+{
+    char line[128];
+    FILE *file = fopen("/proc/self/statm", "r");
+    CHECK(file && fgets(line, sizeof line, file));
+    fclose(file);
+    return strtol(strchr(line, ' '), NULL, 10) * getpagesize();
+}
+
+/* Prints how many MiB a long sound adds to the process. */
+static void music(void)
+{
+    ALuint buffer;
+    void *samples = memset(malloc(MUSIC_BYTES), 0x11, MUSIC_BYTES);
+    long before = resident_bytes();
+    alGenBuffers(1, &buffer);
+    alBufferData(buffer, AL_FORMAT_STEREO16, samples, MUSIC_BYTES, RATE);
+    await_stored(PAGED_SOUNDS + 1);
+    printf("music %ld\n", (resident_bytes() - before) >> 20);
+    free(samples);
+}
+
+static void signal_daemon(int signal)
+{
+    static pid_t daemon;
+    daemon = daemon ? daemon : getppid();
+    if (counters())
+        CHECK(!kill(daemon, signal));
+    if (counters() && signal == SIGKILL)
+        WAIT_UNTIL(getppid() != daemon);
+}
+
+static void kill_daemon(void)
+{
+    signal_daemon(SIGKILL);
+}
+
+static void freeze_daemon(void)
+{
+    signal_daemon(SIGSTOP);
+}
+
+static void thaw_daemon(void)
+{
+    signal_daemon(SIGCONT);
+}
+
+static void fill_disk(void)
+{
+    open_device();
+    CHECK(!setrlimit(RLIMIT_FSIZE, &(struct rlimit){200000, 200000}));
+}
+
+static void play_in_fork(void)
+{
+    int status;
+    fflush(stdout);
+    pid_t child = fork();
+    if (child == 0) {
+        play();
+        fflush(stdout);
+        _exit(0);
+    }
+    CHECK(waitpid(child, &status, 0) == child && status == 0);
+}
+
+/* The call of AL_EXT_direct_context, where there is one. */
+static void ask_for_direct_call(void)
+{
+    printf("direct %d\n", alGetProcAddress("alSourcePlayDirect") != NULL);
+}
+
+static void check_dlopen(void)
+{
+    const char *path = getenv("STREAMD_TEST_OPENAL");
+    void *by_name = dlopen("libopenal.so.1", RTLD_NOW), *by_path = dlopen(path, RTLD_NOW);
+    CHECK(by_name && dlsym(by_name, "alBufferData") == (void *)alBufferData);
+    CHECK(by_path && dlsym(by_path, "alBufferData") == (void *)alBufferData);
+    CHECK(alGetProcAddress("alBufferData") == (void *)alBufferData);
+    CHECK(!dlopen("/nowhere/libopenal.so.1", RTLD_NOW) && dlerror());
+    CHECK(!dlclose(by_name) && !dlclose(by_path));
+}
+
+static ALuint real_time_source;
+
+/* A second and a half, on the default device. */
+static void load_in_real_time(void)
+{
+    sound_t sound = *sound_get(1);
+    ALuint buffer;
+    sound.bytes = RATE * 6;
+    level.device = alcOpenDevice(NULL);
+    level.context = alcCreateContext(level.device, NULL);
+    CHECK(alcMakeContextCurrent(level.context));
+    alGenBuffers(1, &buffer);
+    sound_upload(buffer, &sound);
+    await_stored(1);
+    alGenSources(1, &real_time_source);
+    alSourcei(real_time_source, AL_BUFFER, (ALint)buffer);
+}
+
+static void play_in_real_time(void)
+{
+    ALint state;
+    alSourcePlay(real_time_source);
+    WAIT_UNTIL((alGetSourcei(real_time_source, AL_SOURCE_STATE, &state), state == AL_STOPPED));
+    alcMakeContextCurrent(NULL);
+    alcDestroyContext(level.context);
+    alcCloseDevice(level.device);
+}
+
+static const struct {
+    const char *name;
+    void (*run)(void);
+} steps[] = {
+    {"load", load},
+    {"load-most", load_most},
+    {"unload", unload},
+    {"play", play},
+    {"threads", threads},
+    {"music", music},
+    {"kill-daemon", kill_daemon},
+    {"freeze-daemon", freeze_daemon},
+    {"thaw-daemon", thaw_daemon},
+    {"fill-disk", fill_disk},
+    {"fork", play_in_fork},
+    {"direct", ask_for_direct_call},
+    {"dlopen", check_dlopen},
+    {"load-real-time", load_in_real_time},
+    {"play-real-time", play_in_real_time},
+};
+
+/* A step that begins with '!' is a shell command, and with '?' one to repeat until it succeeds. */
+int main(int argc, char **argv)
+{
+    counters();
+    for (int i = 1; i < argc; i++) {
+        size_t step = 0;
+        while (step < COUNT(steps) && strcmp(steps[step].name, argv[i]) != 0)
+            step++;
+        fflush(stdout);
+        if (step < COUNT(steps))
+            steps[step].run();
+        else if (*argv[i] == '?')
+            WAIT_UNTIL(!system(argv[i] + 1));
+        else
+            CHECK(*argv[i] == '!' && !system(argv[i] + 1));
+    }
+    puts("done");
+    return 0;
+}
