@@ -16,6 +16,8 @@ while [ $# -gt 0 ]; do
     shift
 done
 
+# The games are large, so they are installed only when their benchmark is named.
+[[ " ${names[*]} " != *" games "* ]] || need "${screen_packages[@]}" "${game_packages[@]}"
 configure_everything test
 mapfile -t known < <(ninja -C build/test -t targets all |
     sed -nE 's|^tests/bench_([a-z0-9_]+):.*|\1|p' | sort)

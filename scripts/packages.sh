@@ -21,6 +21,8 @@ test_packages=(
     binutils=program:readelf glslang-tools=program:glslangValidator chromium=program:chromium
     groff-base=program:groff git=program:git jq=program:jq "${deb_packages[@]}"
 )
+game_packages=(openclonk colobot openarena warzone2100 megaglest)
+screen_packages=(xvfb=program:xvfb-run xauth=program:xauth util-linux=program:unshare libgl1-mesa-dri)
 fuzz_packages=(clang=program:clang libclang-rt-dev)
 lint_packages=(
     clang-format=program:clang-format clang-tidy=program:clang-tidy shellcheck=program:shellcheck
