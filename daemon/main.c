@@ -40,7 +40,7 @@ typedef struct command_line {
 static struct {
     server_t *server;
     launcher_t *launcher; /* NULL without --drop-in */
-    pid_t game; /* zero unless it runs */
+    pid_t game;           /* zero unless it runs */
     uv_timer_t grace;
     int status;
     uv_async_t signalled;
@@ -84,7 +84,8 @@ static void parse_flags(int argc, char **argv, command_line_t *line)
         {"config", KEY_CONFIG, "FILE", 0,
          "Settings, which flags override (default: $XDG_CONFIG_HOME/streamd/GAME.ini)", 0},
         {"drop-in", KEY_DROP_IN, "measure", OPTION_ARG_OPTIONAL,
-         "Streams the sounds of an unmodified OpenAL game, or only measures what that would save", 0}};
+         "Streams the sounds of an unmodified OpenAL game, or only measures what that would save",
+         0}};
     for (int i = 0; setting_table[i].name; i++)
         options[i + 2] = (struct argp_option){setting_table[i].name,     KEY_FIRST_SETTING + i,
                                               setting_table[i].argument, 0,
