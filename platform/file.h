@@ -21,4 +21,14 @@ bool file_try_read(int fd, uint64_t offset, const struct iovec *parts, int count
 /* Starts to fetch the range into the page cache. */
 void file_read_ahead(int fd, uint64_t offset, uint64_t bytes);
 
+/* Starts to write the file's first `end` bytes to the disk. With `wait`, sees that through. */
+void file_write_back(int fd, uint64_t end, bool wait);
+
+/* Takes the first `end` bytes out of the page cache, except what has yet to be written. Blocks. */
+void file_drop_pages(int fd, uint64_t end);
+
+/* The process's limits. A write past the first would raise a fatal signal. */
+uint64_t file_size_limit(void);
+uint64_t file_descriptor_limit(void);
+
 #endif

@@ -6,10 +6,14 @@
  * or when the source was stored, so a cache can be copied; the header says which content it is for.
  * When a source changes but keeps its key, the old file is renamed KEY-SOURCECRC.sdcache.
  *
+ * A compact sound is a file of its own, under cache_compact_key(), which the first release never
+ * asks for. Its payload is the packets of schema/compact.h.
+ *
  * A finished file is given the modification time CACHE_SEAL_TIME, so any later write shows. */
 #ifndef STREAMD_SCHEMA_CACHE_FILE_H
 #define STREAMD_SCHEMA_CACHE_FILE_H
 
+#include "schema/compact.h"
 #include "schema/digest.h"
 #include "schema/names.h"
 
@@ -22,6 +26,17 @@
 
 /* In `flags`: these plain bytes were examined, and are not a sound. */
 #define CACHE_NOT_A_SOUND 1U
+/* In `flags`: the payload is compact, and the header's CRC goes on over `compact`. */
+#define CACHE_COMPACT 2U
+
+/* The signal-to-noise ratio of a sound that lost nothing. */
+#define CACHE_LOSSLESS_DB 99
+
+typedef struct cache_compact {
+    uint64_t pcm_bytes;
+    uint32_t version; /* COMPACT_VERSION */
+    float snr_db;     /* of the whole sound, against its 16-bit samples */
+} cache_compact_t;
 
 typedef struct cache_header {
     char magic[8];
@@ -38,7 +53,8 @@ typedef struct cache_header {
     /* The stamp of the last source seen to have source_crc, which saves reading it again. This is
      * the only field ever rewritten, and any value is valid. */
     uint64_t source_stamp;
-    uint8_t zeros[56];
+    cache_compact_t compact; /* zeros without CACHE_COMPACT */
+    uint8_t zeros[40];
 } cache_header_t;
 
 _Static_assert(sizeof(cache_header_t) == 128, "the header's size is part of the format");
@@ -47,6 +63,11 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "cache files are read 
 static inline uint64_t cache_key(const char *name, uint64_t source_bytes, bool sound)
 {
     return digest_add(digest_add(name_id(name), source_bytes), CACHE_VERSION * 2 + sound);
+}
+
+static inline uint64_t cache_compact_key(const char *name, uint64_t source_bytes)
+{
+    return digest_add(cache_key(name, source_bytes, true), COMPACT_VERSION);
 }
 
 static inline uint64_t cache_chunk_count(uint64_t payload_bytes)

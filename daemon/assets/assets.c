@@ -2,9 +2,16 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "daemon/assets/partial.h"
 #include "daemon/assets/transcoder.h"
+#include "platform/file.h"
 
 #include <stdlib.h>
+
+#define KEPT_FILES 32
+#define KEPT_PARTIALS 512
+/* Beside these, TURNS_AT_ONCE transcoders may be in use. */
+#define KEPT_TRANSCODER_BYTES (1792 << 10)
 
 assets_t *assets_create(const assets_options_t *options, failure_t *failure)
 {
@@ -12,8 +19,13 @@ assets_t *assets_create(const assets_options_t *options, failure_t *failure)
     cache_init(&assets->cache, options->cache_dir, options->shipped_cache_dir,
                options->cache_bytes ? options->cache_bytes : ASSETS_DEFAULT_CACHE_BYTES,
                options->logger);
-    assets->descriptors.destroy = source_descriptor_destroy;
-    assets->transcoders.destroy = transcoder_destroy;
+    /* The descriptors of an embedded daemon are its game's too. */
+    size_t kept_files = MAX(2, MIN(KEPT_FILES, file_descriptor_limit() / 8));
+    idle_pool_init(&assets->descriptors, kept_files, 0, source_descriptor_destroy);
+    idle_pool_init(&assets->transcoders, kept_files, KEPT_TRANSCODER_BYTES, transcoder_destroy);
+    idle_pool_init(&assets->partials, KEPT_PARTIALS, 0, partial_destroy);
+    turns_init(&assets->turns);
+    assets->cache_longest_ms = options->cache_longest_ms;
     assets->device = device_create(options->device);
     assets->cache_device =
         options->cache_device ? device_create(options->cache_device) : assets->device;
@@ -31,8 +43,10 @@ void assets_destroy(assets_t *assets)
 {
     if (!assets)
         return;
-    idle_pool_trim(&assets->transcoders, INT64_MAX);
-    idle_pool_trim(&assets->descriptors, INT64_MAX);
+    idle_pool_finish(&assets->transcoders);
+    idle_pool_finish(&assets->partials);
+    idle_pool_finish(&assets->descriptors);
+    turns_finish(&assets->turns);
     roots_close(&assets->roots);
     cache_finish(&assets->cache);
     if (assets->cache_device != assets->device)
@@ -46,7 +60,15 @@ bool assets_trim(assets_t *assets)
     idle_pool_trim(&assets->descriptors, INT64_MAX);
     idle_pool_trim(&assets->roots.listings, INT64_MAX);
     cache_settle(&assets->cache);
-    return idle_pool_trim(&assets->transcoders, clock_now_us() - TRANSCODER_KEEP_US);
+    cache_drop_written(&assets->cache, INT64_MAX);
+    int64_t before_us = clock_now_us() - TRANSCODER_KEEP_US;
+    bool has_partials = idle_pool_trim(&assets->partials, before_us);
+    return idle_pool_trim(&assets->transcoders, before_us) || has_partials;
+}
+
+void assets_retry_cache(assets_t *assets)
+{
+    cache_retry(&assets->cache);
 }
 
 void assets_each_name(assets_t *assets, void (*visit)(const char *name, void *user), void *user)

@@ -24,6 +24,7 @@ typedef struct assets_options {
     const char *cache_dir;              /* made when first needed; may be NULL or unwritable */
     const char *shipped_cache_dir;      /* only ever read; may be NULL */
     uint64_t cache_bytes;               /* the cap on cache_dir */
+    uint32_t cache_longest_ms;          /* longer sounds are left out of it; by default none is */
     uint64_t max_asset_bytes;           /* the cap on one payload */
     const device_model_t *device;       /* NULL for the real speed */
     const device_model_t *cache_device; /* NULL if the cache shares `device` */
@@ -37,16 +38,17 @@ assets_t *assets_create(const assets_options_t *options, failure_t *failure);
 /* Every source must be closed, and no other call running. */
 void assets_destroy(assets_t *assets);
 
-/* Finds the file as it is now, and its format. Fails with BAD_NAME, NOT_FOUND, ID_CLASH, BAD_FILE,
- * TOO_LARGE or READ; or with CHANGED if the file is still being written, in which case the watcher
- * reports it once it has settled. [loader] */
-streamd_status assets_open(assets_t *assets, const char *name, streamd_kind kind, source_t **source,
-                           asset_format_t *format, failure_t *failure);
+/* Finds the file as it is now, and its format. Anything but a sound is exact, whatever the variant.
+ * Fails with BAD_NAME, NOT_FOUND, ID_CLASH, BAD_FILE, TOO_LARGE or READ; or with CHANGED if the
+ * file is still being written, in which case the watcher reports it once it has settled. [loader]
+ */
+streamd_status assets_open(assets_t *assets, const char *name, streamd_kind kind, variant_t variant,
+                           source_t **source, asset_format_t *format, failure_t *failure);
 
 /* No other call on this source may be running. NULL is allowed. [loop] */
 void source_close(source_t *source);
 
-/* Fills every part with the payload from `offset` on, which must lie within format.bytes. Fails
+/* Fills every part with stored bytes from `offset` on, which must lie within the layout. Fails
  * with READ or BAD_FILE, or with CHANGED if this generation's bytes no longer exist. [loader] */
 streamd_status assets_read(assets_t *assets, source_t *source, uint64_t offset,
                            const struct iovec *parts, int count, failure_t *failure);
@@ -63,6 +65,23 @@ streamd_status assets_prepare(assets_t *assets, source_t *source, bool *finished
 
 /* True once assets_prepare has nothing left to do. [loop] */
 bool source_is_prepared(const source_t *source);
+
+typedef struct source_caching {
+    bool wanted; /* it belongs in a cache, whether or not there is one */
+    bool cached;
+    bool too_long;
+    uint64_t stored_bytes;
+    float snr_db; /* of a compact sound that is cached */
+} source_caching_t;
+
+/* [loop] */
+source_caching_t source_caching(const source_t *source);
+
+/* A sound's signal-to-noise ratio when compact, if a cache has it so. Decodes nothing. [loader] */
+bool assets_cached_snr(assets_t *assets, const char *name, float *snr_db);
+
+/* Has the next write to the cache tried, however lately one has failed. [loop] */
+void assets_retry_cache(assets_t *assets);
 
 /* Gives back idle descriptors and buffers, and holds the cache to its cap. Call it when loading
  * goes quiet. Decoders are kept for three seconds, since a playing sound will be back for more:

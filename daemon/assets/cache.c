@@ -3,18 +3,24 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "daemon/assets/disk.h"
+#include "platform/file.h"
 #include "schema/cache_file.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+#include <uv.h>
 
 #define RETRY_AFTER_US 10000000
 #define ABANDONED_AFTER_S 3600
-#define DISK_BLOCK_BYTES UINT64_C(4096)
 #define KEY_DIGITS 16
+
+/* Written files wait until the disk has most likely taken them, so that no load waits for that. */
+#define WRITTEN_FILES 32
+#define WRITTEN_BYTES (2 << 20)
 
 typedef struct candidate {
     bool pinned;
@@ -29,6 +35,24 @@ typedef struct contents {
     uint64_t bytes;
 } contents_t;
 
+typedef struct written {
+    idle_item_t idle;
+    uint64_t end;
+    char path[];
+} written_t;
+
+static void drop_written(void *item)
+{
+    written_t *written = item;
+    int fd = open(written->path, DISK_READ_FLAGS);
+    if (fd >= 0) {
+        file_write_back(fd, written->end, true);
+        file_drop_pages(fd, written->end);
+        close(fd);
+    }
+    free(written);
+}
+
 void cache_init(cache_t *cache, const char *dir, const char *shipped_dir, uint64_t cap_bytes,
                 logger_t logger)
 {
@@ -36,11 +60,16 @@ void cache_init(cache_t *cache, const char *dir, const char *shipped_dir, uint64
     cache->shipped_dir = shipped_dir ? disk_absolute_path(shipped_dir) : NULL;
     cache->cap_bytes = cap_bytes;
     cache->logger = logger;
+    if (uv_random(NULL, NULL, &cache->owner, sizeof cache->owner, 0, NULL))
+        cache->owner = (uint32_t)getpid();
+    pthread_mutex_init(&cache->lock, NULL);
+    idle_pool_init(&cache->written, WRITTEN_FILES, WRITTEN_BYTES, drop_written);
 }
 
 void cache_finish(cache_t *cache)
 {
-    cache_settle(cache);
+    idle_pool_finish(&cache->written);
+    pthread_mutex_destroy(&cache->lock);
     free(cache->dir);
     free(cache->shipped_dir);
 }
@@ -58,6 +87,12 @@ bool cache_path(const cache_t *cache, cache_place_t place, uint64_t key, uint32_
     return length < PATH_MAX;
 }
 
+char *cache_partial_path(cache_t *cache, uint64_t key)
+{
+    return text_format("%s/%016" PRIx64 "-%08" PRIx32 "%04x" CACHE_PARTIAL_SUFFIX, cache->dir, key,
+                       cache->owner, (unsigned)++cache->last_partial);
+}
+
 void cache_pin(cache_t *cache, uint64_t key)
 {
     cache->pins[key % CACHE_PIN_BUCKETS]++;
@@ -69,7 +104,7 @@ void cache_unpin(cache_t *cache, uint64_t key)
 }
 
 /* The folder may hold the user's own files too, which are never counted or removed. */
-static bool is_ours(const char *name, const char *suffix)
+static bool is_cache_file(const char *name, const char *suffix)
 {
     const char *dot = strchr(name, '.');
     return strspn(name, "0123456789abcdef") == KEY_DIGITS && dot && !strcmp(dot, suffix) &&
@@ -79,19 +114,20 @@ static bool is_ours(const char *name, const char *suffix)
 static void count_file(const cache_t *cache, contents_t *contents, int folder, const char *name)
 {
     struct stat info;
-    bool partial = is_ours(name, CACHE_PARTIAL_SUFFIX);
-    if ((!partial && !is_ours(name, CACHE_SUFFIX)) || fstatat(folder, name, &info, 0))
+    bool partial = is_cache_file(name, CACHE_PARTIAL_SUFFIX);
+    if ((!partial && !is_cache_file(name, CACHE_SUFFIX)) || fstatat(folder, name, &info, 0))
         return;
-    if (partial) {
-        if (time(NULL) - info.st_atime > ABANDONED_AFTER_S)
-            unlinkat(folder, name, 0);
+    if (partial && strtoull(name + KEY_DIGITS + 1, NULL, 16) >> 16 == cache->owner)
+        return;
+    if (partial && time(NULL) - info.st_atime > ABANDONED_AFTER_S) {
+        unlinkat(folder, name, 0);
         return;
     }
     RESERVE(contents->files, contents->capacity, contents->count + 1);
     candidate_t *file = &contents->files[contents->count++];
-    file->pinned = cache->pins[strtoull(name, NULL, 16) % CACHE_PIN_BUCKETS];
+    file->pinned = !partial && cache->pins[strtoull(name, NULL, 16) % CACHE_PIN_BUCKETS];
     file->used_at = info.st_atime * 1000 + info.st_atim.tv_nsec / 1000000;
-    file->bytes = roundup((uint64_t)info.st_size, DISK_BLOCK_BYTES);
+    file->bytes = roundup((uint64_t)info.st_size, CACHE_DISK_BLOCK_BYTES);
     memcpy(file->name, name, strlen(name) + 1);
     contents->bytes += file->bytes;
 }
@@ -104,52 +140,93 @@ static int compare_candidates(const void *a, const void *b)
     return (first->used_at > second->used_at) - (first->used_at < second->used_at);
 }
 
-/* Goes a little under the cap, so that the next file does not need another sweep. */
-static void remove_oldest(const cache_t *cache, contents_t *contents, int folder)
+/* Goes a little under the cap, so that the next file does not need another count. */
+static void remove_oldest(contents_t *contents, int folder, uint64_t room)
 {
     qsort(contents->files, contents->count, sizeof *contents->files, compare_candidates);
     for (const candidate_t *file = contents->files; file < contents->files + contents->count;
          file++) {
-        if (contents->bytes <= cache->cap_bytes - (file->pinned ? 0 : cache->cap_bytes / 8))
+        if (contents->bytes <= room - (file->pinned ? 0 : room / 8))
             break;
-        unlinkat(folder, file->name, 0);
-        contents->bytes -= file->bytes;
+        if (!unlinkat(folder, file->name, 0) || errno == ENOENT)
+            contents->bytes -= file->bytes;
     }
 }
 
-static void sweep(cache_t *cache)
+/* Counts the folder, and removes what does not fit beside our partial files. */
+static void count_and_remove(cache_t *cache)
 {
-    if (atomic_exchange(&cache->sweeping, true))
-        return;
-    cache->added_bytes = 0;
-    contents_t contents = {0};
     DIR *folder = opendir(cache->dir);
+    if (!folder && errno != ENOENT)
+        return;
+    contents_t contents = {0};
     if (folder) {
         for (const struct dirent *entry; (entry = readdir(folder));)
             count_file(cache, &contents, dirfd(folder), entry->d_name);
-        if (contents.bytes > cache->cap_bytes)
-            remove_oldest(cache, &contents, dirfd(folder));
+        uint64_t room = cache->cap_bytes - cache->partial_bytes;
+        if (contents.bytes > room)
+            remove_oldest(&contents, dirfd(folder), room);
         closedir(folder);
     }
     free(contents.files);
+    cache->counted = true;
     cache->counted_bytes = contents.bytes;
-    cache->swept = true;
-    cache->sweeping = false;
+    cache->added_bytes = 0;
 }
 
 /* Other daemons add files too, so our count is trusted for only a sixteenth of the cap. */
-void cache_add(cache_t *cache, uint64_t file_bytes)
+bool cache_reserve(cache_t *cache, uint64_t bytes)
 {
-    cache->added_bytes += roundup(file_bytes, DISK_BLOCK_BYTES);
-    if (cache->added_bytes > cache->cap_bytes / 16)
-        sweep(cache);
+    pthread_mutex_lock(&cache->lock);
+    bool fits = cache->partial_bytes + bytes <= cache->cap_bytes;
+    if (fits) {
+        cache->partial_bytes += bytes;
+        cache->added_bytes += bytes;
+        if (!cache->counted || cache->added_bytes > cache->cap_bytes / 16 ||
+            cache->counted_bytes + cache->partial_bytes > cache->cap_bytes)
+            count_and_remove(cache);
+    }
+    pthread_mutex_unlock(&cache->lock);
+    return fits;
+}
+
+bool cache_commit(cache_t *cache, uint64_t reserved_bytes, const char *path, const char *to)
+{
+    pthread_mutex_lock(&cache->lock);
+    bool renamed = to && !rename(path, to);
+    int error = errno;
+    if (renamed)
+        cache->counted_bytes += reserved_bytes;
+    else
+        unlink(path);
+    cache->partial_bytes -= reserved_bytes;
+    pthread_mutex_unlock(&cache->lock);
+    errno = error;
+    return renamed;
 }
 
 void cache_settle(cache_t *cache)
 {
-    uint64_t added = cache->added_bytes;
-    if (added && (!cache->swept || cache->counted_bytes + added > cache->cap_bytes))
-        sweep(cache);
+    pthread_mutex_lock(&cache->lock);
+    if (cache->dir && !cache->counted)
+        count_and_remove(cache);
+    pthread_mutex_unlock(&cache->lock);
+}
+
+void cache_note_written(cache_t *cache, int fd, const char *path, uint64_t end, size_t new_bytes)
+{
+    file_write_back(fd, end, false);
+    size_t path_bytes = strlen(path) + 1;
+    written_t *written = memory_zeroed(1, sizeof *written + path_bytes);
+    written->idle.bytes = new_bytes;
+    written->end = end;
+    memcpy(written->path, path, path_bytes);
+    idle_pool_put(&cache->written, written, 1, 0);
+}
+
+void cache_drop_written(cache_t *cache, int64_t before_us)
+{
+    idle_pool_trim(&cache->written, before_us);
 }
 
 bool cache_is_writable(const cache_t *cache)
@@ -165,4 +242,10 @@ void cache_write_failed(cache_t *cache, int error)
                  "cannot write to the cache %s: %s; sounds are decoded at each load until there is "
                  "room there, or --cache names a writable folder",
                  cache->dir, strerror(error));
+}
+
+void cache_retry(cache_t *cache)
+{
+    cache->retry_at_us = 0;
+    cache->reported_error = 0;
 }

@@ -4,24 +4,28 @@
 #include "base/text.h"
 #include "daemon/assets/cache_reader.h"
 #include "daemon/assets/disk.h"
+#include "platform/file.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/random.h>
 #include <unistd.h>
 #include <zlib.h>
 
-/* Stands for "larger than the cap" among the errors that have been reported. */
+/* These stand beside errno values, as the last error that was reported. */
 #define OVER_CAP (-1)
+#define OVER_SIZE_LIMIT (-2)
+
+#define WRITE_BACK_BYTES (UINT64_C(256) << 10)
 
 struct cache_writer {
     cache_t *cache;
     uint64_t key;
-    int fd;
+    int fd;     /* negative while paused */
     char *path; /* NULL once published */
     uint64_t bytes;
+    uint64_t reserved_bytes; /* this and the next are of the file, not the payload */
+    uint64_t written_back;
     uint32_t *crcs;
     size_t crc_capacity;
 };
@@ -34,19 +38,28 @@ static uint64_t file_bytes(uint64_t payload_bytes)
 
 static bool fits(cache_t *cache, uint64_t payload_bytes)
 {
-    if (file_bytes(payload_bytes) <= cache->cap_bytes)
+    uint64_t bytes = file_bytes(payload_bytes), limit = file_size_limit();
+    if (bytes <= limit && roundup(bytes, CACHE_DISK_BLOCK_BYTES) <= cache->cap_bytes)
         return true;
-    if (atomic_exchange(&cache->reported_error, OVER_CAP) != OVER_CAP)
+    int error = bytes > limit ? OVER_SIZE_LIMIT : OVER_CAP;
+    if (atomic_exchange(&cache->reported_error, error) != error)
         log_line(&cache->logger,
-                 "an asset of %s is larger than the whole cache (%s), so it bypasses it; raise the "
-                 "cache's size",
-                 text_of_size(payload_bytes).text, text_of_size(cache->cap_bytes).text);
+                 "an asset of %s is larger than %s (%s), so it is not cached; raise %s",
+                 text_of_size(payload_bytes).text,
+                 bytes > limit ? "the limit on file sizes" : "the whole cache",
+                 text_of_size(bytes > limit ? limit : cache->cap_bytes).text,
+                 bytes > limit ? "ulimit -f" : "the cache's size");
+    errno = EFBIG;
     return false;
 }
 
-static bool failed(cache_writer_t *writer)
+/* A partial file vanishes when another daemon needs its room, or the user clears the cache. */
+static bool failed(cache_t *cache)
 {
-    cache_write_failed(writer->cache, errno);
+    int error = errno;
+    if (error != ENOENT && !disk_is_out_of_descriptors(error))
+        cache_write_failed(cache, error);
+    errno = error;
     return false;
 }
 
@@ -69,16 +82,14 @@ static int create_file(char *path)
 
 cache_writer_t *cache_writer_create(cache_t *cache, uint64_t key, uint64_t expected_bytes)
 {
+    errno = EROFS;
     if (!cache_is_writable(cache) || !fits(cache, expected_bytes))
         return NULL;
-    uint32_t unique = 0;
-    if (getrandom(&unique, sizeof unique, GRND_NONBLOCK) < 0)
-        unique = (uint32_t)gettid();
-    char *path =
-        text_format("%s/%016" PRIx64 "-%08" PRIx32 CACHE_PARTIAL_SUFFIX, cache->dir, key, unique);
+    char *path = cache_partial_path(cache, key);
     int fd = create_file(path);
     if (fd < 0) {
-        cache_write_failed(cache, errno);
+        errno = errno == ENOENT ? ENOTDIR : errno; /* such as a link to nowhere */
+        failed(cache);
         free(path);
         return NULL;
     }
@@ -92,19 +103,53 @@ void cache_writer_destroy(cache_writer_t *writer)
     if (!writer)
         return;
     if (writer->path)
-        unlink(writer->path);
-    close(writer->fd);
+        cache_commit(writer->cache, writer->reserved_bytes, writer->path, NULL);
+    cache_writer_pause(writer);
     free(writer->path);
     free(writer->crcs);
     free(writer);
 }
 
+void cache_writer_pause(cache_writer_t *writer)
+{
+    if (writer->fd >= 0)
+        close(writer->fd);
+    writer->fd = -1;
+}
+
+static bool reopen(cache_writer_t *writer)
+{
+    if (writer->fd < 0)
+        writer->fd = open(writer->path, O_RDWR | O_CLOEXEC);
+    return writer->fd >= 0 || failed(writer->cache);
+}
+
+/* Gets ready to write a file that has this much payload. */
+static bool make_room(cache_writer_t *writer, uint64_t payload_bytes)
+{
+    if (!fits(writer->cache, payload_bytes) || !reopen(writer))
+        return false;
+    uint64_t more =
+        roundup(file_bytes(payload_bytes), CACHE_DISK_BLOCK_BYTES) - writer->reserved_bytes;
+    if (more && !cache_reserve(writer->cache, more)) {
+        errno = ENOSPC;
+        return false;
+    }
+    writer->reserved_bytes += more;
+    return true;
+}
+
 bool cache_writer_append(cache_writer_t *writer, const uint8_t *bytes, size_t count)
 {
-    if (!fits(writer->cache, writer->bytes + count))
+    if (!make_room(writer, writer->bytes + count))
         return false;
     if (!disk_write(writer->fd, sizeof(cache_header_t) + writer->bytes, bytes, count))
-        return failed(writer);
+        return failed(writer->cache);
+    uint64_t end = writer->bytes - writer->bytes % WRITE_BACK_BYTES;
+    if (end > writer->written_back)
+        cache_note_written(writer->cache, writer->fd, writer->path, end,
+                           end - writer->written_back);
+    writer->written_back = end;
     while (count) {
         size_t chunk = writer->bytes / CACHE_CHUNK_BYTES,
                filled = writer->bytes % CACHE_CHUNK_BYTES;
@@ -120,7 +165,9 @@ bool cache_writer_append(cache_writer_t *writer, const uint8_t *bytes, size_t co
 
 bool cache_writer_read_back(cache_writer_t *writer, uint64_t offset, void *buffer, size_t bytes)
 {
-    return disk_read(writer->fd, sizeof(cache_header_t) + offset, buffer, bytes) || failed(writer);
+    return reopen(writer) &&
+           (disk_read(writer->fd, sizeof(cache_header_t) + offset, buffer, bytes) ||
+            failed(writer->cache));
 }
 
 /* Whoever is still playing the content that is about to be replaced will look for it there. */
@@ -146,19 +193,22 @@ bool cache_writer_publish(cache_writer_t *writer, cache_header_t header)
     header.payload_bytes = writer->bytes;
     header.header_crc = cache_header_crc(&header);
     char path[PATH_MAX];
-    if (!cache_path(writer->cache, CACHE_CURRENT, writer->key, 0, path))
+    if (!cache_path(writer->cache, CACHE_CURRENT, writer->key, 0, path) ||
+        !make_room(writer, writer->bytes))
         return false;
     if (!disk_write(writer->fd, sizeof header + writer->bytes, writer->crcs,
                     cache_chunk_count(writer->bytes) * sizeof *writer->crcs) ||
         !disk_write(writer->fd, 0, &header, sizeof header))
-        return failed(writer);
+        return failed(writer->cache);
 
     cache_seal(writer->fd);
     retire_other_content(writer->cache, path, &header);
-    if (rename(writer->path, path))
-        return failed(writer);
+    bool renamed = cache_commit(writer->cache, writer->reserved_bytes, writer->path, path) ||
+                   failed(writer->cache);
     free(writer->path);
     writer->path = NULL;
-    cache_add(writer->cache, file_bytes(writer->bytes));
-    return true;
+    if (renamed)
+        cache_note_written(writer->cache, writer->fd, path, UINT64_MAX,
+                           writer->reserved_bytes - writer->written_back);
+    return renamed;
 }

@@ -1,5 +1,6 @@
-/* Writes one cache file, under a temporary name until it is whole. Every failure is logged here,
- * and means only that this file will not be cached. For one thread at a time. */
+/* Writes one cache file, under a temporary name until it is whole. A failure leaves its cause in
+ * errno, is logged here if the user can mend it, and means only that this file will not be cached.
+ * For one thread at a time. */
 #ifndef STREAMD_ASSETS_CACHE_WRITER_H
 #define STREAMD_ASSETS_CACHE_WRITER_H
 
@@ -13,6 +14,9 @@ cache_writer_t *cache_writer_create(cache_t *cache, uint64_t key, uint64_t expec
 
 /* Removes the file unless it was published. NULL is allowed. */
 void cache_writer_destroy(cache_writer_t *writer);
+
+/* Closes the descriptor until a later call needs it. */
+void cache_writer_pause(cache_writer_t *writer);
 
 bool cache_writer_append(cache_writer_t *writer, const uint8_t *bytes, size_t count);
 bool cache_writer_read_back(cache_writer_t *writer, uint64_t offset, void *buffer, size_t bytes);

@@ -116,6 +116,9 @@ char *disk_absolute_path(const char *path)
 
 streamd_status disk_refuse_read(const char *name, int error, failure_t *failure)
 {
+    if (disk_is_out_of_descriptors(error))
+        return REFUSE(STREAMD_ERROR_SYSTEM, failure, "cannot open %s: %s; raise ulimit -n", name,
+                      strerror(error));
     return REFUSE(STREAMD_ERROR_READ, failure, "cannot read %s: %s; check the file and its disk",
                   name, strerror(error));
 }

@@ -4,6 +4,7 @@
 
 #include "base/message.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <streamd/streamd.h>
 #include <sys/param.h>
@@ -21,7 +22,7 @@
 
 typedef struct disk_state {
     uint64_t stamp;     /* changes with any write, even one that restores the modification time */
-    uint64_t content;   /* the part of that which survives an unlink */
+    uint64_t content;   /* the part of that which survives an unlink, a link or a chmod */
     int64_t changed_us; /* on the calendar's clock */
 } disk_state_t;
 
@@ -50,6 +51,12 @@ bool disk_read_header(int fd, uint64_t file_bytes, void *buffer, size_t bytes);
 /* Makes a path independent of the working directory, leaving its links alone. Free the result. */
 char *disk_absolute_path(const char *path);
 
+static inline bool disk_is_out_of_descriptors(int error)
+{
+    return error == EMFILE || error == ENFILE;
+}
+
+/* READ; or SYSTEM for lack of descriptors, which closing some and trying again may mend. */
 streamd_status disk_refuse_read(const char *name, int error, failure_t *failure);
 streamd_status disk_refuse_changed(const char *name, failure_t *failure);
 

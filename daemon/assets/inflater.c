@@ -6,7 +6,8 @@
 #include <stdlib.h>
 #include <zlib.h>
 
-#define SNAPSHOTS 32 /* of about 40 KiB each */
+#define SNAPSHOTS 32
+#define STREAM_BYTES 40960 /* that zlib allocates for each, roughly */
 #define LEAST_SPACING (UINT64_C(1) << 20)
 #define INPUT_BYTES 16384
 
@@ -41,6 +42,11 @@ void inflater_destroy(inflater_t *inflater)
     for (unsigned i = 0; i < inflater->snapshot_count; i++)
         inflateEnd(&inflater->snapshots[i]);
     free(inflater);
+}
+
+size_t inflater_bytes(const inflater_t *inflater)
+{
+    return inflater ? sizeof *inflater + (2 + (size_t)inflater->snapshot_count) * STREAM_BYTES : 0;
 }
 
 static z_stream *nearest_before(z_stream *streams, unsigned count, uint64_t offset)

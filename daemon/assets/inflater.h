@@ -12,6 +12,9 @@ typedef struct inflater inflater_t;
 inflater_t *inflater_create(const open_file_t *file, uint64_t *fetched);
 void inflater_destroy(inflater_t *inflater);
 
+/* The memory that it holds. NULL is allowed. */
+size_t inflater_bytes(const inflater_t *inflater);
+
 /* Returns zero or an errno value, which is EBADMSG for damaged data. After an error the inflater is
  * fit only to be destroyed. */
 int inflater_read(inflater_t *inflater, uint64_t offset, void *buffer, size_t bytes);

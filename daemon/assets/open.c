@@ -4,19 +4,26 @@
 #include "daemon/assets/transcoder.h"
 #include "platform/file.h"
 
-#include <unistd.h>
-
 /* Up to this size a payload is decoded and cached at the open. */
 #define SHORT_BYTES (UINT64_C(512) << 10)
+/* The same for a compact sound whose length is known without that: its head should not wait. */
+#define SHORT_TO_ENCODE_BYTES (UINT64_C(64) << 10)
+
+/* The end of a file's first page is read anyway, and lies beyond most headers. */
+#define SAMPLE_END 4096
+#define SAMPLE_BYTES 512
 
 typedef struct opening {
     assets_t *assets;
     source_t *source;
     streamd_kind kind;
+    variant_t variant;
+    bool only_cached;
     failure_t *failure;
     reader_t *reader; /* NULL until the file itself is needed */
     uint64_t fetched;
     found_file_t *file;
+    int cache_error; /* an errno value, if descriptors ran out while the cache was searched */
 } opening_t;
 
 static streamd_status open_reader(opening_t *opening)
@@ -63,47 +70,76 @@ static bool holds_this_content(opening_t *opening, const cache_reader_t *cached)
     return true;
 }
 
+static uint64_t key_of(const opening_t *opening, bool sound, variant_t variant)
+{
+    const char *name = opening->source->name;
+    return variant == VARIANT_COMPACT ? cache_compact_key(name, opening->file->bytes)
+                                      : cache_key(name, opening->file->bytes, sound);
+}
+
+static void plan_caching(source_t *source, bool gains)
+{
+    source->cache_wanted =
+        gains && (source->format.bytes == DECODER_UNKNOWN_BYTES || !source_is_too_long(source));
+    source->to_cache = source->cache_wanted && source->assets->cache.dir;
+}
+
 static void adopt_cache_file(opening_t *opening, const cache_reader_t *cached)
 {
     source_t *source = opening->source;
     const cache_header_t *header = &cached->header;
+    bool compact = header->flags & CACHE_COMPACT;
     streamd_kind other_kind = opening->kind ? opening->kind : STREAMD_KIND_BLOB;
-    source->format = (asset_format_t){.kind = header->channels ? STREAMD_KIND_SOUND : other_kind,
-                                      .sample_rate = header->sample_rate,
-                                      .channels = header->channels,
-                                      .bytes = header->payload_bytes,
-                                      .stamp = opening->file->stamp,
-                                      .loop_start = header->loop_start,
-                                      .loop_end = header->loop_end};
-    source_set_key(source, header->key);
+    source->format =
+        (asset_format_t){.kind = header->channels ? STREAMD_KIND_SOUND : other_kind,
+                         .sample_rate = header->sample_rate,
+                         .channels = header->channels,
+                         .bytes = compact ? header->compact.pcm_bytes : header->payload_bytes,
+                         .stamp = opening->file->stamp,
+                         .loop_start = header->loop_start,
+                         .loop_end = header->loop_end,
+                         .variant = header->channels ? opening->variant : VARIANT_EXACT};
+    source_set_key(source, key_of(opening, header->channels, source->format.variant));
     source->plain = !header->channels && !opening->file->deflated;
     source->not_a_sound = header->flags & CACHE_NOT_A_SOUND;
     source->crc = header->source_crc;
+    source->sample = (sample_t){0, opening->file->bytes, header->source_crc};
+    plan_caching(source, true);
+    if (source_is_compact(source) && !compact) {
+        source->exact_key = header->key;
+        transcoder_start_from_exact(source, cached);
+        return;
+    }
+    source->snr_db = header->compact.snr_db;
     source->cached = true;
-    source->to_cache = true;
     source_keep_descriptor(source, descriptor_of_cache_file(cached));
 }
 
-static bool open_cached_as(opening_t *opening, bool sound)
+static bool open_cached_as(opening_t *opening, bool sound, variant_t variant)
 {
     const char *name = opening->source->name;
-    uint64_t key = cache_key(name, opening->file->bytes, sound);
+    uint64_t key = key_of(opening, sound, variant);
     for (cache_place_t place = 0; place < CACHE_PLACES; place++) {
         uint32_t crc = 0;
         bool crc_is_free = opening->file->archived || opening->reader;
         if (place == CACHE_RETIRED && !(crc_is_free && learn_crc(opening, &crc)))
             break;
         cache_reader_t cached;
-        if (!cache_reader_open(&cached, &opening->assets->cache, place, key, crc, name))
+        if (!cache_reader_open(&cached, &opening->assets->cache, place, key, crc, name)) {
+            if (disk_is_out_of_descriptors(errno))
+                opening->cache_error = errno;
             continue;
+        }
         bool right_kind = sound ? cached.header.channels > 0
                                 : !cached.header.channels &&
                                       (opening->kind || cached.header.flags & CACHE_NOT_A_SOUND);
-        if (right_kind && holds_this_content(opening, &cached)) {
+        bool right_variant =
+            (variant == VARIANT_COMPACT) == !!(cached.header.flags & CACHE_COMPACT);
+        if (right_kind && right_variant && holds_this_content(opening, &cached)) {
             adopt_cache_file(opening, &cached);
             return true;
         }
-        close(cached.fd);
+        cache_reader_close(&cached);
     }
     return false;
 }
@@ -116,10 +152,12 @@ static bool bytes_gain_from_cache(const opening_t *opening)
 static bool open_cached(opening_t *opening)
 {
     streamd_kind kind = opening->kind;
-    if ((kind == STREAMD_KIND_AUTO || kind == STREAMD_KIND_SOUND) && open_cached_as(opening, true))
+    if ((kind == STREAMD_KIND_AUTO || kind == STREAMD_KIND_SOUND) &&
+        (open_cached_as(opening, true, opening->variant) ||
+         (opening->variant != VARIANT_EXACT && open_cached_as(opening, true, VARIANT_EXACT))))
         return true;
     return kind != STREAMD_KIND_SOUND && bytes_gain_from_cache(opening) &&
-           open_cached_as(opening, false);
+           open_cached_as(opening, false, VARIANT_EXACT);
 }
 
 /* NULL if the file has to be a sound and is not. */
@@ -157,31 +195,37 @@ static streamd_status check_probe(const opening_t *opening, const decoder_t *dec
 static void adopt_payload(opening_t *opening, const payload_info_t *payload)
 {
     source_t *source = opening->source;
-    const assets_t *assets = opening->assets;
     source->format = payload->format;
+    source->format.stamp = opening->file->stamp;
     bool sound = source_is_sound(source);
-    source_set_key(source, cache_key(source->name, opening->file->bytes, sound));
-    source->plain = payload->verbatim && !opening->file->deflated;
+    source->format.variant = sound ? opening->variant : VARIANT_EXACT;
+    source_set_key(source, key_of(opening, sound, source->format.variant));
+    bool verbatim = payload->verbatim && !source_is_compact(source);
+    source->plain = verbatim && !opening->file->deflated;
     source->start = payload->start;
-    source->to_cache = assets->cache.dir && (!payload->verbatim || (sound && assets->watch) ||
-                                             bytes_gain_from_cache(opening));
+    plan_caching(source,
+                 !verbatim || (sound && opening->assets->watch) || bytes_gain_from_cache(opening));
 }
 
-static streamd_status open_uncached(opening_t *opening)
+/* A header may claim more than its file has, which only decoding shows. */
+static bool decodes_whole(const source_t *source, const payload_info_t *payload)
+{
+    uint64_t bytes = source->format.bytes;
+    if (!payload->verbatim)
+        return bytes == DECODER_UNKNOWN_BYTES || bytes <= SHORT_BYTES;
+    return source->to_cache &&
+           bytes <= (source_is_compact(source) ? SHORT_TO_ENCODE_BYTES : SHORT_BYTES);
+}
+
+static streamd_status start_decoder(opening_t *opening)
 {
     source_t *source = opening->source;
-    streamd_status status = open_reader(opening);
-    if (status != STREAMD_OK)
-        return status;
-    if (is_being_written(opening))
-        return REFUSE(STREAMD_ERROR_CHANGED, opening->failure,
-                      "%s is still being written; it will load once it is closed", source->name);
     decoder_t *decoder = probe(opening);
-    if ((status = check_probe(opening, decoder)) != STREAMD_OK) {
+    streamd_status status = check_probe(opening, decoder);
+    if (status != STREAMD_OK) {
         decoder_close(decoder);
         return status;
     }
-    decoder->payload.format.stamp = opening->file->stamp;
     adopt_payload(opening, &decoder->payload);
 
     reader_t *reader = opening->reader;
@@ -193,10 +237,27 @@ static streamd_status open_uncached(opening_t *opening)
         source_keep_descriptor(source, descriptor_of_own_file(&opened));
         return STREAMD_OK;
     }
-    uint64_t bytes = source->format.bytes;
-    bool whole = bytes == DECODER_UNKNOWN_BYTES ||
-                 (bytes <= SHORT_BYTES && (source->to_cache || !decoder->payload.verbatim));
-    return transcoder_start(source, decoder, whole, &opening->fetched, opening->failure);
+    return transcoder_start(source, decoder, decodes_whole(source, &decoder->payload),
+                            &opening->fetched, opening->failure);
+}
+
+static streamd_status open_uncached(opening_t *opening)
+{
+    source_t *source = opening->source;
+    streamd_status status = open_reader(opening);
+    if (status != STREAMD_OK)
+        return status;
+    if (is_being_written(opening))
+        return REFUSE(STREAMD_ERROR_CHANGED, opening->failure,
+                      "%s is still being written; it will load once it is closed", source->name);
+    if (!opening->file->archived) {
+        uint64_t end = MIN(SAMPLE_END, opening->file->bytes);
+        source->sample = sample_take(opening->reader, end - MIN(SAMPLE_BYTES, end), end);
+    }
+    turn_begin(&opening->assets->turns);
+    status = start_decoder(opening);
+    turn_end(&opening->assets->turns);
+    return status;
 }
 
 static streamd_status open_found(opening_t *opening)
@@ -207,7 +268,11 @@ static streamd_status open_found(opening_t *opening)
     device_read_t header = {.source = opening->source->serial, .from = DEVICE_HEADER};
     header.began_us = clock_now_us();
     bool hit = open_cached(opening);
-    streamd_status status = hit ? STREAMD_OK : open_uncached(opening);
+    streamd_status status = STREAMD_OK;
+    if (!hit && opening->cache_error)
+        status = disk_refuse_read(opening->source->name, opening->cache_error, opening->failure);
+    else if (!hit)
+        status = opening->only_cached ? STREAMD_ERROR_NOT_FOUND : open_uncached(opening);
     if (opening->reader)
         opening->fetched += reader_take_fetched(opening->reader);
     reader_destroy(opening->reader);
@@ -228,25 +293,47 @@ void source_close(source_t *source)
     source_destroy(source);
 }
 
-streamd_status assets_open(assets_t *assets, const char *name, streamd_kind kind, source_t **source,
-                           asset_format_t *format, failure_t *failure)
+/* On OK the caller owns opening->source. */
+static streamd_status open_once(opening_t *opening, const char *name)
 {
-    *source = NULL;
     found_file_t file;
-    streamd_status status = roots_find(&assets->roots, name, &file, failure);
+    streamd_status status = roots_find(&opening->assets->roots, name, &file, opening->failure);
     if (status != STREAMD_OK)
         return status;
-    opening_t opening = {.assets = assets,
-                         .source = source_create(assets, name),
-                         .kind = kind,
-                         .failure = failure,
-                         .file = &file};
-    status = open_found(&opening);
-    if (status == STREAMD_OK) {
-        *source = opening.source;
-        *format = opening.source->format;
-        return STREAMD_OK;
-    }
-    source_destroy(opening.source);
+    opening_t attempt = *opening;
+    attempt.file = &file;
+    attempt.source = source_create(opening->assets, name);
+    attempt.source->content = file.archived ? 0 : file.state.content;
+    if ((status = open_found(&attempt)) == STREAMD_OK)
+        opening->source = attempt.source;
+    else
+        source_destroy(attempt.source);
     return status;
+}
+
+streamd_status assets_open(assets_t *assets, const char *name, streamd_kind kind, variant_t variant,
+                           source_t **source, asset_format_t *format, failure_t *failure)
+{
+    opening_t opening = {assets, .kind = kind, .variant = variant, .failure = failure};
+    streamd_status status;
+    int attempts = 0;
+    do
+        status = open_once(&opening, name);
+    while (sources_should_retry(assets, &status, &attempts));
+    if ((*source = opening.source))
+        *format = opening.source->format;
+    sources_release_stale(assets);
+    return status;
+}
+
+bool assets_cached_snr(assets_t *assets, const char *name, float *snr_db)
+{
+    failure_t ignored;
+    opening_t opening = {assets, .kind = STREAMD_KIND_SOUND, .variant = VARIANT_COMPACT,
+                         .only_cached = true, .failure = &ignored};
+    bool known = open_once(&opening, name) == STREAMD_OK && opening.source->cached;
+    if (known)
+        *snr_db = opening.source->snr_db;
+    source_destroy(opening.source);
+    return known;
 }

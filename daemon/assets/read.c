@@ -6,36 +6,28 @@
 
 #include <assert.h>
 #include <errno.h>
-#include <unistd.h>
 
-static descriptor_t *reopen_cache_file(source_t *source)
-{
-    for (cache_place_t place = 0; place < CACHE_PLACES; place++) {
-        cache_reader_t file;
-        if ((place == CACHE_SHIPPED && source->shipped_is_damaged) ||
-            !cache_reader_open(&file, &source->assets->cache, place, source->key, source->crc,
-                               source->name))
-            continue;
-        if (file.header.source_crc == source->crc &&
-            file.header.payload_bytes == source->format.bytes)
-            return descriptor_of_cache_file(&file);
-        close(file.fd);
-    }
-    return NULL;
-}
+#define STALE_ATTEMPTS 4
 
-/* On false the source no longer counts as cached. */
-static bool read_cached(source_t *source, uint64_t offset, const struct iovec *parts, int count)
+/* After NOT_FOUND the source no longer counts as cached. */
+static streamd_status read_cached(source_t *source, uint64_t offset, const struct iovec *parts,
+                                  int count, failure_t *failure)
 {
     assets_t *assets = source->assets;
     descriptor_t *descriptor = source_take_descriptor(source, true);
-    if (!descriptor)
-        descriptor = reopen_cache_file(source);
+    if (!descriptor) {
+        cache_reader_t file;
+        streamd_status status = source_open_cache_file(
+            source, source->key, source_layout(source).stored_bytes, &file, failure);
+        if (status == STREAMD_ERROR_SYSTEM)
+            return status;
+        descriptor = status == STREAMD_OK ? descriptor_of_cache_file(&file) : NULL;
+    }
     if (descriptor) {
         if (cache_reader_read(&descriptor->file, &assets->cache, offset, parts, count,
                               source->name)) {
             source_keep_descriptor(source, descriptor);
-            return true;
+            return STREAMD_OK;
         }
         if (descriptor->file.place == CACHE_SHIPPED)
             source->shipped_is_damaged = true;
@@ -44,7 +36,7 @@ static bool read_cached(source_t *source, uint64_t offset, const struct iovec *p
             idle_pool_discard(&assets->descriptors, descriptor);
     }
     source->cached = false;
-    return false;
+    return STREAMD_ERROR_NOT_FOUND;
 }
 
 static streamd_status read_in_place(source_t *source, uint64_t offset, const struct iovec *parts,
@@ -53,8 +45,7 @@ static streamd_status read_in_place(source_t *source, uint64_t offset, const str
     descriptor_t *descriptor = source_take_descriptor(source, false);
     if (!descriptor) {
         open_file_t reopened;
-        streamd_status status = roots_reopen(&source->assets->roots, source->name,
-                                             source->format.stamp, &reopened, failure);
+        streamd_status status = source_open_own_file(source, &reopened, failure);
         if (status != STREAMD_OK)
             return status;
         descriptor = descriptor_of_own_file(&reopened);
@@ -86,13 +77,15 @@ static streamd_status read_once(source_t *source, uint64_t offset, const struct 
 {
     size_t bytes = parts_bytes(parts, count);
     device_read_t read = {source->serial, offset, offset + bytes, bytes, clock_now_us()};
-    if (source->cached && read_cached(source, offset, parts, count)) {
+    streamd_status status = source->cached ? read_cached(source, offset, parts, count, failure)
+                                           : STREAMD_ERROR_NOT_FOUND;
+    if (status == STREAMD_OK)
         device_charge(source->assets->cache_device, read);
-        return STREAMD_OK;
-    }
+    if (status != STREAMD_ERROR_NOT_FOUND)
+        return status;
     if (!source_reads_in_place(source))
         return transcoder_read(source, offset, parts, count, failure);
-    streamd_status status = read_in_place(source, offset, parts, count, failure);
+    status = read_in_place(source, offset, parts, count, failure);
     if (status == STREAMD_OK)
         device_charge(source->assets->device, read);
     return status;
@@ -100,21 +93,30 @@ static streamd_status read_once(source_t *source, uint64_t offset, const struct 
 
 static bool is_within(const source_t *source, uint64_t offset, const struct iovec *parts, int count)
 {
-    return offset <= source->format.bytes &&
-           parts_bytes(parts, count) <= source->format.bytes - offset;
+    uint64_t bytes = source_layout(source).stored_bytes;
+    return offset <= bytes && parts_bytes(parts, count) <= bytes - offset;
+}
+
+/* A kept descriptor may be stale while the content lives on: after a chmod, or in an archive that
+ * was packed again. Only a few attempts in a row show that the content is gone. */
+static bool try_again(assets_t *assets, streamd_status *status, int *attempts)
+{
+    if (*status == STREAMD_ERROR_CHANGED)
+        return (*attempts)++ < STALE_ATTEMPTS;
+    return sources_should_retry(assets, status, attempts);
 }
 
 streamd_status assets_read(assets_t *assets, source_t *source, uint64_t offset,
                            const struct iovec *parts, int count, failure_t *failure)
 {
     assert(source->assets == assets && is_within(source, offset, parts, count));
-    (void)assets;
-    /* A kept descriptor may be stale while the content lives on, in an archive packed again. */
-    for (int stale = 0;;) {
-        streamd_status status = read_once(source, offset, parts, count, failure);
-        if (status != STREAMD_PENDING && (status != STREAMD_ERROR_CHANGED || stale++))
-            return status;
-    }
+    streamd_status status;
+    int attempts = 0;
+    do
+        status = read_once(source, offset, parts, count, failure);
+    while (try_again(assets, &status, &attempts));
+    sources_release_stale(assets);
+    return status;
 }
 
 bool assets_try_read(assets_t *assets, source_t *source, uint64_t offset, const struct iovec *parts,
@@ -127,10 +129,7 @@ bool assets_try_read(assets_t *assets, source_t *source, uint64_t offset, const 
         return false;
     bool done;
     if (descriptor->cached) {
-        const cache_reader_t *file = &descriptor->file;
-        done = file->sealed &&
-               file_try_read(file->fd, sizeof file->header + offset, parts, count) &&
-               cache_reader_still_sealed(file);
+        done = cache_reader_try_read(&descriptor->file, offset, parts, count);
     } else {
         const open_file_t *opened = &descriptor->opened;
         done = file_try_read(opened->fd, opened->start + source->start + offset, parts, count) &&
@@ -145,12 +144,25 @@ bool source_is_prepared(const source_t *source)
     return !source_awaits_cache(source);
 }
 
+source_caching_t source_caching(const source_t *source)
+{
+    return (source_caching_t){.cached = source->cached,
+                              .too_long = !source->cached && source_is_too_long(source),
+                              .wanted = source->cache_wanted,
+                              .stored_bytes = source_layout(source).stored_bytes,
+                              .snr_db = source->snr_db};
+}
+
 streamd_status assets_prepare(assets_t *assets, source_t *source, bool *finished,
                               failure_t *failure)
 {
     assert(source->assets == assets);
-    (void)assets;
-    streamd_status status = transcoder_prepare(source, failure);
+    streamd_status status;
+    int attempts = 0;
+    do
+        status = transcoder_prepare(source, failure);
+    while (try_again(assets, &status, &attempts));
+    sources_release_stale(assets);
     *finished = source_is_prepared(source);
     return status;
 }

@@ -58,6 +58,24 @@ const open_file_t *reader_file(const reader_t *reader)
     return &reader->file;
 }
 
+size_t reader_bytes(const reader_t *reader)
+{
+    return sizeof *reader + reader->window_bytes + inflater_bytes(reader->inflater);
+}
+
+reader_progress_t reader_sum_progress(const reader_t *reader)
+{
+    return (reader_progress_t){reader->summed, reader->sum};
+}
+
+void reader_resume_sum(reader_t *reader, reader_progress_t progress)
+{
+    if (progress.bytes > reader->summed) {
+        reader->summed = progress.bytes;
+        reader->sum = progress.crc;
+    }
+}
+
 static void extend_sum(reader_t *reader, uint64_t offset, const uint8_t *bytes, size_t count)
 {
     if (!reader->summing || reader->summed < offset || reader->summed >= offset + count)

@@ -13,6 +13,9 @@ void reader_destroy(reader_t *reader);
 
 const open_file_t *reader_file(const reader_t *reader);
 
+/* The memory that it holds. */
+size_t reader_bytes(const reader_t *reader);
+
 /* Destroys the reader but leaves its descriptor open. */
 open_file_t reader_detach(reader_t *reader);
 
@@ -22,6 +25,15 @@ size_t reader_read(reader_t *reader, uint64_t offset, void *buffer, size_t bytes
 /* The CRC-32 of at least the first `end` bytes. From the first call on, reads in order extend it at
  * no further cost. An archived file that turns out not to match its directory is an error. */
 uint32_t reader_sum(reader_t *reader, uint64_t end);
+
+typedef struct reader_progress {
+    uint64_t bytes;
+    uint32_t crc;
+} reader_progress_t;
+
+/* Carries the sum over to a later reader of the same file, unless that one is further. */
+reader_progress_t reader_sum_progress(const reader_t *reader);
+void reader_resume_sum(reader_t *reader, reader_progress_t progress);
 
 /* The bytes fetched from the disk since the last call. */
 uint64_t reader_take_fetched(reader_t *reader);

@@ -10,6 +10,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#define KEPT_LISTINGS 32
+
 typedef struct root_visitor {
     roots_t *roots;
     const root_t *root;
@@ -34,7 +36,7 @@ static bool root_open(root_t *root, const char *path, failure_t *failure)
 
 bool roots_open(roots_t *roots, const char *const *paths, size_t count, failure_t *failure)
 {
-    roots->listings.destroy = folder_listing_destroy;
+    idle_pool_init(&roots->listings, KEPT_LISTINGS, 0, folder_listing_destroy);
     roots->list = NEW_ARRAY(root_t, count);
     roots->count = count;
     for (size_t i = 0; i < count; i++)
@@ -50,7 +52,7 @@ void roots_close(roots_t *roots)
         free(roots->list[i].path);
     }
     free(roots->list);
-    idle_pool_trim(&roots->listings, INT64_MAX);
+    idle_pool_finish(&roots->listings);
 }
 
 static streamd_status find_in_folder(roots_t *roots, const root_t *root, const char *name,
@@ -137,16 +139,6 @@ streamd_status roots_open_file(const found_file_t *file, const char *name, open_
     if (status != STREAMD_OK)
         close(opened->fd);
     return status;
-}
-
-streamd_status roots_reopen(roots_t *roots, const char *name, uint64_t stamp, open_file_t *opened,
-                            failure_t *failure)
-{
-    found_file_t file;
-    streamd_status status = roots_find(roots, name, &file, failure);
-    if (status == STREAMD_OK && file.stamp == stamp)
-        return roots_open_file(&file, name, opened, failure);
-    return status == STREAMD_ERROR_READ ? status : disk_refuse_changed(name, failure);
 }
 
 static bool is_winning_spelling(const root_visitor_t *visitor, const char *name)

@@ -27,10 +27,6 @@ streamd_status roots_find(roots_t *roots, const char *name, found_file_t *file, 
 streamd_status roots_open_file(const found_file_t *file, const char *name, open_file_t *opened,
                                failure_t *failure);
 
-/* Both steps, for a generation that was seen before. */
-streamd_status roots_reopen(roots_t *roots, const char *name, uint64_t stamp, open_file_t *opened,
-                            failure_t *failure);
-
 void roots_each_name(roots_t *roots, void (*visit)(const char *name, void *user), void *user);
 
 #endif

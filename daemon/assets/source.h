@@ -9,7 +9,10 @@
 #include "base/text.h"
 #include "daemon/assets/cache_reader.h"
 #include "daemon/assets/device.h"
+#include "daemon/assets/reader.h"
 #include "daemon/assets/roots.h"
+#include "daemon/assets/turns.h"
+#include "schema/layout.h"
 
 #include <pthread.h>
 
@@ -18,26 +21,43 @@ typedef struct assets {
     cache_t cache;
     idle_pool_t descriptors;
     idle_pool_t transcoders;
+    idle_pool_t partials;
+    turns_t turns;
+    _Atomic int64_t next_release_us;
     device_t *device;
     device_t *cache_device; /* `device`, unless the cache has its own */
     uint64_t max_asset_bytes;
+    uint32_t cache_longest_ms;
     bool watch;
     logger_t logger;
     _Atomic uint64_t last_serial;
 } assets_t;
+
+/* A range of a file's bytes, by which to tell a chmod from a write that put the file's time back.
+ */
+typedef struct sample {
+    uint64_t start, end;
+    uint32_t crc;
+} sample_t;
 
 typedef struct source {
     assets_t *assets;
     uint64_t serial;
     asset_format_t format;
     uint64_t key;
-    uint64_t start;     /* of the payload within the file, if `plain` */
-    _Atomic bool plain; /* the payload can be read from the file as it lies */
+    uint64_t exact_key; /* of a cache file from which a compact sound is encoded, or zero */
+    uint64_t content;   /* of the file's disk_state_t */
+    sample_t sample;
+    _Atomic uint64_t touched_stamp; /* a later stamp of the same content */
+    _Atomic float snr_db;           /* of a compact sound, once `cached` */
+    uint64_t start;                 /* of the payload within the file, if `plain` */
+    _Atomic bool plain;             /* the payload can be read from the file as it lies */
     bool not_a_sound;
+    bool cache_wanted; /* whether or not there is a cache */
     _Atomic bool cached;
     _Atomic bool to_cache; /* false if there is nothing to gain, or after a failure */
     _Atomic bool shipped_is_damaged;
-    _Atomic uint32_t crc; /* of the file, once `cached` */
+    _Atomic uint32_t crc; /* of the file, once `cached` or with an `exact_key` */
     pthread_mutex_t transcoding;
     char name[];
 } source_t;
@@ -52,6 +72,9 @@ typedef struct descriptor {
     };
 } descriptor_t;
 
+/* The CRC-32 of a range of a file. */
+sample_t sample_take(reader_t *reader, uint64_t start, uint64_t end);
+
 source_t *source_create(assets_t *assets, const char *name);
 void source_set_key(source_t *source, uint64_t key);
 void source_destroy(source_t *source);
@@ -65,6 +88,26 @@ static inline bool source_is_sound(const source_t *source)
 {
     return source->format.kind == STREAMD_KIND_SOUND;
 }
+
+static inline bool source_is_compact(const source_t *source)
+{
+    return source->format.variant == VARIANT_COMPACT;
+}
+
+static inline layout_t source_layout(const source_t *source)
+{
+    return layout_of(source->format.variant, source->format.bytes, source->format.channels);
+}
+
+/* Whether it is a sound that the user wants left out of the cache. */
+bool source_is_too_long(const source_t *source);
+
+/* Opens a cache file of this source's content again. NOT_FOUND if none is left. */
+streamd_status source_open_cache_file(source_t *source, uint64_t key, uint64_t payload_bytes,
+                                      cache_reader_t *file, failure_t *failure);
+
+/* Opens the asset's own file again. CHANGED if that has another content by now. */
+streamd_status source_open_own_file(source_t *source, open_file_t *opened, failure_t *failure);
 
 /* A sound that belongs in the cache gets there by being read. Anything else waits to be prepared.
  */
@@ -90,5 +133,12 @@ descriptor_t *source_take_descriptor(source_t *source, bool cached);
 
 /* The `destroy` of the pool of descriptors. */
 void source_descriptor_destroy(void *item);
+
+/* Now and then, lets go of files that have not been used lately: loading may never go quiet. */
+void sources_release_stale(assets_t *assets);
+
+/* True after PENDING, and for a while after SYSTEM, for which it closes idle files and waits for
+ * other threads to close theirs. In the end, SYSTEM becomes READ. `*attempts` starts at zero. */
+bool sources_should_retry(assets_t *assets, streamd_status *status, int *attempts);
 
 #endif

@@ -21,8 +21,8 @@ static void run_filler(task_t *task)
     filler_t *filler = CONTAINER_OF(task, filler_t, task);
     assets_t *assets = filler->fill->assets;
     if (!filler->source)
-        filler->status = assets_open(assets, filler->name, STREAMD_KIND_SOUND, &filler->source,
-                                     &filler->format, &filler->failure);
+        filler->status = assets_open(assets, filler->name, STREAMD_KIND_SOUND, VARIANT_EXACT,
+                                     &filler->source, &filler->format, &filler->failure);
     if (filler->status == STREAMD_OK)
         filler->status =
             assets_prepare(assets, filler->source, &filler->finished, &filler->failure);

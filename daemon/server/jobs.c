@@ -25,8 +25,8 @@ static void run_load(task_t *task)
     int64_t start = clock_now_us();
     if (job->kind == JOB_OPEN) {
         source_t *source = NULL;
-        job->status =
-            assets_open(assets, job->name, job->asset_kind, &source, &job->format, &failure);
+        job->status = assets_open(assets, job->name, job->asset_kind, job->variant, &source,
+                                  &job->format, &failure);
         job->source = job->status == STREAMD_OK ? source : NULL;
         job->prepared = job->source && source_is_prepared(source);
     } else if (job->kind == JOB_READ) {

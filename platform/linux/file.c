@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/resource.h>
 
 /* A read lease is refused while anyone has the file open for writing. Should a writer arrive in the
  * instant that we hold one, the kernel signals us: SIGURG is ignored by default, unlike SIGIO. */
@@ -27,4 +28,33 @@ bool file_try_read(int fd, uint64_t offset, const struct iovec *parts, int count
 void file_read_ahead(int fd, uint64_t offset, uint64_t bytes)
 {
     readahead(fd, (off_t)offset, bytes);
+}
+
+/* To the kernel, a length of zero means the whole file. */
+static off_t length_to(uint64_t end)
+{
+    return end > INT64_MAX ? 0 : (off_t)end;
+}
+
+void file_write_back(int fd, uint64_t end, bool wait)
+{
+    unsigned waits = SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WAIT_AFTER;
+    sync_file_range(fd, 0, length_to(end), SYNC_FILE_RANGE_WRITE | (wait ? waits : 0));
+}
+
+void file_drop_pages(int fd, uint64_t end)
+{
+    posix_fadvise(fd, 0, length_to(end), POSIX_FADV_DONTNEED);
+}
+
+uint64_t file_size_limit(void)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) ? UINT64_MAX : limit.rlim_cur;
+}
+
+uint64_t file_descriptor_limit(void)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_NOFILE, &limit) ? UINT64_MAX : limit.rlim_cur;
 }

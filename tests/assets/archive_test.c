@@ -117,7 +117,8 @@ Test(archives, no_damage_to_the_directory_gives_wrong_bytes)
                              &(assets_options_t){.roots = &root, .root_count = 1}, &failure)};
         uint8_t first;
         if (blob.assets &&
-            assets_open(blob.assets, "a", 0, &blob.source, &blob.format, &failure) == STREAMD_OK &&
+            assets_open(blob.assets, "a", 0, VARIANT_EXACT, &blob.source, &blob.format, &failure) ==
+                STREAMD_OK &&
             read_range(blob, 0, &first, 1) == STREAMD_OK) {
             cr_expect(range_has_pattern(blob, 1, 0, 50), "byte %ld", at);
             served++;

@@ -57,8 +57,8 @@ static void load_asset(const batch_t *batch, size_t index)
     source_t *source;
     asset_format_t format;
     struct iovec part = {batch->heap + index * batch->bytes, batch->bytes};
-    CHECK(assets_open(batch->assets, batch->names[index], STREAMD_KIND_SOUND, &source, &format,
-                      &failure) == STREAMD_OK);
+    CHECK(assets_open(batch->assets, batch->names[index], STREAMD_KIND_SOUND, VARIANT_EXACT,
+                      &source, &format, &failure) == STREAMD_OK);
     CHECK(assets_read(batch->assets, source, 0, &part, 1, &failure) == STREAMD_OK);
     source_close(source);
 }

@@ -178,6 +178,51 @@ Test(cache, bytes_that_no_longer_exist_are_an_error)
     cr_expect_eq(count_files("cache/*"), 0);
 }
 
+static void touch_metadata(const char *path, int step)
+{
+    if (step == 0 || step == 1) /* the second changes nothing but the time of change */
+        CHECK(!chmod(path, 0640));
+    else if (step == 2)
+        CHECK(!link(path, scratch_path("link")));
+    else
+        CHECK(!unlink(scratch_path("link")));
+}
+
+Test(cache, a_chmod_or_a_new_link_does_not_end_a_playing_sound)
+{
+    for (int pass = 0; pass < 4; pass++) {
+        const char *path = write_sound(0, pass, LONG_BYTES);
+        assets_options_t options = {.watch = pass & 1};
+        assets_t *assets = start(options);
+        opened_t sound = must_open(assets, "0.wav", STREAMD_KIND_SOUND);
+        for (int step = 0; step < 4; step++) {
+            touch_metadata(path, step);
+            if (pass & 2)
+                assets_trim(assets);
+            cr_expect(range_has_pattern(sound, pass, step * 200000UL, 200000), "%d %d", pass, step);
+        }
+        touch_metadata(path, 0);
+        prepare_all(sound);
+        cr_expect(range_has_pattern(sound, pass, 0, LONG_BYTES));
+        source_close(sound.source);
+        assets_destroy(assets);
+    }
+}
+
+Test(cache, an_overwrite_that_keeps_the_size_and_time_does_end_it)
+{
+    struct stat before;
+    CHECK(!stat(write_sound(0, 1, LONG_BYTES), &before));
+    assets_t *assets = start((assets_options_t){0});
+    opened_t sound = must_open(assets, "0.wav", STREAMD_KIND_SOUND);
+    CHECK(!utimensat(AT_FDCWD, write_sound(0, 2, LONG_BYTES),
+                     (struct timespec[]){before.st_atim, before.st_mtim}, 0));
+    char block[100];
+    cr_expect_eq(read_range(sound, 200000, block, sizeof block), STREAMD_ERROR_CHANGED);
+    source_close(sound.source);
+    assets_destroy(assets);
+}
+
 Test(cache, the_least_recently_used_files_give_way_to_the_cap)
 {
     const char *own = scratch_write_blob("cache/notes.txt", 1, 2000000);
@@ -242,6 +287,7 @@ Test(cache, a_read_that_must_not_wait_needs_an_open_descriptor)
     int probe = open(fill_cache(), O_RDONLY);
     uint8_t byte;
     struct iovec part = {&byte, 1};
+    CHECK(read(probe, &byte, 1) == 1);
     bool supported = preadv2(probe, &part, 1, 0, RWF_NOWAIT) == 1;
     close(probe);
     assets_t *assets = start(watching);

@@ -51,14 +51,25 @@ assets_t *start(assets_options_t options)
     return start_with(options);
 }
 
-opened_t must_open(assets_t *assets, const char *name, streamd_kind kind)
+static opened_t open_as(assets_t *assets, const char *name, streamd_kind kind, variant_t variant)
 {
     opened_t asset = {.assets = assets};
     failure_t failure;
-    if (assets_open(assets, name, kind, &asset.source, &asset.format, &failure) != STREAMD_OK)
+    if (assets_open(assets, name, kind, variant, &asset.source, &asset.format, &failure) !=
+        STREAMD_OK)
         fprintf(stderr, "%s\n", failure.text);
     CHECK(asset.source);
     return asset;
+}
+
+opened_t must_open(assets_t *assets, const char *name, streamd_kind kind)
+{
+    return open_as(assets, name, kind, VARIANT_EXACT);
+}
+
+opened_t must_open_compact(assets_t *assets, const char *name)
+{
+    return open_as(assets, name, STREAMD_KIND_AUTO, VARIANT_COMPACT);
 }
 
 streamd_status refusal(assets_t *assets, const char *name, streamd_kind kind)
@@ -66,7 +77,8 @@ streamd_status refusal(assets_t *assets, const char *name, streamd_kind kind)
     source_t *source;
     asset_format_t format;
     failure_t failure = {0};
-    streamd_status status = assets_open(assets, name, kind, &source, &format, &failure);
+    streamd_status status =
+        assets_open(assets, name, kind, VARIANT_EXACT, &source, &format, &failure);
     CHECK(status < 0 && !source && strstr(failure.text, name));
     return status;
 }
@@ -81,8 +93,9 @@ streamd_status read_range(opened_t asset, uint64_t offset, void *buffer, size_t 
 
 void *read_all(opened_t asset)
 {
-    void *payload = scratch_keep(NEW_ARRAY(char, asset.format.bytes));
-    CHECK(read_range(asset, 0, payload, asset.format.bytes) == STREAMD_OK);
+    size_t bytes = source_caching(asset.source).stored_bytes;
+    void *payload = scratch_keep(NEW_ARRAY(char, bytes));
+    CHECK(read_range(asset, 0, payload, bytes) == STREAMD_OK);
     return payload;
 }
 

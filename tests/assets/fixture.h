@@ -33,6 +33,7 @@ typedef struct opened {
 } opened_t;
 
 opened_t must_open(assets_t *assets, const char *name, streamd_kind kind);
+opened_t must_open_compact(assets_t *assets, const char *name);
 
 /* The status of an open that fails, with a message that has the name. */
 streamd_status refusal(assets_t *assets, const char *name, streamd_kind kind);

@@ -34,7 +34,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     source_t *source;
     asset_format_t format;
     failure_t failure;
-    if (assets_open(assets, "ramp.wav", STREAMD_KIND_SOUND, &source, &format, &failure) < 0)
+    if (assets_open(assets, "ramp.wav", STREAMD_KIND_SOUND, VARIANT_EXACT, &source, &format,
+                    &failure) < 0)
         return 0;
     CHECK(format.channels && format.sample_rate && format.bytes % (2ULL * format.channels) == 0);
     CHECK(format.channels <= UINT16_MAX && format.loop_end <= format.bytes / 2 / format.channels);

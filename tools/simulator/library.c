@@ -86,9 +86,9 @@ const asset_format_t *library_find(library_t *library, const char *name, streamd
         file->format = format_of(entry->kind, entry->bytes,
                                  seconds > 0 ? (double)entry->bytes / seconds : GUESSED_BYTE_RATE);
     }
-    file->exists =
-        entry || (library->assets && assets_open(library->assets, name, kind, &source,
-                                                 &file->format, &(failure_t){""}) == STREAMD_OK);
+    file->exists = entry || (library->assets &&
+                             assets_open(library->assets, name, kind, VARIANT_EXACT, &source,
+                                         &file->format, &(failure_t){""}) == STREAMD_OK);
     source_close(source);
     return file->exists ? &file->format : NULL;
 }
