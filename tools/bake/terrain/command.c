@@ -61,6 +61,7 @@ static bool read_any(heightmap_t *map, FILE *file, failure_t *failure)
 static bool read_source(heightmap_t *map, failure_t *failure)
 {
     map->nodata = NAN;
+    map->scale = 1;
     FILE *file = fopen(map->path, "rbe");
     if (!file)
         return FAIL(failure, "cannot open it: %s", strerror(errno));
@@ -73,6 +74,7 @@ static bool find_voids(bake_t *bake, failure_t *failure)
 {
     const spool_t *samples = &bake->source.samples;
     float nodata = bake->options.nodata_given ? bake->options.nodata : bake->source.nodata;
+    nodata = bake->source.scale < 0 ? -nodata : nodata;
     if (!survey_take(samples, nodata, &bake->survey, failure))
         return false;
     /* Files declare the lowest float in too few digits to match it. */
@@ -87,6 +89,11 @@ static bool find_voids(bake_t *bake, failure_t *failure)
     return survey_take(samples, bake->survey.min, &bake->survey, failure);
 }
 
+static double source_height(const bake_t *bake, float sample)
+{
+    return sample * fabs(bake->source.scale) + bake->source.offset;
+}
+
 static bool set_scale(bake_t *bake, failure_t *failure)
 {
     const terrain_options_t *options = &bake->options;
@@ -96,8 +103,10 @@ static bool set_scale(bake_t *bake, failure_t *failure)
         .samples = {bake->source.samples.width, bake->source.samples.height},
         .cell_size = {cell[0] != 0 ? (float)fabs(cell[0]) : 1,
                       cell[1] != 0 ? (float)fabs(cell[1]) : 1},
-        .height_base = (float)(bake->survey.min * options->height_scale + options->height_offset),
-        .height_step = (float)(survey_step(&bake->survey) * options->height_scale)};
+        .height_base = (float)(source_height(bake, bake->survey.min) * options->height_scale +
+                               options->height_offset),
+        .height_step =
+            (float)(survey_step(&bake->survey) * fabs(bake->source.scale) * options->height_scale)};
     return terrain_scale_is_valid(map) ||
            FAIL(failure, "the scaled terrain is too large or too small for floats; check "
                          "--cell-size, --height-scale and --nodata");
@@ -121,10 +130,12 @@ static bool run_bake(bake_t *bake, failure_t *failure)
     return pyramid_write(&bake->map, samples, bake->options.output, &bake->progress, failure);
 }
 
-static json_t *json_height(const survey_t *survey, float value)
+static json_t *json_height(const bake_t *bake, float sample)
 {
-    return survey->whole && fabsf(value) < 1e15F ? json_integer((json_int_t)value)
-                                                 : json_real(value);
+    double height = source_height(bake, sample);
+    return bake->survey.whole && height == floor(height) && fabs(height) < 1e15
+               ? json_integer((json_int_t)height)
+               : json_real(height);
 }
 
 static void print_json(const bake_t *bake)
@@ -134,8 +145,8 @@ static void print_json(const bake_t *bake)
     json_int_t tiles = (json_int_t)pyramid_tile_count(map);
     json_t *summary =
         json_pack("{si si so so sI si sI sI s[ff] sf}", "width", (int)map->samples[0], "height",
-                  (int)map->samples[1], "min", json_height(survey, survey->min), "max",
-                  json_height(survey, survey->max), "voids", (json_int_t)survey->voids, "levels",
+                  (int)map->samples[1], "min", json_height(bake, survey->min), "max",
+                  json_height(bake, survey->max), "voids", (json_int_t)survey->voids, "levels",
                   (int)terrain_levels(map->samples), "tiles", tiles, "bytes",
                   tiles * (json_int_t)sizeof(terrain_tile_file_t) + (json_int_t)sizeof *map,
                   "cell_size", (double)map->cell_size[0], (double)map->cell_size[1], "height_step",
@@ -150,7 +161,8 @@ static void print_text(const bake_t *bake)
     const terrain_map_file_t *map = &bake->map;
     uint64_t tiles = pyramid_tile_count(map);
     printf("source: %u x %u samples from %g to %g, and %" PRIu64 " voids\n", map->samples[0],
-           map->samples[1], bake->survey.min, bake->survey.max, bake->survey.voids);
+           map->samples[1], source_height(bake, bake->survey.min),
+           source_height(bake, bake->survey.max), bake->survey.voids);
     printf("world:  cells of %g x %g, heights from %g in steps of %g\n", map->cell_size[0],
            map->cell_size[1], map->height_base, map->height_step);
     printf("baked:  %u levels, %" PRIu64 " tiles, %s\n", terrain_levels(map->samples), tiles,

@@ -25,7 +25,8 @@ bool heightmap_set_size(heightmap_t *map, uint64_t width, uint64_t height, failu
 bool heightmap_put_row(heightmap_t *map, uint32_t z, const float *row, failure_t *failure)
 {
     progress_show(map->progress, "reading", z + 1, map->samples.height);
-    return spool_write(&map->samples, z, row, failure);
+    return spool_write(&map->samples, map->south_first ? map->samples.height - 1 - z : z, row,
+                       failure);
 }
 
 void heightmap_set_cell_degrees(heightmap_t *map, double east, double south, double latitude)

@@ -30,6 +30,10 @@ typedef struct heightmap {
     spool_t samples;
     double cell_size[2]; /* in metres; zero if the file does not say */
     float nodata;        /* NaN if the file does not say */
+    /* The file's values times `scale`, plus `offset`, are heights. If the scale is negative, the
+     * samples are negated, so that higher is always more. */
+    double scale, offset;
+    bool south_first; /* the file's rows, which heightmap_put_row then turns over */
     bool eight_bit;
 } heightmap_t;
 
