@@ -6,8 +6,8 @@ target_link_libraries(streamd_crowd_fixture PUBLIC streamd_test_support streamd:
 add_dependencies(streamd_crowd_fixture streamd-bake)
 
 streamd_test(crowd
-  SOURCES bake_test.c batch_test.c drawing_test.c formats_test.c playback_test.c skinning_test.c
-          streaming_test.c
+  SOURCES bake_test.c batch_test.c drawing_test.c formats_test.c gltf_test.c playback_test.c
+          skinning_test.c streaming_test.c
   LIBRARIES streamd_crowd_fixture streamd_crowd_formats)
 if(STREAMD_EXAMPLES)
   add_dependencies(test_crowd example-crowd)

@@ -56,11 +56,12 @@ static char *name_clip(const bake_t *bake, const source_t *source, const take_t 
     return name;
 }
 
-static bool add_motion(bake_t *bake, const source_t *source, const take_t *take, failure_t *failure)
+static bool add_motion(bake_t *bake, const source_t *source, const take_t *take, units_t units,
+                       failure_t *failure)
 {
     if (bake->motion_count == CHARACTER_MAX_CLIPS)
         return FAIL(failure, "there are more than %d clips; bake fewer files", CHARACTER_MAX_CLIPS);
-    motion_t motion = {&bake->rig, source, take, name_clip(bake, source, take), 0, 0};
+    motion_t motion = {&bake->rig, source, take, name_clip(bake, source, take), 0, 0, units};
     RESERVE(bake->motions, bake->motion_capacity, bake->motion_count + 1);
     bake->motions[bake->motion_count++] = motion;
     return motion_set_rate(&bake->motions[bake->motion_count - 1], bake->options->fps, failure);
@@ -71,8 +72,9 @@ static bool add_motions(bake_t *bake, const source_t *source, failure_t *failure
     if (source != bake->rig.source && source->take_count == 0)
         return FAIL(failure, "%s has no clips; export it with its animation", source->path);
     bool added = motion_check_skeleton(&bake->rig, source, failure);
+    units_t units = added ? motion_find_units(&bake->rig, source) : (units_t){0};
     for (size_t i = 0; i < source->take_count && added; i++)
-        added = add_motion(bake, source, &source->takes[i], failure);
+        added = add_motion(bake, source, &source->takes[i], units, failure);
     return added;
 }
 
@@ -93,7 +95,7 @@ static bool read_inputs(bake_t *bake, failure_t *failure)
     if (bake->motion_count == 0) {
         log_line(NULL, "%s has no clips, so its rest pose becomes the clip \"%s\"",
                  bake->sources->path, rest_pose.name);
-        add_motion(bake, bake->sources, &rest_pose, failure);
+        add_motion(bake, bake->sources, &rest_pose, (units_t){1, 1}, failure);
     }
     return !options->events ||
            events_load(&bake->events, options->events, bake->motions, bake->motion_count, failure);

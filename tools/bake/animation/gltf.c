@@ -46,6 +46,12 @@ size_t gltf_size(const json_t *object, const char *key)
     return value >= 0 && value <= FILE_MAX_BYTES ? (size_t)value : 4 * (size_t)FILE_MAX_BYTES;
 }
 
+const char *gltf_text(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
 static void set_size(json_t *object, const char *key, size_t value)
 {
     json_object_set_new(object, key, json_integer((json_int_t)value));
@@ -133,31 +139,36 @@ static bool move_views(gltf_t *gltf, failure_t *failure)
     return true;
 }
 
+json_t *gltf_append_floats(gltf_t *gltf, const float *values, size_t count, const char *type)
+{
+    size_t bytes = count * sizeof(float) * (*type == 'M' ? 16 : (size_t)(type[3] - '0'));
+    json_t *views = json_object_get(gltf->json, "bufferViews");
+    json_t *accessors = json_object_get(gltf->json, "accessors");
+    json_int_t start = (json_int_t)bytes_append(&gltf->buffer, values, bytes);
+    json_array_append_new(accessors, json_pack("{ss si sI sI}", "type", type, "componentType",
+                                               GLTF_FLOAT, "count", (json_int_t)count, "bufferView",
+                                               (json_int_t)json_array_size(views)));
+    json_array_append_new(views, json_pack("{si sI sI}", "buffer", 0, "byteOffset", start,
+                                           "byteLength", (json_int_t)bytes));
+    return json_integer((json_int_t)json_array_size(accessors) - 1);
+}
+
 /* A skin without inverse bind matrices means identities, and crashes Assimp. */
 static void add_bind_matrices(gltf_t *gltf)
 {
-    json_t *views = json_object_get(gltf->json, "bufferViews");
-    json_t *accessors = json_object_get(gltf->json, "accessors");
     size_t index;
     json_t *skin;
     json_array_foreach(json_object_get(gltf->json, "skins"), index, skin)
     {
         if (gltf_element(gltf, "accessors", json_object_get(skin, "inverseBindMatrices")))
             continue;
-        static const float identity[16] = {[0] = 1, [5] = 1, [10] = 1, [15] = 1};
         size_t joints = json_array_size(json_object_get(skin, "joints"));
-        json_t *view = json_pack("{si}", "buffer", 0);
-        set_size(view, "byteOffset", gltf->buffer.size);
-        set_size(view, "byteLength", joints * sizeof identity);
-        for (size_t i = 0; i < joints; i++)
-            bytes_append(&gltf->buffer, identity, sizeof identity);
-
-        json_t *accessor = json_pack("{ss,si}", "type", "MAT4", "componentType", GLTF_FLOAT);
-        set_size(accessor, "bufferView", json_array_size(views));
-        set_size(accessor, "count", joints);
-        set_size(skin, "inverseBindMatrices", json_array_size(accessors));
-        json_array_append_new(views, view);
-        json_array_append_new(accessors, accessor);
+        float *identities = NEW_ARRAY(float, 16 * joints);
+        for (size_t i = 0; i < 16 * joints; i++)
+            identities[i] = i % 16 % 5 == 0;
+        json_object_set_new(skin, "inverseBindMatrices",
+                            gltf_append_floats(gltf, identities, joints, "MAT4"));
+        free(identities);
     }
 }
 
@@ -183,9 +194,6 @@ static bool join_buffers(gltf_t *gltf, const bytes_t *binary, failure_t *failure
     if (!move_views(gltf, failure))
         return false;
     add_bind_matrices(gltf);
-    bytes_append(&gltf->buffer, NULL, 4);
-    json_object_set_new(gltf->json, "buffers",
-                        json_pack("[{sI}]", "byteLength", (json_int_t)gltf->buffer.size));
     return true;
 }
 
@@ -238,7 +246,7 @@ static void copy_shared_meshes(gltf_t *gltf)
         if (!json_object_get(node, "mesh") || mesh >= originals || users[mesh]++ == 0)
             continue;
         set_size(node, "mesh", json_array_size(meshes));
-        json_array_append(meshes, json_array_get(meshes, mesh));
+        json_array_append_new(meshes, json_deep_copy(json_array_get(meshes, mesh)));
     }
     free(users);
 }
@@ -260,8 +268,11 @@ bool gltf_read(gltf_t *gltf, const char *path, const bytes_t *file, failure_t *f
     return join_buffers(gltf, &binary, failure);
 }
 
-bytes_t gltf_pack(const gltf_t *gltf)
+bytes_t gltf_pack(gltf_t *gltf)
 {
+    bytes_append(&gltf->buffer, NULL, 4);
+    json_object_set_new(gltf->json, "buffers",
+                        json_pack("[{sI}]", "byteLength", (json_int_t)gltf->buffer.size));
     json_t *still = json_copy(gltf->json);
     json_object_del(still, "animations");
     char *text = json_dumps(still, JSON_COMPACT);

@@ -12,6 +12,7 @@ enum {
     GLTF_UNSIGNED_BYTE = 5121,
     GLTF_SHORT = 5122,
     GLTF_UNSIGNED_SHORT = 5123,
+    GLTF_UNSIGNED_INT = 5125,
     GLTF_FLOAT = 5126
 };
 
@@ -28,7 +29,7 @@ bool gltf_read(gltf_t *gltf, const char *path, const bytes_t *file, failure_t *f
 void gltf_free(gltf_t *gltf);
 
 /* The tidied file as a GLB, without its animations. The caller frees its data. */
-bytes_t gltf_pack(const gltf_t *gltf);
+bytes_t gltf_pack(gltf_t *gltf);
 
 /* Reads the animations, whose curves refer to nodes by `node_by_name`. In gltf_curves.c. */
 bool gltf_read_takes(const gltf_t *gltf, const json_t *node_by_name, take_t **takes, size_t *count,
@@ -39,5 +40,11 @@ json_t *gltf_element(const gltf_t *gltf, const char *list, const json_t *index);
 
 /* Zero if the key is absent, and more than any file holds if it is out of range. */
 size_t gltf_size(const json_t *object, const char *key);
+
+/* Empty if the key is absent. */
+const char *gltf_text(const json_t *object, const char *key);
+
+/* Adds an accessor of a type such as "VEC3" or "MAT4", and returns its index. */
+json_t *gltf_append_floats(gltf_t *gltf, const float *values, size_t count, const char *type);
 
 #endif

@@ -6,6 +6,10 @@
 /* A take that is longer than a whole number of frames by less than this gets no extra one. */
 #define FRAME_SLACK 0.02
 
+/* Skeletons that differ by less are taken for other builds of one figure. The closest units,
+ * centimetres and inches, differ by 2.54. */
+#define OTHER_UNITS_RATIO 2
+
 static bool is_below(const source_t *source, size_t node, size_t ancestor)
 {
     while (node != NO_NODE && node != ancestor)
@@ -43,6 +47,51 @@ bool motion_check_skeleton(const rig_t *rig, const source_t *source, failure_t *
     return true;
 }
 
+static int compare_floats(const void *a, const void *b)
+{
+    return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
+}
+
+/* The median, or 1 if that is near. */
+static float choose_factor(float *ratios, size_t count)
+{
+    qsort(ratios, count, sizeof *ratios, compare_floats);
+    float median = count ? ratios[count / 2] : 1;
+    return median > OTHER_UNITS_RATIO || median * OTHER_UNITS_RATIO < 1 ? median : 1;
+}
+
+units_t motion_find_units(const rig_t *rig, const source_t *source)
+{
+    float lengths[CHARACTER_MAX_BONES], scales[CHARACTER_MAX_BONES];
+    size_t length_count = 0, scale_count = 0;
+    mat4 *ours = rig->source->rest_pose, *theirs = source->rest_pose;
+    for (size_t i = 0; source != rig->source && i < rig->bone_count; i++) {
+        const bone_t *bone = &rig->bones[i];
+        size_t node = source_find_node(source, rig_bone_name(rig, i));
+        if (node == NO_NODE)
+            continue;
+        scales[scale_count] = glm_vec3_norm(ours[bone->node][0]) / glm_vec3_norm(theirs[node][0]);
+        scale_count += isnormal(scales[scale_count]) != 0;
+        size_t parent = bone->parent == NO_BONE
+                            ? NO_NODE
+                            : source_find_node(source, rig_bone_name(rig, bone->parent));
+        if (parent == NO_NODE)
+            continue;
+        lengths[length_count] =
+            glm_vec3_distance(ours[bone->node][3], ours[rig->bones[bone->parent].node][3]) /
+            glm_vec3_distance(theirs[node][3], theirs[parent][3]);
+        length_count += isnormal(lengths[length_count]) != 0;
+    }
+    units_t units = {choose_factor(lengths, length_count), choose_factor(scales, scale_count)};
+    if (!length_count)
+        units.position = units.scale;
+    if (units.position != 1 || units.scale != 1)
+        log_line(NULL, "%s is in other units than %s; its clips are scaled by %.3g to fit",
+                 source->path, rig->source->path,
+                 units.position != 1 ? units.position : units.scale);
+    return units;
+}
+
 bool motion_set_rate(motion_t *motion, double fps, failure_t *failure)
 {
     double duration = motion->take->duration < CLIP_MIN_DURATION ? 0 : motion->take->duration;
@@ -78,10 +127,13 @@ void motion_pose(const motion_t *motion, double frame, mat4 *bones)
         size_t node = motion->source == rig->source
                           ? rig->bones[i].node
                           : source_find_node(motion->source, rig_bone_name(rig, i));
-        if (node == NO_NODE)
+        if (node == NO_NODE) {
             follow_parent(rig, i, bones);
-        else
-            glm_mat4_copy(nodes[node], bones[i]);
+            continue;
+        }
+        glm_mat4_copy(nodes[node], bones[i]);
+        glm_scale_uni(bones[i], motion->units.scale);
+        glm_vec3_scale(bones[i][3], motion->units.position, bones[i][3]);
     }
     free(nodes);
 }

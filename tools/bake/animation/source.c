@@ -1,7 +1,7 @@
 #include "tools/bake/animation/source.h"
 
 #include "base/memory.h"
-#include "tools/bake/animation/gltf.h"
+#include "tools/bake/animation/gltf_accessors.h"
 
 #include <assimp/cimport.h>
 #include <assimp/postprocess.h>
@@ -110,7 +110,8 @@ static bool adopt_scene(source_t *source, const struct aiScene *scene, failure_t
 static bool import_gltf(source_t *source, const bytes_t *file, failure_t *failure)
 {
     gltf_t gltf;
-    bool imported = gltf_read(&gltf, source->path, file, failure);
+    bool imported =
+        gltf_read(&gltf, source->path, file, failure) && gltf_rewrite_attributes(&gltf, failure);
     if (imported) {
         bytes_t glb = gltf_pack(&gltf);
         const struct aiScene *scene =
