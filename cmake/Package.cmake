@@ -37,6 +37,7 @@ set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 set(CPACK_DEBIAN_CORE_PACKAGE_NAME streamd)
 set(CPACK_DEBIAN_CORE_DESCRIPTION
     "The daemon, streamctl, and the client, embedding and OpenAL libraries with their headers.")
+set(CPACK_DEBIAN_CORE_PACKAGE_DEPENDS libsndfile1) # loaded when a rare format turns up
 set(CPACK_DEBIAN_CORE_PACKAGE_SUGGESTS libopenal-dev)
 set(CPACK_DEBIAN_GRAPHICS_PACKAGE_NAME streamd-graphics)
 set(CPACK_DEBIAN_GRAPHICS_DESCRIPTION

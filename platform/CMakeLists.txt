@@ -4,6 +4,7 @@ streamd_module(streamd_platform
     linux/file_watch.c
     linux/fork.c
     linux/handle.c
+    linux/library.c
     linux/process.c
     linux/shared_memory.c
     linux/transport.c

@@ -6,7 +6,8 @@ core_packages=(
     gcc=program:cc libc6-dev=header:stdio.h cmake=program:cmake ninja-build=program:ninja
     pkg-config=program:pkg-config libuv1-dev=module:libuv libsqlite3-dev=module:sqlite3
     libck-dev=module:ck libopenal-dev=module:openal libsndfile1-dev=module:sndfile
-    libminizip-dev=module:minizip zlib1g-dev=module:zlib
+    libvorbis-dev=module:vorbis libopus-dev=module:opus libflac-dev=module:flac
+    libmpg123-dev=module:libmpg123 zlib1g-dev=module:zlib
     libcsv-dev=header:csv.h libjansson-dev=module:jansson libncurses-dev=module:ncursesw
 )
 graphics_packages=(

@@ -192,7 +192,7 @@ static void visit_if_served(const zip_item_t *item, void *user)
     const entry_t *entry = index_find(&visitor->archive->index, name_id(item->name));
     bool served = entry && (entry->clashes || entry->directory_offset == item->directory_offset);
     pthread_mutex_unlock(&visitor->archive->lock);
-    if (served)
+    if (served && !item->is_alias)
         visitor->visit(item->name, visitor->user);
 }
 
@@ -209,7 +209,7 @@ static void visit_if_changed(const zip_item_t *item, void *user)
         visitor->visit(item->name, visitor->user);
 }
 
-static void walk(name_visitor_t visitor, void (*filter)(const zip_item_t *, void *))
+static void walk(name_visitor_t visitor, zip_visitor_t *filter)
 {
     disk_state_t state;
     failure_t ignored; /* as in archive_refresh */

@@ -1,62 +1,71 @@
 #include "daemon/assets/decoder.h"
 
 #include "base/memory.h"
+#include "daemon/assets/sound/formats.h"
+#include "daemon/assets/sound/undecoded.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define BLOCK_BYTES 32768
-#define FLOAT_SAMPLES 4096
+#define ID3_HEADER_BYTES 10
+#define ID3_FOOTER_FLAG 0x10
 
-/* Lossy codecs need earlier frames to settle. */
-#define RUN_UP_FRAMES 8192
+typedef enum signature {
+    SIGNATURE_OTHER,
+    SIGNATURE_WAV,
+    SIGNATURE_OGG,
+    SIGNATURE_FLAC,
+    SIGNATURE_MP3,
+    SIGNATURE_RARE_MPEG
+} signature_t;
 
-/* A seek into the last page of a Vorbis file lands in the wrong place. That page has at most 255
- * packets, of 1024 frames from the usual encoders. */
-#define VORBIS_LAST_PAGE_FRAMES (256 * 1024)
-
-static sf_count_t io_length(void *cursor)
+/* Taggers put ID3 tags before files of any format. */
+static uint64_t skip_id3_tags(reader_t *reader)
 {
-    return (sf_count_t)reader_file(((reader_cursor_t *)cursor)->reader)->bytes;
+    uint64_t start = 0;
+    uint8_t tag[ID3_HEADER_BYTES];
+    while (reader_read(reader, start, tag, sizeof tag) == sizeof tag && !memcmp(tag, "ID3", 3))
+        start += (tag[5] & ID3_FOOTER_FLAG ? 2 : 1) * sizeof tag +
+                 (uint64_t)(tag[6] << 21 | tag[7] << 14 | tag[8] << 7 | tag[9]);
+    return MIN(start, reader_file(reader)->bytes);
 }
 
-static sf_count_t io_seek(sf_count_t offset, int whence, void *cursor)
+/* Layers I and II are rare, and a UTF-16 byte-order mark, for one, reads as the start of one. */
+static signature_t read_signature(reader_t *reader, uint64_t start)
 {
-    return reader_cursor_seek(cursor, offset, whence);
+    uint8_t bytes[12] = {0};
+    reader_read(reader, start, bytes, sizeof bytes);
+    if (bytes[0] == 0xff && bytes[1] >= 0xe0)
+        return (bytes[1] & 0x06) == 0x02 ? SIGNATURE_MP3 : SIGNATURE_RARE_MPEG;
+    if (!memcmp(bytes, "RIFF", 4) && !memcmp(bytes + 8, "WAVE", 4))
+        return SIGNATURE_WAV;
+    return !memcmp(bytes, "OggS", 4)   ? SIGNATURE_OGG
+           : !memcmp(bytes, "fLaC", 4) ? SIGNATURE_FLAC
+                                       : SIGNATURE_OTHER;
 }
 
-static sf_count_t io_read(void *buffer, sf_count_t bytes, void *cursor)
+static sound_t *open_by_content(reader_cursor_t *cursor, sound_request_t *request)
 {
-    return (sf_count_t)reader_cursor_read(cursor, buffer, (size_t)bytes);
-}
-
-static sf_count_t io_tell(void *cursor)
-{
-    return (sf_count_t)((reader_cursor_t *)cursor)->offset;
-}
-
-static bool has_signature(int format)
-{
-    int container = format & SF_FORMAT_TYPEMASK;
-    return container != SF_FORMAT_MAT4 && container != SF_FORMAT_MAT5 &&
-           container != SF_FORMAT_HTK && container != SF_FORMAT_MPC2K;
-}
-
-/* A UTF-16 byte-order mark, for one, reads as the start of an MPEG layer I frame. */
-static bool starts_like_rare_mpeg(reader_t *reader)
-{
-    uint8_t start[2] = {0};
-    reader_read(reader, 0, start, sizeof start);
-    return start[0] == 0xff && start[1] >= 0xe0 && (start[1] & 0x06) != 0x02;
-}
-
-static bool is_plain_pcm(SNDFILE *sound, int format)
-{
-    int container = format & SF_FORMAT_TYPEMASK;
-    return (container == SF_FORMAT_WAV || container == SF_FORMAT_WAVEX) &&
-           (format & SF_FORMAT_SUBMASK) == SF_FORMAT_PCM_16 &&
-           !sf_command(sound, SFC_RAW_DATA_NEEDS_ENDSWAP, NULL, 0);
+    reader_t *reader = cursor->reader;
+    span_t span = {cursor, skip_id3_tags(reader), reader_file(reader)->bytes};
+    signature_t signature = read_signature(reader, span.start);
+    if (signature == SIGNATURE_OGG)
+        return ogg_open(span, request);
+    if (signature == SIGNATURE_FLAC)
+        return flac_open(span);
+    if (signature == SIGNATURE_MP3)
+        return mp3_open(span, request);
+    if (signature == SIGNATURE_WAV) {
+        sound_t *wav = wav_open(span);
+        return wav ? wav : sndfile_open(span, request);
+    }
+    if (!request->strict && undecoded_sound_problem(reader))
+        return NULL;
+    sound_t *sound = signature == SIGNATURE_OTHER ? sndfile_open(span, request) : NULL;
+    if (sound || (request->strict && !span.start))
+        return sound;
+    return mp3_open(span, request);
 }
 
 static void fit_loop(asset_format_t *format)
@@ -67,82 +76,77 @@ static void fit_loop(asset_format_t *format)
         format->loop_start = format->loop_end = 0;
 }
 
-static void describe(decoder_t *decoder, const SF_INFO *info)
+static payload_info_t describe(const sound_t *sound)
 {
-    asset_format_t *format = &decoder->payload.format;
-    format->kind = STREAMD_KIND_SOUND;
-    format->sample_rate = (uint32_t)info->samplerate;
-    format->channels = (uint32_t)info->channels;
-    bool known = info->frames >= 0 && info->frames < SF_COUNT_MAX / 2 / info->channels;
-    format->bytes = known ? (uint64_t)info->frames * 2 * format->channels : DECODER_UNKNOWN_BYTES;
-
-    bool vorbis = (info->format & SF_FORMAT_SUBMASK) == SF_FORMAT_VORBIS;
-    decoder->last_exact_frame = known ? info->frames - (vorbis ? VORBIS_LAST_PAGE_FRAMES : 0) : 0;
-
-    SF_INSTRUMENT instrument;
-    if (sf_command(decoder->sound, SFC_GET_INSTRUMENT, &instrument, sizeof instrument) &&
-        instrument.loop_count > 0 && instrument.loops[0].mode != SF_LOOP_NONE) {
-        format->loop_start = instrument.loops[0].start;
-        format->loop_end = instrument.loops[0].end;
-        fit_loop(format);
-    }
-    if (is_plain_pcm(decoder->sound, info->format) && sf_seek(decoder->sound, 0, SEEK_SET) == 0) {
-        decoder->payload.verbatim = true;
-        decoder->payload.start = decoder->cursor.offset;
-    }
+    bool known = sound->frames < INT64_MAX / 2 / sound->channels;
+    payload_info_t payload = {
+        .format = {.kind = STREAMD_KIND_SOUND,
+                   .sample_rate = sound->sample_rate,
+                   .channels = sound->channels,
+                   .bytes = known ? sound->frames * 2 * sound->channels : DECODER_UNKNOWN_BYTES,
+                   .loop_start = sound->loop_start,
+                   .loop_end = sound->loop_end},
+        .verbatim = sound->pcm_start,
+        .start = sound->pcm_start};
+    fit_loop(&payload.format);
+    return payload;
 }
 
-/* Most WAVs are just this header and their samples. Asking libsndfile about one takes half as long
- * as loading a short sound does. */
-static bool describe_minimal_wav(decoder_t *decoder)
+static decoder_t *open_sound(reader_t *reader, sound_request_t *request)
 {
-    struct {
-        char riff[4];
-        uint32_t riff_bytes;
-        char wave_pcm[14];
-        uint16_t channels;
-        uint32_t sample_rate, byte_rate;
-        uint16_t frame_bytes, bits;
-        char data[4];
-        uint32_t data_bytes;
-    } wav;
-    reader_t *reader = decoder->cursor.reader;
-    if (reader_read(reader, 0, &wav, sizeof wav) != sizeof wav ||
-        memcmp(wav.riff, "RIFF", 4) != 0 ||
-        memcmp(wav.wave_pcm, "WAVEfmt \x10\0\0\0\1\0", sizeof wav.wave_pcm) != 0 ||
-        memcmp(wav.data, "data", 4) != 0 || wav.bits != 16 || !wav.channels || wav.channels > 8 ||
-        !wav.sample_rate || wav.sample_rate > INT32_MAX || wav.data_bytes % (2U * wav.channels) ||
-        sizeof wav + wav.data_bytes != reader_file(reader)->bytes)
-        return false;
-    decoder->payload = (payload_info_t){.format = {.kind = STREAMD_KIND_SOUND,
-                                                   .sample_rate = wav.sample_rate,
-                                                   .channels = wav.channels,
-                                                   .bytes = wav.data_bytes},
-                                        .verbatim = true,
-                                        .start = sizeof wav};
-    return true;
-}
-
-/* libsndfile keeps the reason for a failed open in globals, on which threads race. They are never
- * read here, and a lock around the open would be held across the disk. */
-decoder_t *decoder_open_sound(reader_t *reader, bool strict)
-{
-    if (strict && starts_like_rare_mpeg(reader))
-        return NULL;
     decoder_t *decoder = NEW(decoder_t);
     decoder->cursor.reader = reader;
-    if (describe_minimal_wav(decoder))
-        return decoder;
-    SF_VIRTUAL_IO io = {
-        .get_filelen = io_length, .seek = io_seek, .read = io_read, .tell = io_tell};
-    SF_INFO info = {0};
-    decoder->sound = sf_open_virtual(&io, SFM_READ, &info, &decoder->cursor);
-    if (!decoder->sound || (strict && !has_signature(info.format))) {
+    decoder->sound = open_by_content(&decoder->cursor, request);
+    if (!decoder->sound || !decoder->sound->sample_rate) {
         decoder_close(decoder);
         return NULL;
     }
-    describe(decoder, &info);
+    decoder->payload = describe(decoder->sound);
     return decoder;
+}
+
+decoder_t *decoder_open_sound(reader_t *reader, bool strict)
+{
+    return open_sound(reader, &(sound_request_t){.strict = strict});
+}
+
+decoder_t *decoder_reopen(reader_t *reader, const asset_format_t *format)
+{
+    decoder_t *decoder = open_sound(reader, &(sound_request_t){.length_is_known = true});
+    if (decoder)
+        decoder->payload.format.bytes = format->bytes;
+    return decoder;
+}
+
+const char *decoder_problem(reader_t *reader)
+{
+    sound_request_t request = {.problem = undecoded_sound_problem(reader)};
+    if (!request.problem)
+        decoder_close(open_sound(reader, &request));
+    return request.problem
+               ? request.problem
+               : "is damaged, or is not a sound that streamd can decode; export it again "
+                 "as WAV, FLAC, Ogg or MP3";
+}
+
+bool decoder_agrees(reader_t *reader, const asset_format_t *cached)
+{
+    signature_t signature = read_signature(reader, 0);
+    if (!skip_id3_tags(reader) && (signature == SIGNATURE_OTHER || signature == SIGNATURE_WAV))
+        return true;
+    decoder_t *decoder = decoder_open_sound(reader, false);
+    if (!decoder)
+        return false;
+    asset_format_t *format = &decoder->payload.format;
+    if (format->bytes == DECODER_UNKNOWN_BYTES)
+        format->bytes = cached->bytes;
+    fit_loop(format);
+    bool agrees = !decoder->sound->rearranged && format->bytes == cached->bytes &&
+                  format->sample_rate == cached->sample_rate &&
+                  format->channels == cached->channels &&
+                  format->loop_start == cached->loop_start && format->loop_end == cached->loop_end;
+    decoder_close(decoder);
+    return agrees;
 }
 
 decoder_t *decoder_open_bytes(reader_t *reader, streamd_kind kind)
@@ -159,49 +163,46 @@ void decoder_close(decoder_t *decoder)
     if (!decoder)
         return;
     if (decoder->sound)
-        sf_close(decoder->sound);
+        decoder->sound->close(decoder->sound);
     free(decoder->block);
     free(decoder);
+}
+
+size_t decoder_bytes(const decoder_t *decoder)
+{
+    return decoder
+               ? sizeof *decoder + BLOCK_BYTES + (decoder->sound ? decoder->sound->heap_bytes : 0)
+               : 0;
 }
 
 void decoder_start_near(decoder_t *decoder, uint64_t offset)
 {
     if (!decoder->payload.verbatim) {
-        uint64_t frame_bytes = 2 * decoder->payload.format.channels;
-        sf_count_t frame =
-            MIN((sf_count_t)(offset / frame_bytes), decoder->last_exact_frame) - RUN_UP_FRAMES;
-        bool sought = frame > 0 && sf_seek(decoder->sound, frame, SEEK_SET) == frame;
-        if (frame > 0 && !sought)
-            sf_seek(decoder->sound, 0, SEEK_SET);
-        offset = sought ? (uint64_t)frame * frame_bytes : 0;
+        uint64_t frame_bytes = 2 * decoder->payload.format.channels, frame = offset / frame_bytes;
+        frame = frame ? decoder->sound->seek(decoder->sound, frame) : 0;
+        if (frame == SOUND_SEEK_FAILED) {
+            decoder->sound->close(decoder->sound);
+            decoder->sound =
+                open_by_content(&decoder->cursor, &(sound_request_t){.length_is_known = true});
+            decoder->ran_short =
+                !decoder->sound || decoder->sound->channels != decoder->payload.format.channels;
+            frame = 0;
+        }
+        offset = frame * frame_bytes;
     }
     decoder->block_start = decoder->block_end = offset;
 }
 
-/* libsndfile's own conversion wraps overshoots around, and makes silence of float WAVs. */
-static int16_t to_pcm(float sample)
-{
-    float scaled = sample * 32768;
-    if (scaled >= INT16_MAX)
-        return INT16_MAX;
-    if (scaled > INT16_MIN)
-        return (int16_t)lrintf(scaled);
-    return isnan(scaled) ? 0 : INT16_MIN;
-}
-
 static size_t decode(decoder_t *decoder, size_t bytes)
 {
-    int16_t *pcm = (int16_t *)decoder->block;
-    size_t most = FLOAT_SAMPLES - FLOAT_SAMPLES % decoder->payload.format.channels, done = 0;
-    while (done < bytes / 2 && !decoder->ran_short) {
-        float samples[FLOAT_SAMPLES];
-        sf_count_t wanted = (sf_count_t)MIN(most, bytes / 2 - done);
-        sf_count_t got = sf_read_float(decoder->sound, samples, wanted);
-        for (sf_count_t i = 0; i < got; i++)
-            pcm[done++] = to_pcm(samples[i]);
-        decoder->ran_short = got <= 0;
+    size_t frame_bytes = 2 * decoder->payload.format.channels, done = 0;
+    while (done + frame_bytes <= bytes && !decoder->ran_short) {
+        size_t got = decoder->sound->read(decoder->sound, (int16_t *)(decoder->block + done),
+                                          (bytes - done) / frame_bytes);
+        done += got * frame_bytes;
+        decoder->ran_short = !got;
     }
-    return (done - done % decoder->payload.format.channels) * 2;
+    return done;
 }
 
 void decoder_advance(decoder_t *decoder, bool pad)

@@ -6,8 +6,6 @@
 #include "daemon/assets/reader.h"
 #include "daemon/core/types/vocabulary.h"
 
-#include <sndfile.h>
-
 #define DECODER_UNKNOWN_BYTES UINT64_MAX
 
 /* What a file's header says. */
@@ -23,18 +21,30 @@ typedef struct decoder {
     uint64_t block_start, block_end;
     uint8_t *block;
     reader_cursor_t cursor;
-    SNDFILE *sound;
-    sf_count_t last_exact_frame; /* that a seek can reach */
+    struct sound *sound;
 } decoder_t;
 
 /* NULL if the file is not a sound. With `strict`, formats that have no real signature, and that
  * other data can therefore pass for, do not count. The reader is borrowed. */
 decoder_t *decoder_open_sound(reader_t *reader, bool strict);
 
+/* Why decoder_open_sound refused the file: the rest of a message that begins with its name. */
+const char *decoder_problem(reader_t *reader);
+
+/* Another decoder for a sound whose format is known, which spares measuring it. */
+decoder_t *decoder_reopen(reader_t *reader, const asset_format_t *format);
+
+/* Whether what version 1.0 cached for this sound is right. It cut some MP3s and Ogg chains short,
+ * left out loop tags, and kept Vorbis's order of channels. Costs as much as an open. */
+bool decoder_agrees(reader_t *reader, const asset_format_t *cached);
+
 /* The payload is the whole file. */
 decoder_t *decoder_open_bytes(reader_t *reader, streamd_kind kind);
 
 void decoder_close(decoder_t *decoder);
+
+/* About how much memory it takes once it has begun, without its reader. Zero for NULL. */
+size_t decoder_bytes(const decoder_t *decoder);
 
 /* Makes a new decoder begin at or shortly before `offset`. Seeks on a used one are not exact. */
 void decoder_start_near(decoder_t *decoder, uint64_t offset);

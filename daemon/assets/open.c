@@ -182,10 +182,8 @@ static streamd_status check_probe(const opening_t *opening, const decoder_t *dec
     if (status != STREAMD_OK)
         return status;
     if (!decoder)
-        return REFUSE(STREAMD_ERROR_BAD_FILE, opening->failure,
-                      "%s is not a sound that libsndfile can read; export it again as WAV, FLAC, "
-                      "Ogg or MP3",
-                      name);
+        return REFUSE(STREAMD_ERROR_BAD_FILE, opening->failure, "%s %s", name,
+                      decoder_problem(opening->reader));
     uint64_t bytes = decoder->payload.format.bytes;
     return bytes != DECODER_UNKNOWN_BYTES && bytes > opening->assets->max_asset_bytes
                ? source_refuse_size(opening->source, opening->failure)

@@ -1,8 +1,10 @@
+#include "daemon/assets/archive.h"
 #include "tests/assets/faults.h"
 #include "tests/assets/fixture.h"
 
 #include <criterion/criterion.h>
 #include <zip.h>
+#include <zlib.h>
 
 #define BIG (16 << 20)
 
@@ -128,4 +130,115 @@ Test(archives, no_damage_to_the_directory_gives_wrong_bytes)
         flip_byte(root, at);
     }
     cr_expect_gt(served, 0, "times and attributes do not matter");
+}
+
+#define ORDINARY(name) STREAMD_SOURCE_DIR "/tests/assets/ordinary/" name
+
+static void note_name(const char *name, void *names)
+{
+    snprintf(strchr(names, '\0'), 100, "%s;", name);
+}
+
+static void expect_step(const char *root, const char *name, const char *listed)
+{
+    assets_t *assets = start_with((assets_options_t){.roots = &root, .root_count = 1});
+    opened_t sound = must_open(assets, name, STREAMD_KIND_SOUND);
+    cr_expect_eq(sound.format.bytes / 2 / sound.format.channels, 1102);
+    read_all(sound);
+    source_close(sound.source);
+    assets_destroy(assets);
+
+    char names[256] = "";
+    archive_t *archive = archive_create(root, &(failure_t){0});
+    archive_each_name(archive, note_name, names);
+    cr_expect_str_eq(names, listed);
+    archive_destroy(archive);
+}
+
+static const char *between_other_bytes(const char *path, size_t after)
+{
+    size_t size;
+    char *zip = scratch_keep(file_read(path, &size));
+    char *program = scratch_keep(NEW_ARRAY(char, 70000 + size + after));
+    memcpy(program + 70000, zip, size);
+    return scratch_write("game.exe", program, 70000 + size + after);
+}
+
+Test(archives, zip64_and_archives_behind_other_bytes)
+{
+    expect_step(ORDINARY("zip64.zip"), "step.wav", "step.wav;");
+    expect_step(between_other_bytes(ORDINARY("zip64.zip"), 0), "step.wav", "step.wav;");
+    expect_step(between_other_bytes(ORDINARY("cp437-name.zip"), 5000), "café.wav", "café.wav;");
+
+    const char *root = scratch_write("empty.zip", (char[22]){"PK\5\6"}, 22);
+    assets_t *assets = start_with((assets_options_t){.roots = &root, .root_count = 1});
+    cr_expect_eq(refusal(assets, "a", STREAMD_KIND_BLOB), STREAMD_ERROR_NOT_FOUND);
+    assets_destroy(assets);
+}
+
+static const char *zip_one(const char *name, zip_flags_t encoding, const char *unicode_name)
+{
+    const char *path = scratch_path("named.zip");
+    const char *wav = scratch_write_wav("a.wav", 1, 1102, 1, RATE);
+    zip_t *zip = zip_open(path, ZIP_CREATE | ZIP_TRUNCATE, NULL);
+    zip_file_add(zip, name, zip_source_file(zip, wav, 0, 0), encoding);
+    if (unicode_name) {
+        /* libzip keeps the real field's number to itself, so that is patched in below. */
+        uint8_t field[64] = {1};
+        memcpy(field + 1, &(uint32_t){crc32(0, (const uint8_t *)name, strlen(name))}, 4);
+        memcpy(field + 5, unicode_name, strlen(unicode_name) + 1);
+        zip_file_extra_field_set(zip, 0, 0x7071, ZIP_EXTRA_FIELD_NEW, field,
+                                 5 + strlen(unicode_name), ZIP_FL_CENTRAL);
+    }
+    CHECK(!zip_close(zip));
+    size_t size;
+    char *bytes = scratch_keep(file_read(path, &size));
+    char *entry = memmem(bytes, size, "PK\1\2", 4);
+    entry[9] = 0; /* the UTF-8 flag */
+    if (unicode_name)
+        entry[46 + strlen(name)] = 0x75;
+    return scratch_write("named.zip", bytes, size);
+}
+
+Test(archives, names_are_found_in_utf8_however_they_are_stored)
+{
+    expect_step(ORDINARY("cp437-name.zip"), "café.wav", "café.wav;");
+    expect_step(ORDINARY("cp437-name.zip"), "caf\x82.wav", "café.wav;");
+    expect_step(zip_one("café.wav", ZIP_FL_ENC_UTF_8, NULL), "café.wav", "café.wav;");
+    expect_step(zip_one("\x98\xa0\xa3.wav", ZIP_FL_ENC_CP437, "Шаг.wav"), "Шаг.wav", "Шаг.wav;");
+
+    char name[129] = "";
+    for (int i = 0; i < 128; i++)
+        name[i] = (char)(128 + i);
+    const char *root = zip_one(name, ZIP_FL_ENC_CP437, NULL);
+    zip_t *zip = zip_open(root, 0, NULL);
+    assets_t *assets = start_with((assets_options_t){.roots = &root, .root_count = 1});
+    cr_expect(serves_pattern(assets, zip_get_name(zip, 0, ZIP_FL_ENC_STRICT), 1, 2204));
+    assets_destroy(assets);
+    zip_discard(zip);
+}
+
+Test(archives, more_members_than_16_bits_can_count)
+{
+    const char *root = scratch_path("many.zip");
+    zip_t *zip = zip_open(root, ZIP_CREATE, NULL);
+    for (int i = 0; i < 66000; i++) {
+        char name[16];
+        snprintf(name, sizeof name, "%d", i);
+        zip_file_add(zip, name, zip_source_buffer(zip, "text", 4, 0), 0);
+        zip_set_file_compression(zip, i, ZIP_CM_STORE, 0);
+    }
+    CHECK(!zip_close(zip));
+    size_t size;
+    char *bytes = scratch_keep(file_read(root, &size));
+    for (int zip64 = 1; zip64 >= 0; zip64--) {
+        assets_t *assets = start_with((assets_options_t){.roots = &root, .root_count = 1});
+        opened_t last = must_open(assets, "65999", STREAMD_KIND_BLOB);
+        cr_expect_arr_eq(read_all(last), "text", 4);
+        source_close(last.source);
+        assets_destroy(assets);
+        /* Without zip64's two records, as old writers leave it. */
+        memcpy(bytes + size - 22 - 76, bytes + size - 22, 22);
+        root = scratch_write("old.zip", bytes, size - 76);
+    }
 }

@@ -8,7 +8,7 @@ cpack --config "$1/CPackConfig.cmake" -B debs >/dev/null
 dpkg-deb --extract debs/streamd_*.deb root
 
 depends=$(dpkg-deb --field debs/streamd_*.deb Depends)
-for library in libuv1 libsqlite3 libsndfile1; do
+for library in libuv1 libsqlite3 libsndfile1 libvorbis0a libopus0 libflac libmpg123; do
     grep -q $library <<<"$depends"
 done
 if grep -iE 'gl|assimp|sdl|tiff' <<<"$depends"; then

@@ -1,0 +1,16 @@
+#include "platform/library.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+
+void *library_function(const char *library, int version, const char *function)
+{
+    char file[128];
+    snprintf(file, sizeof file, "lib%s.so.%d", library, version);
+    void *handle = dlopen(file, RTLD_LAZY | RTLD_NODELETE);
+    if (!handle)
+        return NULL;
+    void *address = dlsym(handle, function);
+    dlclose(handle);
+    return address;
+}
