@@ -37,8 +37,8 @@ const char *streamd_status_text(streamd_status status)
     case STREAMD_ERROR_CHANGED:
         return "the file changed while in use and its old bytes are gone: acquire it again";
     case STREAMD_ERROR_TOO_LARGE:
-        return "the asset is larger than the heap or the size limit: raise --budget, or play a "
-               "sound through a cursor";
+        return "the asset is larger than the heap or the size limit: raise --budget (only a sound "
+               "can be streamed from a smaller heap)";
     case STREAMD_ERROR_NO_ROOM:
         return "the whole budget is held: release something, or raise --budget";
     case STREAMD_ERROR_TOO_MANY_HANDLES:
@@ -54,7 +54,8 @@ const char *streamd_status_text(streamd_status status)
                "-n), "
                "memory (-v) or file size (-f); errno says which";
     case STREAMD_ERROR_NO_VOICE:
-        return "every voice is playing something more important: allow more voices";
+        return "no voice is available: for a play, allow more voices or raise its priority; for a "
+               "new player, OpenAL has no source left: raise ALC_MONO_SOURCES";
     case STREAMD_ERROR_UNSUPPORTED:
         return "this format or feature is not supported here: see the call's comment in its header";
     case STREAMD_ERROR_COMPACT:

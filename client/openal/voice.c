@@ -146,10 +146,13 @@ static bool is_position(const float *position)
     return isfinite(position[0]) && isfinite(position[1]) && isfinite(position[2]);
 }
 
-static bool take_playback(const streamd_playback *given, streamd_playback *playback)
+static bool take_playback(const streamd_playback *given, const float *gain,
+                          streamd_playback *playback)
 {
     sized_take(playback, sizeof *playback, given, SIZE_THROUGH(streamd_playback, paused));
-    if (playback->gain == 0)
+    if (gain)
+        playback->gain = *gain;
+    else if (playback->gain == 0)
         playback->gain = 1;
     if (playback->pitch == 0)
         playback->pitch = 1;
@@ -204,13 +207,15 @@ static streamd_status start(streamd_player *player, voice_t *voice, const stream
     return status;
 }
 
-streamd_status streamd_play(streamd_player *player, const streamd_use *use,
-                            const streamd_playback *playback, streamd_voice *voice)
+/* `gain` replaces the playback's, unless it is NULL. */
+static streamd_status play(streamd_player *player, const streamd_use *use,
+                           const streamd_playback *playback, const float *gain,
+                           streamd_voice *voice)
 {
     streamd_playback taken;
     if (voice)
         voice->id = 0;
-    if (!player || !use || !take_playback(playback, &taken))
+    if (!player || !use || !take_playback(playback, gain, &taken))
         return STREAMD_ERROR_ARGUMENT;
 
     pthread_mutex_lock(&player->lock);
@@ -222,6 +227,19 @@ streamd_status streamd_play(streamd_player *player, const streamd_use *use,
     pthread_mutex_unlock(&player->lock);
     player_wake(player);
     return status;
+}
+
+streamd_status streamd_play(streamd_player *player, const streamd_use *use,
+                            const streamd_playback *playback, streamd_voice *voice)
+{
+    return play(player, use, playback, NULL, voice);
+}
+
+streamd_status streamd_play_at_gain(streamd_player *player, const streamd_use *use,
+                                    const streamd_playback *playback, float gain,
+                                    streamd_voice *voice)
+{
+    return play(player, use, playback, &gain, voice);
 }
 
 /* Returns a voice that is not over, with the lock held; or NULL, with the reason in `status`. */

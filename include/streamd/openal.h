@@ -52,7 +52,7 @@ typedef struct streamd_playback {
     uint64_t frame;           /* where to start */
     uint64_t loop_start;      /* as in streamd_motion */
     uint64_t loop_end;        /* exclusive; default: the file's loop points, or the whole sound */
-    float gain;               /* default 1 */
+    float gain;               /* 0 means 1: for a computed gain, see streamd_play_at_gain */
     float pitch;              /* default 1, at most 10 */
     float reference_distance; /* AL_REFERENCE_DISTANCE; default 1 */
     bool loop;
@@ -103,6 +103,12 @@ STREAMD_API streamd_status streamd_player_get_counters(streamd_player *player,
  * Otherwise returns as streamd_open_cursor does. A voice that ends needs no further call. */
 STREAMD_API streamd_status streamd_play(streamd_player *player, const streamd_use *use,
                                         const streamd_playback *playback, streamd_voice *voice);
+
+/* The same with `gain` in place of the playback's. Here 0 is silence, so it suits a volume setting
+ * or a fade. */
+STREAMD_API streamd_status streamd_play_at_gain(streamd_player *player, const streamd_use *use,
+                                                const streamd_playback *playback, float gain,
+                                                streamd_voice *voice);
 
 /* OK while playing or paused; PENDING or DISCONNECTED while waiting for bytes; END once played out.
  * An error is the reason why the voice ended, or ERROR_STALE_HANDLE. The calls below return that

@@ -306,3 +306,19 @@ Test(voice, follows_its_position_and_gain)
     cr_assert_float_eq(quiet[1] / right[1], 0.1, 0.02);
     rig_close(&rig);
 }
+
+Test(voice, a_gain_of_zero_is_the_default_in_a_playback_and_silence_as_an_argument)
+{
+    scratch_write_wav("assets/mono.wav", SEED, 9000, 1, LOOPBACK_RATE);
+    rig_t rig = rig_open(ARGS("--budget", "1M"), THREADLESS);
+    streamd_use use = rig_use(&rig, "mono.wav");
+    streamd_playback playback = {.loop = true};
+    double silent[2], full[2];
+    cr_assert_geq(streamd_play_at_gain(rig.player, &use, &playback, 0, NULL), 0);
+    measure_levels(&rig, silent);
+    cr_assert_geq(streamd_play(rig.player, &use, &playback, NULL), 0);
+    measure_levels(&rig, full);
+    cr_expect(silent[0] == 0 && full[0] > 1);
+    cr_expect_eq(streamd_play_at_gain(rig.player, &use, NULL, NAN, NULL), STREAMD_ERROR_ARGUMENT);
+    rig_close(&rig);
+}
