@@ -1,5 +1,5 @@
 streamd_test(client
-  SOURCES api_test.c churn.c contents_test.c host_process.c mishaps_test.c
+  SOURCES api_test.c churn.c compact_test.c contents_test.c host_process.c mishaps_test.c
           moves_test.c threads_test.c
   LIBRARIES streamd_codec)
 streamd_test(client_embedded

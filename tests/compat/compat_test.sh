@@ -71,6 +71,22 @@ check_mix() {
     stop
 }
 
+# The compact form is resident throughout, so the release's library could come upon it.
+check_compact() {
+    rm -rf stats.db* cache
+    start "$new" --store compact --rule 'boom*=always'
+    "$new/bin/streamctl" get boom.wav >lossy
+    [ "$(wc -c <lossy)" = "$(wc -c <samples)" ]
+    if cmp -s lossy samples; then false; fi
+    LD_LIBRARY_PATH=$old/lib ./game samples
+    "$old/bin/streamctl" get boom.wav | cmp - samples
+    "$new/bin/streamctl" get boom.wav | cmp - lossy
+    stop
+    start "$old"
+    "$new/bin/streamctl" get --store compact boom.wav | cmp - samples
+    stop
+}
+
 # Every key in the release's JSON is still there, with the same type.
 check_json_keys() {
     local build command
@@ -153,6 +169,8 @@ check_mix "$new" "$old" "$new"
 LD_LIBRARY_PATH=$new/lib ./game samples assets
 check_exports
 echo "ok: programs built against the release run on today's libraries"
+check_compact
+echo "ok: the release's library gets exact PCM from a compact daemon, and today's from the release's"
 check_json_keys
 echo "ok: the release's JSON keys are all there"
 check_stored_files
