@@ -9,18 +9,17 @@
 
 int raw_connect(const char *path)
 {
-    struct sockaddr_un address;
-    CHECK(socket_address(path, NULL, &address));
-    int fd = socket_connect(&address);
+    int fd = socket_connect(path);
     CHECK(fd < 0 || !fcntl(fd, F_SETFL, 0));
     return fd;
 }
 
 int raw_listen(const char *path)
 {
-    struct sockaddr_un address;
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    CHECK(socket_address(path, NULL, &address));
+    CHECK(snprintf(address.sun_path, sizeof address.sun_path, "%s", path) <=
+          TRANSPORT_MAX_PATH_BYTES);
     CHECK(!bind(fd, (struct sockaddr *)&address, sizeof address) && !listen(fd, 4));
     return fd;
 }

@@ -133,10 +133,8 @@ Test(clients, a_malformed_message_drops_its_sender_alone)
         {24, WIRE_HELLO, WIRE_MAGIC, version, ROLE_TOOL, 0, 0, 0, 4, WIRE_REQUEST, 0x7b7b7b7b},
         {24, WIRE_HELLO, WIRE_MAGIC, version, ROLE_TOOL, 0, 0, 0, 0, WIRE_FRAME},
     };
-    struct sockaddr_un address;
-    cr_assert(socket_address(running.socket, NULL, &address));
     for (size_t i = 0; i < COUNT_OF(messages); i++) {
-        int fd = socket_connect(&address);
+        int fd = socket_connect(running.socket);
         cr_assert_gt(send(fd, messages[i], sizeof messages[i], MSG_NOSIGNAL), 0);
         WAIT_UNTIL(has_hung_up(fd));
         close(fd);
