@@ -19,6 +19,11 @@ typedef enum file_event_kind {
     FILE_EVENTS_LOST /* on any watch */
 } file_event_kind_t;
 
+static inline bool file_event_is_removal(file_event_kind_t kind)
+{
+    return kind == FILE_DELETED || kind == FILE_MOVED_AWAY;
+}
+
 typedef struct file_event {
     file_event_kind_t kind;
     int watch;
@@ -29,8 +34,9 @@ typedef struct file_event {
 /* None on failure. */
 os_handle_t file_watch_create_queue(void);
 
-/* Follows links. Returns a number that is the same for every path to one file, or -1. Blocks. */
-int file_watch_add(os_handle_t queue, const char *path);
+/* Follows links. Returns a number that is the same for every path to one file, or -1. Writes are
+ * reported once any call for the file has asked for them. Blocks. */
+int file_watch_add(os_handle_t queue, const char *path, bool with_writes);
 void file_watch_remove(os_handle_t queue, int watch);
 
 /* Waits for events, for the wake-up, or for `timeout_ms` unless that is negative. */

@@ -175,13 +175,16 @@ static void walk_entries(DIR *folder, const char *root, const char *name,
     for (const struct dirent *entry; (entry = readdir(folder));) {
         unsigned type = entry_type(folder, entry);
         bool wanted = type == DT_DIR || (type == DT_REG && visitor->file);
-        if (!wanted || !strcmp(entry->d_name, "."))
+        bool link = visitor->link && (entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN);
+        if (!(wanted || link) || !strcmp(entry->d_name, "."))
             continue;
         char *child = text_format("%s%s%s", name, *name ? "/" : "", entry->d_name);
         if (folder_name_is_asset(child)) {
+            if (link)
+                visitor->link(child, visitor->user);
             if (type == DT_DIR)
                 walk(root, child, visitor, self);
-            else
+            else if (wanted)
                 visitor->file(child, visitor->user);
         }
         free(child);

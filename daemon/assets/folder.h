@@ -15,11 +15,12 @@ void folder_listing_destroy(void *listing);
 int folder_find(idle_pool_t *listings, const char *root, const char *name, char *path,
                 struct stat *info);
 
-/* Names are relative to the root, whose own name is empty. Either callback may be NULL. */
+/* Names are relative to the root, whose own name is empty. Any callback may be NULL. */
 typedef struct folder_visitor {
     bool (*folder)(const char *path, const char *name, void *user); /* false skips its content */
     void (*file)(const char *name, void *user);
     void *user;
+    void (*link)(const char *name, void *user); /* before what it leads to, if that exists */
 } folder_visitor_t;
 
 /* Visits the folder `name` and all below it. Links are followed, except in circles. */

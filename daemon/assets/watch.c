@@ -18,6 +18,7 @@ struct watch {
     watcher_options_t watcher;
     _Atomic bool stopping;
     _Atomic bool ready;
+    _Atomic bool failed;
 };
 
 typedef struct report {
@@ -55,6 +56,7 @@ watch_t *watch_start(uv_loop_t *loop, assets_t *assets, watch_callback_t changed
                                          .logger = &assets->logger,
                                          .wakeup = wakeup_create(),
                                          .stopping = &watch->stopping,
+                                         .failed = &watch->failed,
                                          .ready = &watch->ready,
                                          .changed = post,
                                          .user = watch};
@@ -63,6 +65,7 @@ watch_t *watch_start(uv_loop_t *loop, assets_t *assets, watch_callback_t changed
         worker_submit(watch->worker, &watch->task);
     } else {
         log_line(&assets->logger, "changed files will not be reloaded: %s", strerror(errno));
+        watch->failed = true;
         watch->ready = true;
     }
     return watch;
@@ -71,6 +74,11 @@ watch_t *watch_start(uv_loop_t *loop, assets_t *assets, watch_callback_t changed
 bool watch_is_ready(const watch_t *watch)
 {
     return watch->ready;
+}
+
+bool watch_sees_all(const watch_t *watch)
+{
+    return watch->ready && !watch->failed;
 }
 
 void watch_stop(watch_t *watch)

@@ -4,6 +4,7 @@
 #include "base/id_map.h"
 #include "base/memory.h"
 #include "daemon/assets/folder.h"
+#include "daemon/assets/links.h"
 #include "platform/file.h"
 #include "platform/file_watch.h"
 #include "schema/digest.h"
@@ -46,7 +47,7 @@ typedef struct watcher {
     id_map_t watched;
     id_map_t changes;
     int64_t next_pass_us;
-    bool warned;
+    links_t links;
 } watcher_t;
 
 /* What a walk, or a pass over one of the maps, carries along. */
@@ -67,20 +68,15 @@ static void report(const watcher_t *watcher, const char *name)
 static void warn(watcher_t *watcher, const char *path, int error)
 {
     bool over_limit = error == ENOSPC || error == EMFILE;
-    if (!watcher->warned)
+    if (!*watcher->options.failed)
         log_line(watcher->options.logger, "changes under %s will not be reloaded: %s", path,
                  over_limit ? file_watch_limit_advice : strerror(error));
-    watcher->warned = true;
+    *watcher->options.failed = true;
 }
 
 static void plan_pass(watcher_t *watcher, const change_t *change)
 {
     watcher->next_pass_us = MIN(watcher->next_pass_us, change->due_us + TICK_US);
-}
-
-static bool is_removal(file_event_kind_t kind)
-{
-    return kind == FILE_DELETED || kind == FILE_MOVED_AWAY;
 }
 
 static void note_change(watcher_t *watcher, const root_t *root, const char *name,
@@ -96,7 +92,8 @@ static void note_change(watcher_t *watcher, const root_t *root, const char *name
     }
     memcpy(change->name, name, strlen(name) + 1);
     change->written_us = clock_now_us();
-    change->due_us = change->written_us + (is_removal(kind) ? SETTLE_AFTER_REMOVAL_US : SETTLE_US);
+    change->due_us =
+        change->written_us + (file_event_is_removal(kind) ? SETTLE_AFTER_REMOVAL_US : SETTLE_US);
     plan_pass(watcher, change);
     if (kind != FILE_TOUCHED)
         change->unclosed = kind == FILE_WRITTEN;
@@ -104,7 +101,7 @@ static void note_change(watcher_t *watcher, const root_t *root, const char *name
 
 static bool add_place(watcher_t *watcher, const root_t *root, const char *path, const char *name)
 {
-    int descriptor = file_watch_add(watcher->queue, path);
+    int descriptor = file_watch_add(watcher->queue, path, true);
     if (descriptor < 0) {
         if (errno != ENOENT)
             warn(watcher, path, errno);
@@ -139,15 +136,30 @@ static void note_new_file(const char *name, void *user)
     note_change(visit->watcher, visit->root, name, FILE_ADDED);
 }
 
+static void follow_link(watcher_t *watcher, const root_t *root, const char *name)
+{
+    int error = links_follow(&watcher->links, watcher->queue, root, name);
+    if (error)
+        warn(watcher, root->path, error);
+}
+
+static void add_link(const char *name, void *user)
+{
+    visit_t *visit = user;
+    follow_link(visit->watcher, visit->root, name);
+}
+
 /* A new folder may have been filled before it could be watched. */
 static void add_tree(watcher_t *watcher, const root_t *root, const char *name, bool is_new)
 {
     visit_t visit = {.watcher = watcher, .root = root};
+    follow_link(watcher, root, name);
     if (root->archive)
         add_place(watcher, root, root->path, "");
     else
-        folder_walk(root->path, name,
-                    &(folder_visitor_t){add_folder, is_new ? note_new_file : NULL, &visit});
+        folder_walk(
+            root->path, name,
+            &(folder_visitor_t){add_folder, is_new ? note_new_file : NULL, &visit, add_link});
 }
 
 static void watched_destroy(void *object)
@@ -173,7 +185,8 @@ static void drop_places_below(void *object, void *user)
             link = &place->next;
         }
     }
-    if (visit->count > before && !watched->places)
+    if (visit->count > before && !watched->places &&
+        !links_use_watch(&visit->watcher->links, (int)watched->descriptor))
         file_watch_remove(visit->watcher->queue, (int)watched->descriptor);
 }
 
@@ -214,6 +227,11 @@ static const place_t *place_at(const watcher_t *watcher, int descriptor, size_t 
     return place;
 }
 
+static void on_link_event(const root_t *root, const char *name, file_event_kind_t kind, void *user)
+{
+    note_change(user, root, name, kind);
+}
+
 static void on_event(const file_event_t *event, void *user)
 {
     watcher_t *watcher = user;
@@ -222,6 +240,7 @@ static void on_event(const file_event_t *event, void *user)
         note_change(watcher, &roots->list[i], "", event->kind);
     if (event->kind == FILE_WATCH_ENDED)
         watched_destroy(id_map_remove(&watcher->watched, (uint64_t)event->watch));
+    links_on_event(&watcher->links, event, on_link_event, watcher);
 
     /* Handling an event can add and drop places, so none is held across it. */
     const place_t *place;
@@ -231,7 +250,7 @@ static void on_event(const file_event_t *event, void *user)
             if (folder_name_is_asset(name))
                 on_entry_event(watcher, place->root, name, event);
             free(name);
-        } else if (!*place->name && (place->root->archive || is_removal(event->kind))) {
+        } else if (!*place->name && (place->root->archive || file_event_is_removal(event->kind))) {
             note_change(watcher, place->root, "", event->kind);
         }
     }
@@ -267,6 +286,16 @@ static bool renew_root(watcher_t *watcher, const root_t *root)
     return true;
 }
 
+/* If it is a link, it may lead elsewhere by now, even to a folder. */
+static void renew_name(watcher_t *watcher, const root_t *root, const char *name)
+{
+    if (is_folder(root, name))
+        add_tree(watcher, root, name, true);
+    else
+        follow_link(watcher, root, name);
+    report(watcher, name);
+}
+
 static void collect_if_due(void *object, void *user)
 {
     visit_t *visit = user;
@@ -300,7 +329,7 @@ static void report_settled(watcher_t *watcher)
             continue;
         }
         if (*change->name)
-            report(watcher, change->name);
+            renew_name(watcher, change->root, change->name);
         free(id_map_remove(&watcher->changes, change->id));
     }
     free(due.found);
@@ -336,4 +365,5 @@ void watcher_run(const watcher_options_t *options)
     os_handle_close(&watcher.queue);
     id_map_clear(&watcher.watched, watched_destroy);
     id_map_clear(&watcher.changes, free);
+    links_clear(&watcher.links);
 }

@@ -10,6 +10,7 @@ typedef struct watcher_options {
     const logger_t *logger;
     os_handle_t wakeup; /* signalled once `stopping` is set */
     const _Atomic bool *stopping;
+    _Atomic bool *failed;                          /* set once something could not be watched */
     _Atomic bool *ready;                           /* set once every folder is registered */
     void (*changed)(const char *name, void *user); /* called on the watcher's thread */
     void *user;

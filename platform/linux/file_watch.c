@@ -24,10 +24,10 @@ os_handle_t file_watch_create_queue(void)
     return os_handle_from_native(inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
 }
 
-int file_watch_add(os_handle_t queue, const char *path)
+int file_watch_add(os_handle_t queue, const char *path, bool with_writes)
 {
-    uint32_t mask = IN_EXCL_UNLINK;
-    for (int kind = 0; kind < FILE_WATCH_ENDED; kind++)
+    uint32_t mask = IN_EXCL_UNLINK | IN_MASK_ADD;
+    for (int kind = with_writes ? FILE_WRITTEN : FILE_ADDED; kind < FILE_WATCH_ENDED; kind++)
         mask |= masks[kind];
     return inotify_add_watch(os_handle_native(queue), path, mask);
 }

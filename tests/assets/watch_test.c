@@ -126,5 +126,92 @@ Test(watch, running_out_of_watches_is_one_message)
     faults.out_of_watches = true;
     begin(NULL);
     cr_expect_eq(logged("fs.inotify.max_user_watches"), 1);
+    cr_expect_not(watch_sees_all(watch));
     cr_expect(serves_pattern(assets, "a/b/blob", 1, 10));
+}
+
+Test(watch, watches_that_run_out_later_show_too)
+{
+    begin(NULL);
+    cr_expect(watch_sees_all(watch));
+    faults.out_of_watches = true;
+    scratch_write_blob("root/new/blob", 1, 10);
+    WAIT_UNTIL(!watch_sees_all(watch));
+    cr_expect_eq(logged("fs.inotify.max_user_watches"), 1);
+}
+
+/* As `ln -sfn` does it. */
+static void point(const char *link, const char *target)
+{
+    CHECK(!symlink(target, scratch_path("new-link")) &&
+          !rename(scratch_path("new-link"), scratch_path("%s", link)));
+}
+
+Test(watch, a_linked_file_is_followed_through_every_link)
+{
+    scratch_write_blob("art/v1/boom", 1, 10);
+    scratch_write_blob("art/v2/boom", 2, 10);
+    point("art/latest", "v1");
+    point("root/a/boom", "../../art/latest/boom");
+    begin(NULL);
+    scratch_write_blob("art/v1/boom", 3, 10);
+    scratch_write_blob("art/v1/other", 3, 10);
+    cr_expect_str_eq(take_reports(), "<a/boom>");
+
+    point("art/latest", scratch_path("art/v2"));
+    cr_expect_str_eq(take_reports(), "<a/boom>");
+    cr_expect(serves_pattern(assets, "a/boom", 2, 10));
+
+    CHECK(!rename(scratch_write_blob("next", 4, 10), scratch_path("art/v2/boom")));
+    cr_expect_str_eq(take_reports(), "<a/boom>");
+}
+
+Test(watch, a_new_link_is_followed_before_its_target_exists)
+{
+    begin(NULL);
+    point("root/boom", "../build/out/boom");
+    point("root/circle", "circle");
+    cr_expect_eq(count_of(take_reports(), "<boom>"), 1);
+    scratch_write_blob("build/out/boom", 1, 10);
+    cr_expect_str_eq(take_reports(), "<boom>");
+
+    CHECK(!rename(scratch_path("build/out"), scratch_path("build/old")));
+    scratch_write_blob("build/out/boom", 2, 10);
+    cr_expect_str_eq(take_reports(), "<boom>");
+    scratch_write_blob("build/out/boom", 3, 10);
+    cr_expect_str_eq(take_reports(), "<boom>");
+}
+
+Test(watch, a_linked_folder_is_followed_when_it_is_replaced_or_pointed_elsewhere)
+{
+    scratch_write_blob("art/one/boom", 1, 10);
+    point("root/sound", "../art/one");
+    begin(NULL);
+    CHECK(!rename(scratch_path("art/one"), scratch_path("art/old")));
+    scratch_write_blob("art/one/boom", 2, 10);
+    cr_expect_eq(count_of(take_reports(), "<*>"), 1);
+    scratch_write_blob("art/one/boom", 3, 10);
+    cr_expect_str_eq(take_reports(), "<sound/boom>");
+
+    point("root/sound", "../art/two");
+    cr_expect_eq(count_of(take_reports(), "<*>"), 1);
+    scratch_write_blob("art/two/bang", 4, 10);
+    scratch_write_blob("art/one/boom", 5, 10);
+    WAIT_UNTIL(count_of(reports, "<sound/bang>"));
+    cr_expect_eq(count_of(take_reports(), "<sound/boom>"), 0);
+}
+
+Test(watch, a_root_that_is_a_link_is_followed)
+{
+    const char *one = scratch_write_blob("one", 1, 99), *two = scratch_write_blob("two", 2, 99);
+    point("a.pk3", WRITE_ZIP("1.pk3", {"blob", one, ZIP_CM_STORE}));
+    point("root", scratch_path("v1/"));
+    begin(scratch_path("a.pk3"));
+    point("a.pk3", WRITE_ZIP("2.pk3", {"blob", two, ZIP_CM_STORE}));
+    cr_expect_str_eq(take_reports(), "<blob>");
+
+    point("root", scratch_path("v2/"));
+    WAIT_UNTIL(count_of(reports, "<*>"));
+    scratch_write_blob("v2/new", 1, 10);
+    cr_expect_str_eq(take_reports(), "<*><new>");
 }
