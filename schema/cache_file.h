@@ -19,6 +19,7 @@
 
 #define CACHE_MAGIC "streamdC"
 #define CACHE_VERSION 1
+#define CACHE_DECODER_VERSION 1
 #define CACHE_SUFFIX ".sdcache"
 #define CACHE_PARTIAL_SUFFIX ".sdpart"
 #define CACHE_CHUNK_BYTES 32768
@@ -50,11 +51,14 @@ typedef struct cache_header {
     uint32_t channels;
     uint32_t source_crc; /* CRC-32 of the whole source file */
     uint32_t header_crc; /* CRC-32 of everything above */
-    /* The stamp of the last source seen to have source_crc, which saves reading it again. This is
-     * the only field ever rewritten, and any value is valid. */
+    /* The stamp of the last source seen to have source_crc, which saves reading it again. Only this
+     * and `decoder_version` are ever rewritten, and any value is valid. */
     uint64_t source_stamp;
     cache_compact_t compact; /* zeros without CACHE_COMPACT */
-    uint8_t zeros[40];
+    /* Zero from the first release, which misread some sounds, until a later one has checked the
+     * length, loop and channels against the source. */
+    uint32_t decoder_version;
+    uint8_t zeros[36];
 } cache_header_t;
 
 _Static_assert(sizeof(cache_header_t) == 128, "the header's size is part of the format");

@@ -196,7 +196,7 @@ bool cache_reader_read(cache_reader_t *reader, cache_t *cache, uint64_t offset,
     return false;
 }
 
-void cache_reader_record_stamp(const cache_reader_t *reader, const cache_t *cache, uint64_t stamp)
+void cache_reader_record_stamp(const cache_reader_t *reader, cache_t *cache, uint64_t stamp)
 {
     char path[PATH_MAX];
     if (reader->place == CACHE_SHIPPED || file_size_limit() < sizeof reader->header ||
@@ -207,9 +207,12 @@ void cache_reader_record_stamp(const cache_reader_t *reader, const cache_t *cach
         return;
     cache_header_t header; /* another daemon may have put other content at this path by now */
     if (disk_read(fd, 0, &header, sizeof header) &&
-        header.header_crc == reader->header.header_crc &&
-        disk_write(fd, offsetof(cache_header_t, source_stamp), &stamp, sizeof stamp) &&
-        reader->sealed)
-        cache_seal(fd);
+        header.header_crc == reader->header.header_crc) {
+        header.source_stamp = stamp;
+        header.decoder_version = CACHE_DECODER_VERSION;
+        if (disk_write(fd, 0, &header, sizeof header) && reader->sealed)
+            cache_seal(fd);
+        cache_note_written(cache, fd, path, UINT64_MAX, CACHE_DISK_BLOCK_BYTES);
+    }
     close(fd);
 }

@@ -34,8 +34,9 @@ bool cache_reader_read(cache_reader_t *reader, cache_t *cache, uint64_t offset,
 bool cache_reader_try_read(cache_reader_t *reader, uint64_t offset, const struct iovec *parts,
                            int count);
 
-/* Records, if the file can be written, that the source with this stamp has the file's content. */
-void cache_reader_record_stamp(const cache_reader_t *reader, const cache_t *cache, uint64_t stamp);
+/* Records, if the file can be written, that today's decoders make it of the source with this stamp.
+ */
+void cache_reader_record_stamp(const cache_reader_t *reader, cache_t *cache, uint64_t stamp);
 
 uint32_t cache_header_crc(const cache_header_t *header);
 void cache_seal(int fd);

@@ -189,6 +189,7 @@ bool cache_writer_publish(cache_writer_t *writer, cache_header_t header)
 {
     memcpy(header.magic, CACHE_MAGIC, sizeof header.magic);
     header.version = CACHE_VERSION;
+    header.decoder_version = CACHE_DECODER_VERSION;
     header.key = writer->key;
     header.payload_bytes = writer->bytes;
     header.header_crc = cache_header_crc(&header);

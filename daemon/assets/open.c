@@ -59,14 +59,37 @@ static bool learn_crc(opening_t *opening, uint32_t *crc)
     return reader_check(opening->reader, opening->source->name, opening->failure) == STREAMD_OK;
 }
 
+static bool decodes_the_same(opening_t *opening, const cache_header_t *header)
+{
+    asset_format_t format = {.sample_rate = header->sample_rate,
+                             .channels = header->channels,
+                             .bytes = header->payload_bytes,
+                             .loop_start = header->loop_start,
+                             .loop_end = header->loop_end};
+    if (open_reader(opening) != STREAMD_OK)
+        return false;
+    turn_begin(&opening->assets->turns);
+    bool agrees = decoder_agrees(opening->reader, &format);
+    turn_end(&opening->assets->turns);
+    return agrees;
+}
+
 static bool holds_this_content(opening_t *opening, const cache_reader_t *cached)
 {
+    const cache_header_t *header = &cached->header;
+    bool other_stamp = header->source_stamp != opening->file->stamp;
+    bool unchecked =
+        header->channels && !header->decoder_version && !(header->flags & CACHE_COMPACT);
     uint32_t crc;
-    if (cached->header.source_stamp == opening->file->stamp)
-        return true;
-    if (!learn_crc(opening, &crc) || crc != cached->header.source_crc)
+    if (other_stamp && (!learn_crc(opening, &crc) || crc != header->source_crc))
         return false;
-    cache_reader_record_stamp(cached, &opening->assets->cache, opening->file->stamp);
+    if (unchecked && !decodes_the_same(opening, header)) {
+        if (cached->place == CACHE_SHIPPED)
+            opening->source->shipped_is_damaged = true;
+        return false;
+    }
+    if (other_stamp || unchecked)
+        cache_reader_record_stamp(cached, &opening->assets->cache, opening->file->stamp);
     return true;
 }
 
@@ -154,7 +177,8 @@ static bool open_cached(opening_t *opening)
     streamd_kind kind = opening->kind;
     if ((kind == STREAMD_KIND_AUTO || kind == STREAMD_KIND_SOUND) &&
         (open_cached_as(opening, true, opening->variant) ||
-         (opening->variant != VARIANT_EXACT && open_cached_as(opening, true, VARIANT_EXACT))))
+         (opening->variant != VARIANT_EXACT && !opening->only_cached &&
+          open_cached_as(opening, true, VARIANT_EXACT))))
         return true;
     return kind != STREAMD_KIND_SOUND && bytes_gain_from_cache(opening) &&
            open_cached_as(opening, false, VARIANT_EXACT);
@@ -329,7 +353,7 @@ bool assets_cached_snr(assets_t *assets, const char *name, float *snr_db)
     failure_t ignored;
     opening_t opening = {assets, .kind = STREAMD_KIND_SOUND, .variant = VARIANT_COMPACT,
                          .only_cached = true, .failure = &ignored};
-    bool known = open_once(&opening, name) == STREAMD_OK && opening.source->cached;
+    bool known = open_once(&opening, name) == STREAMD_OK;
     if (known)
         *snr_db = opening.source->snr_db;
     source_destroy(opening.source);

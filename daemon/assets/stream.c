@@ -23,9 +23,7 @@ stream_t *stream_open(stream_input_t *input, const source_t *source)
         return stream_create(input, NULL);
     if (!source_is_sound(source))
         return stream_create(input, decoder_open_bytes(input->reader, source->format.kind));
-    decoder_t *decoder = decoder_open_sound(input->reader, false);
-    if (decoder)
-        decoder->payload.format.bytes = source->format.bytes;
+    decoder_t *decoder = decoder_reopen(input->reader, &source->format);
     return decoder ? stream_create(input, decoder) : NULL;
 }
 
@@ -40,7 +38,7 @@ void stream_close(stream_t *stream)
 
 size_t stream_bytes(const stream_t *stream)
 {
-    return stream ? stream->buffer_bytes + (stream->decoder ? 250000 : 0) : 0;
+    return stream ? stream->buffer_bytes + decoder_bytes(stream->decoder) : 0;
 }
 
 static void empty_at(stream_t *stream, uint64_t offset, uint64_t payload_offset)

@@ -29,6 +29,7 @@ typedef struct work {
     failure_t *failure;
     partial_t *partial;
     transcoder_t *transcoder; /* NULL until something has to be decoded */
+    int cache_error;          /* the errno value for which the partial file was given up */
     uint64_t read_back;       /* from the partial file */
 } work_t;
 
@@ -65,6 +66,7 @@ static void drop_partial(work_t *work)
  * out, another attempt may succeed. */
 static void bypass_cache(work_t *work)
 {
+    work->cache_error = errno;
     if (errno != ENOENT && !disk_is_out_of_descriptors(errno))
         work->source->to_cache = false;
     drop_partial(work);
@@ -419,10 +421,10 @@ static streamd_status prepare_slice(work_t *work, device_read_t *read)
         resume_filler(work);
     start_filler(work);
     const stream_t *filler = transcoder->filler;
-    if (!filler) {
-        work->source->to_cache = false;
-        return check_input(work);
-    }
+    if (!filler && disk_is_out_of_descriptors(work->cache_error))
+        return disk_refuse_read(work->source->name, work->cache_error, work->failure);
+    if (!filler)
+        return work->cache_error ? STREAMD_OK : refuse_undecodable(work);
     /* Encoding makes a slice take about twice as long. */
     uint64_t slice_bytes = SLICE_PAYLOAD_BYTES / (source_is_compact(work->source) ? 2 : 1);
     read->from = filler->block_end;

@@ -1,3 +1,4 @@
+#include "daemon/assets/cache_reader.h"
 #include "tests/assets/faults.h"
 #include "tests/assets/fixture.h"
 #include "tests/support/process.h"
@@ -358,4 +359,44 @@ Test(cache, a_file_of_version_1_is_still_accepted)
     cr_expect_eq(count_files("cache/*") + logged(""), 0);
     source_close(sound.source);
     assets_destroy(assets);
+}
+
+/* Makes the only cache file look like one of the first release, which gave it this loop. */
+static void make_old(uint64_t loop_end)
+{
+    cache_header_t header;
+    int fd = open(files_matching("cache/*", NULL)[0], O_RDWR);
+    CHECK(read(fd, &header, sizeof header) == sizeof header);
+    header.decoder_version = 0;
+    header.loop_end = loop_end;
+    header.header_crc = cache_header_crc(&header);
+    CHECK(pwrite(fd, &header, sizeof header, 0) == sizeof header);
+    cache_seal(fd);
+    close(fd);
+}
+
+/* Returns the bytes that opening took. */
+static uint64_t expect_no_loop(assets_t *assets)
+{
+    faults.bytes_read = 0;
+    opened_t sound = must_open(assets, "a.flac", STREAMD_KIND_SOUND);
+    cr_expect_eq(sound.format.loop_end, 0);
+    source_close(sound.source);
+    assets_destroy(assets);
+    return faults.bytes_read;
+}
+
+Test(cache, a_file_of_version_1_is_checked_once_and_replaced_if_it_is_wrong)
+{
+    size_t size = file_size(write_tone("root/a.flac", (tone_t){FLAC, 100000, .level = 0.5F}));
+    expect_no_loop(start(watching));
+    make_old(0);
+    uint64_t checking = expect_no_loop(start(watching));
+    cr_expect(checking > 128 && checking < size / 2);
+    cr_expect_eq(expect_no_loop(start(watching)), 128);
+
+    make_old(500);
+    expect_no_loop(start_with((assets_options_t){.shipped_cache_dir = scratch_path("cache")}));
+    cr_expect_geq(expect_no_loop(start(watching)), size);
+    cr_expect_eq(expect_no_loop(start(watching)), 128);
 }
