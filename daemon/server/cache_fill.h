@@ -3,14 +3,33 @@
 #define STREAMD_SERVER_CACHE_FILL_H
 
 #include "daemon/server/name_list.h"
+#include "daemon/server/rule_files.h"
 #include "daemon/server/trim.h"
+
+#include <jansson.h>
+
+/* How many names each list of a fill keeps. */
+#define CACHE_FILL_LISTED 20
+
+typedef struct lossy_sound {
+    char *name;
+    float snr_db;
+} lossy_sound_t;
 
 typedef struct cache_progress {
     bool running;
     size_t total;
     size_t done;
     size_t failed;
-    uint64_t bytes;
+    size_t uncached; /* though they belong in the cache */
+    size_t too_long;
+    size_t compact;
+    size_t passed_over; /* sound files of a kind that is not decoded */
+    uint64_t bytes;     /* as 16-bit PCM */
+    uint64_t cached_bytes;
+    streamd_store store;
+    name_list_t failed_names, passed_over_names;
+    lossy_sound_t worst[CACHE_FILL_LISTED + 1]; /* lowest ratio first; the last has no name */
 } cache_progress_t;
 
 /* The owner fills in all that comes before `progress`. */
@@ -20,15 +39,24 @@ typedef struct cache_fill {
     limited_log_t *log;
     unsigned at_once; /* sounds */
     trim_t *trim;
+    const rule_files_t *rules;
+    streamd_store usual_store;
+    uint64_t cap_bytes;
     bool cancelled;
 
     cache_progress_t progress;
     task_t listing;
-    name_list_t sounds;
+    name_list_t sounds, undecoded;
     unsigned fillers;
 } cache_fill_t;
 
-/* Does nothing while it is running. */
-void cache_fill_start(cache_fill_t *fill);
+/* With DEFAULT, each sound is stored as the settings and rules say. Joins a fill that is running,
+ * or returns false if that has another store. */
+bool cache_fill_start(cache_fill_t *fill, streamd_store store);
+
+/* The running fill, or else the last. */
+json_t *cache_fill_describe(const cache_fill_t *fill);
+
+void cache_fill_free(cache_fill_t *fill);
 
 #endif

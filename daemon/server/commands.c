@@ -127,8 +127,14 @@ static void run_journal(call_t *call)
 
 static void run_cache(call_t *call)
 {
-    cache_fill_start(call->commands->cache_fill);
-    reply_status(call);
+    const char *word = json_string_value(json_object_get(call->request, "store"));
+    streamd_store store = STREAMD_STORE_DEFAULT;
+    if (word && !store_parse(word, &store))
+        reply_error(call, "the daemon does not know this store: it may be older than the tool");
+    else if (!cache_fill_start(call->commands->cache_fill, store))
+        reply_error(call, "the cache is being filled with another --store; wait until that ends");
+    else
+        reply_status(call);
 }
 
 void commands_run(void *commands, connection_t *connection, const json_t *request)

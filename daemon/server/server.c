@@ -236,6 +236,7 @@ static bool open_assets(server_t *server, failure_t *failure)
                                 .cache_dir = server->cache_path,
                                 .shipped_cache_dir = settings->shipped_cache,
                                 .cache_bytes = settings->cache_size,
+                                .cache_longest_ms = settings->cache_longest_ms,
                                 .max_asset_bytes = settings->max_asset_size,
                                 .device = settings->device,
                                 .cache_device = settings->cache_device,
@@ -305,8 +306,11 @@ static void connect_parts(server_t *server)
     server->old_heaps.loader = loader;
     server->rules = (rule_files_t){server->core, assets, .loader = loader};
     /* Decoding gains from a second thread, but a modelled device would only seek more. */
-    server->cache_fill = (cache_fill_t){assets, loader, &server->log,
-                                        .at_once = settings->device ? 1 : 2, &server->trim};
+    server->cache_fill = (cache_fill_t){
+        assets,          loader,
+        &server->log,    .at_once = settings->device ? 1 : 2,
+        &server->trim,   &server->rules,
+        settings->store, settings->cache_size ? settings->cache_size : ASSETS_DEFAULT_CACHE_BYTES};
     server->games =
         (games_t){server->loop,
                   server->core,
@@ -331,7 +335,7 @@ static void connect_parts(server_t *server)
                                         server->stats,
                                         server->watch,
                                         &server->rules,
-                                        &server->cache_fill.progress,
+                                        &server->cache_fill,
                                         .started_us = clock_now_us()};
     server->commands =
         (commands_t){&server->status,      server->core,   server->stats,
@@ -384,6 +388,7 @@ static void free_server(uv_handle_t *alarm)
     shared_memory_close(&server->table);
     shared_memory_close(&server->heap);
     free(server->db_path);
+    cache_fill_free(&server->cache_fill);
     free(server->cache_path);
     free(server);
 }

@@ -44,7 +44,7 @@ static void put_settings(json_t *status, const status_sources_t *from)
     put_text(status, "shipped_cache", settings->shipped_cache);
     put_text(status, "record", settings->record);
     json_object_set_new(status, "watching",
-                        json_boolean(from->watch && watch_is_ready(from->watch)));
+                        json_boolean(from->watch && watch_sees_all(from->watch)));
     put_text(status, "device", settings->device ? settings->device->name : NULL);
     put_text(status, "cache_device", settings->cache_device ? settings->cache_device->name : NULL);
     put_number(status, "low_ms", settings->latencies.low_ms);
@@ -119,11 +119,7 @@ json_t *status_describe(const status_sources_t *from)
     put_number(status, "bytes_per_second", (uint64_t)core.bytes_per_second);
     put_number(status, "uptime_ms", (uint64_t)(clock_now_us() - from->started_us) / 1000);
     put_number(status, "longest_turn_us", (uint64_t)from->longest_turn_us);
-    const cache_progress_t *fill = from->cache_fill;
-    json_object_set_new(status, "cache_fill",
-                        json_pack("{sb sI sI sI sI}", "running", fill->running, "sounds",
-                                  (json_int_t)fill->total, "done", (json_int_t)fill->done, "failed",
-                                  (json_int_t)fill->failed, "bytes", (json_int_t)fill->bytes));
+    json_object_set_new(status, "cache_fill", cache_fill_describe(from->cache_fill));
     put_settings(status, from);
     return status;
 }

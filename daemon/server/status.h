@@ -22,7 +22,7 @@ typedef struct status_sources {
     const stats_service_t *stats;
     const watch_t *watch; /* may be NULL */
     const rule_files_t *rules;
-    const cache_progress_t *cache_fill;
+    const cache_fill_t *cache_fill;
     int64_t started_us;
     int64_t longest_turn_us;
 } status_sources_t;

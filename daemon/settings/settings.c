@@ -89,6 +89,21 @@ static bool parse_ms(void *field, const char *value, const char *folder, failure
     return true;
 }
 
+static bool parse_length(void *field, const char *value, const char *folder, failure_t *failure)
+{
+    (void)folder;
+    const unsigned long day_s = 86400;
+    char *end;
+    unsigned long seconds = strtoul(value, &end, 10);
+    end += strspn(end, " ");
+    bool whole = isdigit((unsigned char)*value) && (!*end || !strcasecmp(end, "s"));
+    if (strcasecmp(value, "any") != 0 && (!whole || !seconds || seconds > day_s))
+        return FAIL(failure, "'%s' is not a length: give whole seconds, from 1 to %lu, or any",
+                    value, day_s);
+    *(uint32_t *)field = (uint32_t)seconds * 1000;
+    return true;
+}
+
 static bool parse_store(void *field, const char *value, const char *folder, failure_t *failure)
 {
     (void)folder;
@@ -146,6 +161,9 @@ const setting_t setting_table[] = {
     {"cache", "DIR", "Decoded sounds (default: $XDG_CACHE_HOME/streamd/GAME)", AT(cache),
      parse_path},
     {"cache-size", "SIZE", "The cap on the cache (default: 4G)", AT(cache_size), parse_size},
+    {"cache-longest", "SECONDS",
+     "Leaves longer sounds, such as music, out of the cache (default: any)", AT(cache_longest_ms),
+     parse_length},
     {"shipped-cache", "DIR", "A cache that was filled ahead, and is only read", AT(shipped_cache),
      parse_path},
     {"read-only", "on|off", "Writes no statistics and no cache (default: off)", AT(read_only),

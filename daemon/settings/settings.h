@@ -25,6 +25,7 @@ typedef struct settings {
     uint64_t budget;
     uint64_t cache_size;
     uint64_t max_asset_size;
+    uint32_t cache_longest_ms;
     const device_model_t *device;
     const device_model_t *cache_device;
     latency_classes_t latencies;

@@ -109,6 +109,27 @@ Test(report, shows_the_figures_in_tables_that_sort_and_search)
     EXPECT("document.documentElement.scrollWidth <= innerWidth", "true");
 }
 
+Test(report, lists_the_compact_sounds_as_the_cache_command_does)
+{
+    scratch_write_wav("assets/sfx/drip.wav", 1, 5000, 1, 8000);
+    scratch_write_wav("assets/sfx/bat9.wav", 2, 300, 2, 8000);
+    import(match);
+    daemon_t daemon = daemon_start(ARGS("--store", "compact"));
+    json_t *fill = daemon_ctl_json(&daemon, ARGS("cache"));
+    cr_assert_eq(daemon_ctl(&daemon, ARGS("report", "-o", page)).status, 0);
+    daemon_stop(&daemon);
+    const char *names[2];
+    double ratios[2];
+    cr_assert(!json_unpack(fill, "{s[{ss sf}{ss sf}!]}", "worst", "asset", &names[0], "snr_db",
+                           &ratios[0], "asset", &names[1], "snr_db", &ratios[1]));
+    open_page(NULL);
+    EXPECT("probe.column('compact', 'Asset')",
+           scratch_keep(text_format("%s|%s", names[0], names[1])));
+    EXPECT("probe.column('compact', 'Signal to noise')",
+           scratch_keep(text_format("%.1f dB|%.1f dB", ratios[0], ratios[1])));
+    json_decref(fill);
+}
+
 Test(report, draws_orbits_and_picks_boxes)
 {
     import(match);

@@ -1,4 +1,6 @@
-streamd_test(server SOURCES clients_test.c process_test.c)
+streamd_test(server SOURCES cache_test.c clients_test.c process_test.c)
 streamd_bench(loading SOURCES loading_bench.c)
 streamd_bench(scale SOURCES growth.c scale_bench.c LIBRARIES streamd_bench_large_database)
 streamd_bench(game SOURCES game_bench.c LIBRARIES streamd_embed streamd_trace)
+add_dependencies(test_server bad_disk)
+target_compile_definitions(test_server PRIVATE BAD_DISK_LIBRARY="$<TARGET_FILE:bad_disk>")

@@ -1,4 +1,4 @@
-target_sources(streamctl PRIVATE data.c html.c inventory.c lists.c writer.c)
+target_sources(streamctl PRIVATE data.c html.c inventory.c lists.c losses.c writer.c)
 
 # Generated sources belong to a target of their own folder.
 add_library(streamd_report_page STATIC)

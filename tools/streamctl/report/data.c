@@ -7,6 +7,7 @@
 #include "tools/streamctl/late_advice.h"
 #include "tools/streamctl/progress.h"
 #include "tools/streamctl/report/lists.h"
+#include "tools/streamctl/report/losses.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -230,6 +231,7 @@ char *report_data(const report_request_t *request, failure_t *failure)
     if (ok) {
         write_about(&report);
         write_assets(&report);
+        losses_write(&report.writer, request->scenario, &report.inventory);
         ok = write_contexts(&report) && write_runs(&report) &&
              lists_write(&report.writer, request, &report.contexts, &report.inventory, failure);
     }

@@ -87,6 +87,8 @@
  * @property {number} late
  */
 
+/** @typedef {{asset: Asset, snrDb: number}} Loss */
+
 /** @typedef {{from: Context, to: Context, visits: number}} Transition */
 
 /**
@@ -98,6 +100,8 @@
  * @property {number} usagesEach the most that the page has for a context, besides late ones
  * @property {Transition[]} transitions
  * @property {Run[]} runs oldest first
+ * @property {Loss[]} losses of the sounds that are compact in the cache
+ * @property {boolean} asksForCompact
  * @property {Late[]} lateInLatest
  * @property {Late[]} lateInAll
  */
@@ -155,6 +159,8 @@ function readReport() {
     usagesEach: data.usagesEach,
     transitions: transitionsOf(contexts),
     runs: rowsOf(data.runs),
+    losses: linkedRows(data.losses),
+    asksForCompact: data.asksForCompact,
     lateInLatest: linkedRows(data.lateInLatest),
     lateInAll: linkedRows(data.lateInAll),
   };

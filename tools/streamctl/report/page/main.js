@@ -30,7 +30,7 @@ function followScrolling() {
 function main() {
   const report = readReport();
   for (const show of [showAbout, setUpAssetDialog, showLate, showMemory, showLatency, showLists, showAssets,
-    showUnused, showTransitions, showSpace])
+    showUnused, showLosses, showTransitions, showSpace])
     show(report);
   followScrolling();
 }

@@ -160,3 +160,20 @@ function showUnused({about, used, unused}) {
         'of types that are not sounds and that the game never asked for.'),
     unused.length > 0 && new Table('unused assets', columns, 'Size').setRows(unused.map(asset => asset.total)).element);
 }
+
+/** @param {Report} report */
+function showLosses({losses, asksForCompact}) {
+  if (!losses.length && !asksForCompact)
+    return document.querySelectorAll('#compact, nav a[href="#compact"]').forEach(node => node.remove());
+  if (!losses.length)
+    return void add(byId('compact'), notice('The cache has no compact sound yet. Run ',
+      element('code', '', 'streamctl cache'), ', and make this report again.'));
+  /** @type {Column<Loss>[]} */
+  const columns = [
+    COLUMNS.asset,
+    {title: 'Signal to noise', number: true, ascending: true, width: 10, value: row => row.snrDb,
+      cell: row => `${row.snrDb.toFixed(1)} dB`},
+    {title: 'Uses', number: true, width: 6.5, value: row => row.asset.total.uses},
+  ];
+  add(byId('compact'), new Table('compact sounds', columns, 'Signal to noise').setRows(losses).element);
+}
