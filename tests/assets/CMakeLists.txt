@@ -11,3 +11,5 @@ target_link_options(test_assets PRIVATE
 streamd_bench(assets
   SOURCES assets_bench.c fixture.c
   LIBRARIES streamd_assets PkgConfig::sndfile PkgConfig::zip)
+streamd_bench(decoding SOURCES decoding_bench.c fixture.c
+  LIBRARIES streamd_assets PkgConfig::sndfile PkgConfig::zip)

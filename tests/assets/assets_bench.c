@@ -91,6 +91,7 @@ static void compare(const batch_t *batch, void (*baseline)(const batch_t *, size
                     figure_t figure)
 {
     time_batch(batch, load_asset, false);
+    scratch_warm_cache();
     for (int round = 0; round < (cold ? COLD_ROUNDS : ROUNDS); round++) {
         figure.baseline = fmax(figure.baseline, time_batch(batch, baseline, cold));
         figure.value = fmax(figure.value, time_batch(batch, load_asset, cold));

@@ -1,9 +1,12 @@
 #include "tests/assets/fixture.h"
 
+#include <fcntl.h>
 #include <glob.h>
 #include <math.h>
 #include <pthread.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 #include <zip.h>
 
 static pthread_mutex_t log_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -222,4 +225,21 @@ size_t file_size(const char *path)
     struct stat info;
     CHECK(!stat(path, &info));
     return info.st_size;
+}
+
+size_t resident_bytes(const char *pattern)
+{
+    size_t resident = 0, page = sysconf(_SC_PAGESIZE);
+    for (const char **path = files_matching(pattern, NULL); *path; path++) {
+        size_t bytes = file_size(*path), pages = (bytes + page - 1) / page;
+        int fd = open(*path, O_RDONLY);
+        void *map = mmap(NULL, bytes, PROT_READ, MAP_SHARED, fd, 0);
+        unsigned char *flags = scratch_keep(NEW_ARRAY(unsigned char, pages));
+        CHECK(map != MAP_FAILED && !mincore(map, bytes, flags));
+        for (size_t i = 0; i < pages; i++)
+            resident += flags[i] & 1 ? page : 0;
+        munmap(map, bytes);
+        close(fd);
+    }
+    return resident;
 }

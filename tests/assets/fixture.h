@@ -82,6 +82,9 @@ const char *write_zip(const char *name, const zip_member_t *members, size_t coun
 const char **files_matching(const char *pattern, size_t *count);
 size_t count_files(const char *pattern);
 
+/* How much of those files is in the page cache. */
+size_t resident_bytes(const char *pattern);
+
 void flip_byte(const char *path, long offset);
 size_t file_size(const char *path);
 

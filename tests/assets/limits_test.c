@@ -5,7 +5,6 @@
 #include <criterion/criterion.h>
 #include <fcntl.h>
 #include <pthread.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -182,23 +181,6 @@ Test(limits, a_limit_on_file_sizes_leaves_only_the_larger_files_uncached)
     cr_expect_eq(logged("ulimit -f"), 1);
     cr_expect_eq(count_files("cache/*"), 1);
     assets_destroy(assets);
-}
-
-static size_t resident_bytes(const char *pattern)
-{
-    size_t resident = 0, page = sysconf(_SC_PAGESIZE);
-    for (const char **path = files_matching(pattern, NULL); *path; path++) {
-        size_t bytes = file_size(*path), pages = (bytes + page - 1) / page;
-        int fd = open(*path, O_RDONLY);
-        void *map = mmap(NULL, bytes, PROT_READ, MAP_SHARED, fd, 0);
-        unsigned char *flags = scratch_keep(NEW_ARRAY(unsigned char, pages));
-        CHECK(map != MAP_FAILED && !mincore(map, bytes, flags));
-        for (size_t i = 0; i < pages; i++)
-            resident += flags[i] & 1 ? page : 0;
-        munmap(map, bytes);
-        close(fd);
-    }
-    return resident;
 }
 
 static bool can_drop_pages(void)

@@ -103,6 +103,7 @@ static void bench_bulk(const char *size, size_t bytes)
     daemon_t daemon = daemon_start(NULL);
     CHECK(!daemon_ctl(&daemon, ARGS("cache")).status);
     daemon_stop(&daemon);
+    scratch_warm_cache();
     for (int cold = 0; cold < 2; cold++) {
         double direct[ROUNDS], in_place[ROUNDS], cached[ROUNDS];
         size_t rounds = cold ? 3 : ROUNDS;
@@ -141,7 +142,8 @@ static pid_t start_echo(int *fd)
 
 /* Misses come a millisecond apart, so that both the daemon and the echo have gone to sleep. The
  * first pass meets files that the daemon has never opened, and the second ones that it has evicted.
- */
+ * The third is as the second, with nothing in the page cache: the state in which the daemon leaves
+ * its own files. */
 static void bench_misses(void)
 {
     static char memory[MISS_BYTES];
@@ -151,7 +153,14 @@ static void bench_misses(void)
     daemon_t daemon = daemon_start(ARGS("--budget", "4M"));
     CHECK(!daemon_ctl(&daemon, ARGS("cache")).status);
     streamd_client *client = daemon_client(&daemon, NULL);
-    for (int pass = 0; pass < 2; pass++) {
+    static const char *const names[] = {"a miss on a never-seen 64 KiB sound, median",
+                                        "a miss on an evicted 64 KiB sound, median",
+                                        "a miss on an evicted 64 KiB sound, cold, median"};
+    for (int pass = 0; pass < 3; pass++) {
+        if (pass == 2)
+            make_cold();
+        else
+            scratch_warm_cache();
         double ours[MISSES], theirs[MISSES];
         size_t count = 0;
         for (size_t i = 0; i < MISSES; i++) {
@@ -174,10 +183,9 @@ static void bench_misses(void)
             theirs[count] = (bench_now_ns() - start) / 1000;
             count += missed;
         }
-        report_figure(&(figure_t){pass ? "a miss on an evicted 64 KiB sound, median"
-                                       : "a miss on a never-seen 64 KiB sound, median",
-                                  "us", quantile(ours, count, 0.5), "round trip, open and read",
-                                  quantile(theirs, count, 0.5), .at_most = 2});
+        report_figure(&(figure_t){names[pass], "us", quantile(ours, count, 0.5),
+                                  "round trip, open and read", quantile(theirs, count, 0.5),
+                                  .at_most = 2});
     }
     streamd_close(client);
     daemon_stop(&daemon);

@@ -4,6 +4,7 @@
 #include "tests/support/check.h"
 
 #include <ftw.h>
+#include <glob.h>
 #include <stdarg.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -134,4 +135,13 @@ const char *test_data_path(const char *name)
 {
     const char *root = getenv("STREAMD_TEST_DATA");
     return root && *root ? scratch_keep(text_format("%s/%s", root, name)) : NULL;
+}
+
+void scratch_warm_cache(void)
+{
+    glob_t found = {0};
+    glob(scratch_path("cache/*.sdcache"), 0, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        free(file_read(found.gl_pathv[i], NULL));
+    globfree(&found);
 }

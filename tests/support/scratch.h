@@ -35,4 +35,8 @@ const char *scratch_write_wav(const char *name, uint64_t seed, size_t frames, un
 /* The path of a file under $STREAMD_TEST_DATA, or NULL if the test should be skipped. */
 const char *test_data_path(const char *name);
 
+/* Reads every file of the cache into the page cache. The daemon leaves no pages there itself, but
+ * keeps those that it finds. */
+void scratch_warm_cache(void);
+
 #endif
