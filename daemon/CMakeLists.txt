@@ -1,4 +1,6 @@
 add_subdirectory(core)
+add_subdirectory(sheets)
+add_subdirectory(declarations)
 add_subdirectory(assets)
 add_subdirectory(stats)
 add_subdirectory(settings)

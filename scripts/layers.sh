@@ -8,7 +8,7 @@ order=(
     include platform schema base codec
     client client/openal client/gl client/dropin
     daemon/core/types daemon/core/heap daemon/core/storage daemon/core/scheduler daemon/core/planner
-    daemon/core
+    daemon/core daemon/sheets daemon/declarations
     daemon/assets daemon/stats daemon/settings daemon/server daemon/embed daemon/dropin
     daemon/main.c
     tools examples tests

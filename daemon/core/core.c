@@ -156,7 +156,7 @@ void core_finish_job(core_t *core, core_job_t *finished)
             holds_note_loaded(&core->scheduler, job->content);
         if (finished->status == STREAMD_OK)
             content_tidy(&core->storage, job->content);
-        worth_note_loaded(&core->planner, job->asset, job->planned);
+        worth_note_loaded(&core->planner, job->asset, job->planned && !finished->from_heads);
     }
     free(job);
 }

@@ -20,7 +20,7 @@ typedef struct writer {
 const char *world_name(world_t world)
 {
     static const char *const names[] = {"heads", "siblings", "space", "order",
-                                        "next",  "hints",    "short"};
+                                        "next",  "hints",    "short", "batching"};
     return names[world];
 }
 
@@ -143,10 +143,12 @@ world_score_t world_simulate(world_t world, bool with_feature)
                    ARGS((STREAMCTL), "import", "--db", db, write_run(world, run, with_feature)))
                    .status);
     const char *without = with_feature || world == WORLD_SHORT ? NULL : "--without";
+    /* Batching would hide most of what the other parts do for a change of zone. */
+    const char *unbatched = world == WORLD_BATCHING ? "--json" : "--without=batching";
     json_t *result =
         process_run_json(ARGS((STREAMCTL), "simulate", write_run(world, TEST_RUN, with_feature),
                               "--db", db, "--catalog", write_catalog(world), "--json", "--budget",
-                              "1280K", "--device", "hdd", without, world_name(world)));
+                              "1280K", "--device", "hdd", unbatched, without, world_name(world)));
     world_score_t score = {json_number_at(result, "uses"), json_number_at(result, "late")};
     json_decref(result);
     return score;

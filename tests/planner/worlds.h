@@ -14,6 +14,7 @@ typedef enum world {
     WORLD_NEXT,     /* zones in the same order every run, with no time to load */
     WORLD_HINTS,    /* zones in random order, each hinted at two seconds ahead */
     WORLD_SHORT,    /* a level and a faction at once, and one-second contexts for grenades */
+    WORLD_BATCHING, /* the same zones in random order, with no hints */
     WORLD_COUNT
 } world_t;
 

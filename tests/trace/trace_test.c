@@ -1,8 +1,8 @@
 #include "base/memory.h"
+#include "daemon/sheets/sheet_values.h"
 #include "schema/names.h"
 #include "tests/support/check.h"
 #include "tests/support/scratch.h"
-#include "tools/trace/sheet_values.h"
 #include "tools/trace/trace.h"
 
 #include <criterion/criterion.h>

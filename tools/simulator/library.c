@@ -93,6 +93,11 @@ const asset_format_t *library_find(library_t *library, const char *name, streamd
     return file->exists ? &file->format : NULL;
 }
 
+bool library_has_catalog(const library_t *library)
+{
+    return library->catalog;
+}
+
 bool library_is_guess(const library_t *library, const char *name)
 {
     const known_file_t *file = id_map_find(&library->files, name_id(name));

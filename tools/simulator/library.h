@@ -20,6 +20,7 @@ void library_trust(library_t *library, const profile_t *profile);
 /* NULL if there is no such file, or it cannot be read. */
 const asset_format_t *library_find(library_t *library, const char *name, streamd_kind kind);
 
+bool library_has_catalog(const library_t *library);
 bool library_is_guess(const library_t *library, const char *name);
 
 void library_each_name(library_t *library, void (*visit)(const char *name, void *user), void *user);

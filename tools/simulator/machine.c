@@ -3,13 +3,13 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "daemon/core/heap/table.h"
+#include "tools/simulator/device.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 /* What a turn of the loop takes when the core asks for another at once. */
 #define TICK_US 20
-#define HEADER_BYTES 64
 
 typedef struct pending_job {
     core_job_t *job;
@@ -26,28 +26,13 @@ struct machine {
 
     pending_job_t jobs[CORE_MAX_JOBS]; /* in the order of their submission */
     size_t job_count;
-    int64_t device_free_us;
-    const void *last_source; /* where the device's last read ended */
-    uint64_t last_end;
+    modelled_device_t device;
 
     uint64_t *wanted_profiles;
     size_t wanted_count, wanted_capacity;
     bool failed;
     failure_t failure;
 };
-
-static int64_t occupy_device(machine_t *machine, const core_job_t *job)
-{
-    bool opens = job->kind == JOB_OPEN;
-    bool continues =
-        !opens && job->source == machine->last_source && job->offset == machine->last_end;
-    machine->last_source = job->source;
-    machine->last_end = job->offset + job->bytes;
-    if (machine->device_free_us < machine->now_us)
-        machine->device_free_us = machine->now_us;
-    return machine->device_free_us += device_model_cost_us(
-               &machine->options.device, opens ? HEADER_BYTES : job->bytes, continues);
-}
 
 static void start_job(void *user, core_job_t *job)
 {
@@ -63,7 +48,8 @@ static void start_job(void *user, core_job_t *job)
         job->format = format ? *format : job->format;
         job->format.variant = job->format.sample_rate ? job->variant : VARIANT_EXACT;
     }
-    int64_t due_us = job->source ? occupy_device(machine, job) : machine->now_us;
+    int64_t due_us = job->source ? modelled_device_serve(&machine->device, job, machine->now_us)
+                                 : machine->now_us;
     job->elapsed_us = due_us - machine->now_us;
     machine->jobs[machine->job_count++] = (pending_job_t){job, due_us};
 }
@@ -92,6 +78,11 @@ static void refuse(void *user, void *token, streamd_status status)
     machine->options.refuse(machine->options.user, token, status);
 }
 
+static bool find_head(void *user, uint64_t asset, variant_t variant, head_record_t *record)
+{
+    return modelled_heads_find(((machine_t *)user)->options.heads, asset, variant, record);
+}
+
 static void offer_to_rules(const char *name, void *user)
 {
     machine_t *machine = user;
@@ -110,17 +101,19 @@ machine_t *machine_create(const machine_options_t *options, failure_t *failure)
     }
     machine_t *machine = NEW(machine_t);
     machine->options = *options;
+    machine->device.model = options->device;
     machine->heap = heap;
     machine->table = memory_zeroed(1, table_bytes_for(options->budget));
-    core_options_t core = {
-        .host = {machine, start_job, close_source, request_profile, read_cursor, .refuse = refuse},
-        .heap = machine->heap,
-        .heap_bytes = options->budget,
-        .table = machine->table,
-        .latencies = options->latencies,
-        .policy = options->policy,
-        .features_off = options->features_off,
-        .store = options->store};
+    core_options_t core = {.host = {machine, start_job, close_source, request_profile, read_cursor,
+                                    .refuse = refuse,
+                                    .find_head = options->heads ? find_head : NULL},
+                           .heap = machine->heap,
+                           .heap_bytes = options->budget,
+                           .table = machine->table,
+                           .latencies = options->latencies,
+                           .policy = options->policy,
+                           .features_off = options->features_off,
+                           .store = options->store};
     machine->core = core_create(&core, 0);
     if (options->rule_count && options->policy == POLICY_LEARNED) {
         core_set_rules(machine->core, options->rules, options->rule_count);
@@ -160,6 +153,8 @@ static void give_profiles(machine_t *machine)
                     : profile_copy(machine->options.all_contexts);
         machine->failed |= !profile;
         if (profile) {
+            if (machine->options.declarations)
+                declarations_extend(machine->options.declarations, profile);
             library_trust(machine->options.library, profile);
             core_give_profile(machine->core, profile);
         }

@@ -5,8 +5,9 @@
 #define STREAMD_SIMULATOR_MACHINE_H
 
 #include "daemon/core/inspect.h"
+#include "daemon/declarations/declarations.h"
 #include "daemon/stats/profiles.h"
-#include "tools/simulator/library.h"
+#include "tools/simulator/heads.h"
 
 typedef struct machine machine_t;
 
@@ -22,6 +23,8 @@ typedef struct machine_options {
     core_policy_t policy;
     unsigned features_off;
     streamd_store store;
+    const declarations_t *declarations; /* may be NULL, like `heads` */
+    const modelled_heads_t *heads;
     /* As in core_host_t, but with this `user`. Only needed if holds are opened. */
     void *user;
     void (*read_cursor)(void *user, void *token, core_cursor_t *cursor);

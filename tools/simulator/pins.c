@@ -1,9 +1,9 @@
 #include "tools/simulator/pins.h"
 
 #include "base/memory.h"
+#include "daemon/sheets/sheet_values.h"
 #include "schema/names.h"
 #include "schema/region.h"
-#include "tools/trace/sheet_values.h"
 
 #include <stdlib.h>
 #include <strings.h>

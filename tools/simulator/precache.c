@@ -52,6 +52,8 @@ char *plan_entry_reason(const plan_entry_t *entry)
         return text_format("used here %.3g times a minute", entry->context_rate * 60);
     case REASON_NEXT_CONTEXT:
         return text_copy("used in a context that often comes next");
+    case REASON_DECLARED:
+        return text_copy("declared, and not used here yet");
     case REASON_ALL_CONTEXTS:
         return text_copy("used in other contexts");
     case REASON_THIS_RUN:

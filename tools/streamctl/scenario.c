@@ -15,6 +15,7 @@ enum {
     KEY_CATALOG = 0x800,
     KEY_CONFIG,
     KEY_WITHOUT,
+    KEY_DECLARE,
     KEY_ASSETS,
     KEY_DEVICE,
     KEY_PROFILE,
@@ -29,10 +30,12 @@ static const struct argp_option options[] = {
     {"config", KEY_CONFIG, "FILE", 0, "The daemon's settings: budget, roots, latencies and rules",
      0},
     {"profile", KEY_PROFILE, "FILE", 0, "Shipped statistics, as for the daemon", 0},
+    {"declare", KEY_DECLARE, "FILE", 0,
+     "What each context may use, as CSV of context,asset,latency", 0},
     {"store", KEY_STORE, "HOW", 0, "Keeps sounds compact or exact (default: exact)", 0},
     {"rule", KEY_RULE, "GLOB=WORDS", 0, "Tries a rule, such as 'sound/ui/*=low,always'", 0},
     {"without", KEY_WITHOUT, "PART", 0,
-     "Turns off a part of the planner: heads, siblings, space, order, next or hints", 0},
+     "Turns off a part of the planner: heads, siblings, space, order, next, hints or batching", 0},
     {0}};
 
 /* Flags override the settings file, which is read later, so they are only checked here. */
@@ -72,17 +75,20 @@ void scenario_take_policy(scenario_t *scenario, const char *value, struct argp_s
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
-    static const char *const features[] = {"heads", "siblings", "space", "order", "next", "hints"};
+    static const char *const features[] = {"heads", "siblings", "space",   "order",
+                                           "next",  "hints",    "batching"};
     static const char *const settings[] = {"assets", "device", "profile", "store", "rule"};
     scenario_t *scenario = state->input;
     if (key == KEY_CATALOG)
         scenario->catalog = value;
     else if (key == KEY_CONFIG)
         scenario->config = value;
+    else if (key == KEY_DECLARE)
+        scenario->declare = value;
     else if (key == KEY_WITHOUT)
         scenario->simulation.machine.features_off |=
             1U << take_word(value, features, COUNT_OF(features),
-                            "heads, siblings, space, order, next or hints", state);
+                            "heads, siblings, space, order, next, hints or batching", state);
     else if (key >= KEY_ASSETS && key <= KEY_RULE)
         take_setting(scenario, settings[key - KEY_ASSETS], value, state);
     else
@@ -226,6 +232,13 @@ int scenario_open(scenario_t *scenario, const invocation_t *call, bool plays_tra
     if (!machine->all_contexts)
         return command_fail(&failure);
     const settings_t *settings = &scenario->settings;
+    if (scenario->declare &&
+        !declarations_read(&scenario->declarations, scenario->declare, &failure))
+        return command_fail(&failure);
+    if (scenario->declarations.globs.count)
+        library_each_name(machine->library, declarations_offer_file, &scenario->declarations);
+    machine->declarations = &scenario->declarations;
+    machine->heads = scenario->heads = modelled_heads_create(machine->library);
     machine->budget = settings->budget;
     machine->store = settings->store;
     machine->latencies = settings->latencies;
@@ -237,6 +250,8 @@ int scenario_open(scenario_t *scenario, const invocation_t *call, bool plays_tra
 void scenario_close(scenario_t *scenario)
 {
     machine_options_t *machine = &scenario->simulation.machine;
+    modelled_heads_destroy(scenario->heads);
+    declarations_clear(&scenario->declarations);
     library_destroy(machine->library);
     profile_free(scenario->all_contexts);
     store_close(machine->statistics.local);

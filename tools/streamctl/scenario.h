@@ -12,6 +12,7 @@ typedef struct scenario {
     /* As given. */
     const char *config;
     const char *catalog;
+    const char *declare;
     struct scenario_flag {
         const char *name;
         const char *value;
@@ -21,6 +22,8 @@ typedef struct scenario {
     /* Once it is open. */
     settings_t settings;
     rule_t *rules;
+    declarations_t declarations;
+    modelled_heads_t *heads;
     profile_t *all_contexts;
     bool has_files;
     simulation_t simulation;

@@ -2,9 +2,9 @@
 #include "tools/streamctl/stats_csv.h"
 
 #include "base/text.h"
+#include "daemon/sheets/sheet_values.h"
 #include "daemon/stats/runs.h"
 #include "tools/streamctl/output.h"
-#include "tools/trace/sheet_values.h"
 
 #include <inttypes.h>
 #include <math.h>

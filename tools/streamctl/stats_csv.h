@@ -4,9 +4,9 @@
 #ifndef STREAMD_STREAMCTL_STATS_CSV_H
 #define STREAMD_STREAMCTL_STATS_CSV_H
 
+#include "daemon/sheets/sheet.h"
 #include "daemon/stats/batch.h"
 #include "daemon/stats/store.h"
-#include "tools/trace/sheet.h"
 
 #include <stdio.h>
 

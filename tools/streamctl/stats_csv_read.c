@@ -3,10 +3,10 @@
 
 #include "base/id_map.h"
 #include "base/memory.h"
+#include "daemon/sheets/sheet_values.h"
 #include "daemon/stats/runs.h"
 #include "schema/digest.h"
 #include "schema/names.h"
-#include "tools/trace/sheet_values.h"
 
 #include <math.h>
 #include <stdlib.h>

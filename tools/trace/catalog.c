@@ -1,8 +1,8 @@
 #include "tools/trace/catalog.h"
 
 #include "base/memory.h"
+#include "daemon/sheets/sheet_values.h"
 #include "schema/names.h"
-#include "tools/trace/sheet_values.h"
 #include "tools/trace/trace.h"
 
 #include <math.h>

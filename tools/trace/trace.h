@@ -4,8 +4,8 @@
 #define STREAMD_TRACE_TRACE_H
 
 #include "daemon/core/types/vocabulary.h"
+#include "daemon/sheets/sheet.h"
 #include "schema/trace.h"
-#include "tools/trace/sheet.h"
 
 #define TRACE_MAX_NAMES 1000000 /* of assets, and of contexts */
 #define TRACE_MAX_MS 1e10       /* 115 days */

@@ -182,7 +182,7 @@ static void weigh_successors(planner_t *planner, const context_t *context)
 }
 
 /* Sets what the game itself has said. True if an entered context has statistics of its own. */
-static bool weigh_declared(planner_t *planner)
+static bool weigh_announced(planner_t *planner)
 {
     bool informed = false;
     unsigned hints = 0;
@@ -195,8 +195,9 @@ static bool weigh_declared(planner_t *planner)
         context->next_weight = context->entries || context->hint_due_us ? 1 : 0;
         context->lead_s = context->entries ? seconds_until(planner, context->entered_us)
                                            : fmaxf(seconds_until(planner, context->hint_due_us), 0);
-        informed |=
-            context->entries && context->statistics && context->statistics->profile->asset_count;
+        informed |= context->entries && context->statistics &&
+                    context->statistics->profile->asset_count >
+                        context->statistics->profile->declared_count;
     }
     return informed;
 }
@@ -219,7 +220,7 @@ static void forget_old_contexts(planner_t *planner)
 void contexts_weigh(planner_t *planner)
 {
     planner->contexts_changed = false;
-    bool informed = weigh_declared(planner);
+    bool informed = weigh_announced(planner);
     context_t *context;
     /* Successors move to the head of the list, where this walk has already been. */
     TAILQ_FOREACH (context, &planner->by_age, link)
@@ -256,11 +257,17 @@ static void link_row(planner_t *planner, linked_profile_t *statistics)
         forecast->bytes = row->bytes;
         forecast->byte_rate = row->byte_rate;
     }
+    const core_host_t *host = &planner->env->host;
+    head_record_t record;
+    bool found = host->find_head &&
+                 host->find_head(host->user, asset->stored.id, asset->stored.variant, &record);
+    forecast->heads_file_bytes = found ? record.bytes : 0;
+    bool declared = row_is_only_declared(link);
     if (!kept_content(asset) && !asset->opening) {
-        asset->kind = row->kind;
+        asset->kind = declared ? asset->kind : row->kind;
         asset->failure = STREAMD_OK; /* it may have been installed since */
     }
-    forecast_note_latency(planner, asset, row->latency);
+    (declared ? forecast_declare_latency : forecast_note_latency)(planner, asset, row->latency);
     for (int i = 0; row->has_box && i < 3; i++) {
         statistics->bounds.min[i] = fminf(statistics->bounds.min[i], row->box.min[i]);
         statistics->bounds.max[i] = fmaxf(statistics->bounds.max[i], row->box.max[i]);

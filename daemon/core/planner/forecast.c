@@ -12,6 +12,14 @@
 #define WARM_UP_S 20.0
 
 #define SIBLING_SHARE 0.2
+#define DECLARED_USES 0.3
+#define DECLARED_SPAN_S 60.0
+#define USUAL_DECLARED_ASSETS 200.0
+#define ELSEWHERE_SHARE 0.25
+/* Predictors are not judged while nothing at all is used, as on a loading screen. */
+#define JUDGED_IDLE_S 2.0
+/* A head that will arrive a moment after the entry anyway is worth little room before it. */
+#define BATCHABLE_NEXT_SHARE 0.001
 #define RULE_RATE (1.0 / 1800)
 /* How much the time of a first use varies. */
 #define FIRST_USE_SPREAD_S 4.0
@@ -25,11 +33,26 @@
 void forecast_resolve_latency(const planner_t *planner, asset_t *asset)
 {
     const forecast_t *forecast = forecast_of(asset);
-    bool like_sibling = !forecast->rule_latency && forecast->sibling;
-    streamd_latency level = like_sibling ? STREAMD_LATENCY_LOW : forecast->rule_latency;
-    asset->latency = !forecast->rule_latency && forecast->latency.level
-                         ? forecast->latency
-                         : latency_resolve(&planner->env->latencies, level, 0);
+    const latency_classes_t *classes = &planner->env->latencies;
+    if (forecast->rule_latency)
+        asset->latency = latency_resolve(classes, forecast->rule_latency, 0);
+    else if (forecast->latency.level)
+        asset->latency = forecast->latency;
+    else if (forecast->declared_latency.level)
+        asset->latency = forecast->declared_latency;
+    else
+        asset->latency = latency_resolve(
+            classes, forecast->sibling ? STREAMD_LATENCY_LOW : STREAMD_LATENCY_DEFAULT, 0);
+}
+
+void forecast_declare_latency(const planner_t *planner, asset_t *asset, latency_t latency)
+{
+    latency = latency_resolve(&planner->env->latencies,
+                              latency.level ? latency.level : STREAMD_LATENCY_LOW, latency.ms);
+    latency_t *strictest = &forecast_of(asset)->declared_latency;
+    if (!strictest->level || latency.ms < strictest->ms)
+        *strictest = latency;
+    forecast_resolve_latency(planner, asset);
 }
 
 void forecast_note_latency(const planner_t *planner, asset_t *asset, latency_t latency)
@@ -60,6 +83,7 @@ void forecast_count_uses(planner_t *planner, asset_t *asset, uint32_t count)
         forecast->lately *= (float)exp(-idle_s / LATELY_S);
         forecast->just_now *= (float)exp(-idle_s / JUST_NOW_S);
     }
+    trust_note_uses(&planner->trust, &forecast->claims, forecast->rate, count);
     forecast->lately += (float)count;
     forecast->just_now += (float)count;
     forecast->uses = (uint32_t)min_u64((uint64_t)forecast->uses + count, UINT32_MAX);
@@ -155,29 +179,63 @@ static double weigh_by_place(const planner_t *planner, const linked_profile_t *s
     return FAR_AWAY_FACTOR / locality * 2 + closeness * locality;
 }
 
-static double learned_rate(const planner_t *planner, const asset_t *asset, const row_link_t *link,
-                           prediction_t *prediction)
+/* Counts a rate as a predictor's claim, and returns it with that predictor's weight. */
+static double claim(const planner_t *planner, prediction_t *prediction, predictor_t predictor,
+                    double rate)
+{
+    prediction->claims.rates[predictor] += (float)rate;
+    return rate * trust_weight(&planner->trust, predictor);
+}
+
+/* Less than one use in all the time that has been played, and less again if the list is long. */
+static double declared_rate(const profile_t *profile)
+{
+    double learned = (double)(profile->asset_count - profile->declared_count);
+    double share = fmin((learned + USUAL_DECLARED_ASSETS) / (double)profile->declared_count, 1);
+    return DECLARED_USES * share / (profile->played_s + DECLARED_SPAN_S);
+}
+
+static double row_rate(const planner_t *planner, const asset_t *asset, const row_link_t *link,
+                       prediction_t *prediction)
 {
     const linked_profile_t *statistics = link->statistics;
     const context_t *context = statistics->context;
     const profile_asset_t *row = &statistics->profile->assets[link - statistics->rows];
-    double rate = row->rate;
-    if (!context->id)
-        return rate;
-    if (context->entries) {
-        prediction->context_rate += rate;
+    double weight = LEARNED_SHARE * context->weight;
+    if (context->entries)
         prediction->entered_us =
             (int64_t)max_u64((uint64_t)prediction->entered_us, (uint64_t)context->entered_us);
+    if (row_is_only_declared(link)) {
+        double rate =
+            weight * declared_rate(statistics->profile) * (context->id ? 1 : ELSEWHERE_SHARE);
+        return context->entries ? claim(planner, prediction, PREDICTOR_DECLARED, rate)
+                                : rate * trust_weight(&planner->trust, PREDICTOR_DECLARED);
     }
+    double rate = weight * row->rate;
+    if (!context->id)
+        return rate;
+
     const forecast_t *forecast = forecast_of(asset);
     bool used = context->entries && forecast->uses && forecast->last_use_us >= context->entered_us;
     double due_s = row->first_use_s + context->lead_s;
+    double first_use = 0;
     if (!used && !(planner->features_off & FEATURE_ORDER)) {
-        rate = fmax(rate, row->visit_share / (4 * fabs(due_s) + FIRST_USE_SPREAD_S));
+        first_use =
+            fmax(weight * row->visit_share / (4 * fabs(due_s) + FIRST_USE_SPREAD_S) - rate, 0);
         if (due_s > -FIRST_USE_SPREAD_S && row->visit_share >= 0.5F)
             prediction->need_s = fmin(prediction->need_s, fmax(due_s, 0));
     }
-    return context->entries ? rate * weigh_by_place(planner, statistics, row, prediction) : rate;
+    if (!context->entries)
+        return rate + first_use * trust_weight(&planner->trust, PREDICTOR_ORDER);
+    prediction->context_rate += row->rate;
+    double factor = weigh_by_place(planner, statistics, row, prediction);
+    if (factor == 1 || !isfinite(factor))
+        return rate + claim(planner, prediction, PREDICTOR_ORDER, first_use);
+    double by_place = factor * trust_weight(&planner->trust, PREDICTOR_PLACE) +
+                      trust_weight(&planner->trust, PREDICTOR_ANYWHERE);
+    return claim(planner, prediction, PREDICTOR_PLACE, rate * factor) +
+           claim(planner, prediction, PREDICTOR_ANYWHERE, rate) +
+           claim(planner, prediction, PREDICTOR_ORDER, first_use * by_place);
 }
 
 static void add_source(prediction_t *prediction, double *largest, double rate, plan_reason_t reason)
@@ -189,7 +247,7 @@ static void add_source(prediction_t *prediction, double *largest, double rate, p
     }
 }
 
-prediction_t forecast_predict(const planner_t *planner, const asset_t *asset)
+prediction_t forecast_predict(const planner_t *planner, const asset_t *asset, bool batchable)
 {
     const forecast_t *forecast = forecast_of(asset);
     prediction_t prediction = {.need_s = INFINITY, .reason = REASON_RULE};
@@ -198,19 +256,34 @@ prediction_t forecast_predict(const planner_t *planner, const asset_t *asset)
         const context_t *context = each->statistics->context;
         if (!context || context->weight <= 0)
             continue;
-        double rate =
-            LEARNED_SHARE * context->weight * learned_rate(planner, asset, each, &prediction);
-        add_source(&prediction, &largest, rate,
-                   context->id ? REASON_NEXT_CONTEXT : REASON_ALL_CONTEXTS);
+        bool only_likely = context->id && !context->entries && !context->hint_due_us;
+        double share = only_likely && batchable ? BATCHABLE_NEXT_SHARE : 1;
+        add_source(&prediction, &largest, share * row_rate(planner, asset, each, &prediction),
+                   !context->id                 ? REASON_ALL_CONTEXTS
+                   : row_is_only_declared(each) ? REASON_DECLARED
+                                                : REASON_NEXT_CONTEXT);
     }
     add_source(&prediction, &largest, run_rate(planner, forecast), REASON_THIS_RUN);
     if (prediction.context_rate > 0)
         prediction.reason = REASON_THIS_CONTEXT;
     else if (forecast->sibling && !forecast->uses)
         add_source(&prediction, &largest,
-                   SIBLING_SHARE * fmin(forecast_of(forecast->sibling)->rate, 0.05),
+                   claim(planner, &prediction, PREDICTOR_SIBLING,
+                         SIBLING_SHARE * fmin(forecast_of(forecast->sibling)->rate, 0.05)),
                    REASON_SIBLING);
     if (forecast->rule_latency == STREAMD_LATENCY_LOW && prediction.rate < RULE_RATE)
         add_source(&prediction, &largest, RULE_RATE, REASON_RULE);
     return prediction;
+}
+
+void forecast_adopt(planner_t *planner, asset_t *asset, const prediction_t *prediction)
+{
+    forecast_t *forecast = forecast_of(asset);
+    if (planner->env->counters.uses && asset->failure == STREAMD_OK &&
+        seconds_since(planner, planner->last_use_us) < JUDGED_IDLE_S)
+        trust_note_time(&planner->trust, &forecast->claims,
+                        seconds_since(planner, forecast->ranked_us));
+    forecast->claims = prediction->claims;
+    forecast->rate = (float)prediction->rate;
+    forecast->ranked_us = planner->env->now_us;
 }

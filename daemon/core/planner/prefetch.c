@@ -11,6 +11,7 @@
 #define BODY_MARGIN 4.0
 #define NO_ROOM_PAUSE_US 2000000
 #define STALLED_OPEN_PAUSE_US 1000000
+#define SMALLEST_BATCH 6
 #define TRIES_PER_TICK 32
 
 /* What the list may evict for a block of this asset. */
@@ -26,19 +27,22 @@ static double worth_to_list(const scheduler_t *scheduler, const void *user, uint
         worth >= WORTH_ALWAYS || (forecast->urgent && (!block || !forecast->head.bytes));
     /* Anything else would load in time on use. Once it has lost its room it waits for free room, or
      * for its context to be entered again, since taking the room back would only trade loads. */
-    worth = prevents_lateness ? worth / HEAD_MARGIN : forecast->displaced ? 0 : worth / BODY_MARGIN;
+    worth = prevents_lateness                                  ? worth / HEAD_MARGIN
+            : forecast->displaced || forecast->spare_room_only ? 0
+                                                               : worth / BODY_MARGIN;
     /* The last of the free room is compaction's, and would only be taken back. */
     bool is_full = storage->used + block_stored_bytes(&kept_content(asset)->layout, block) >
                    storage->budget - eviction_slack(storage);
     return is_full && queue_first_key(&storage->victims) >= worth ? RUN_ENDS : worth;
 }
 
-static bool start_read(planner_t *planner, asset_t *asset)
+static bool start_read(planner_t *planner, asset_t *asset, const head_record_t *head)
 {
     forecast_t *forecast = forecast_of(asset);
     content_t *content = kept_content(asset);
     pacing_publish(planner->scheduler, content);
-    run_t run = {content, content_first_absent(content), worth_to_list, asset, .planned = true};
+    run_t run = {content,     content_first_absent(content), worth_to_list, asset, .planned = true,
+                 .head = head};
     if (run.first_block == TABLE_NONE || (run.first_block && forecast->form != FORM_WHOLE))
         return false; /* it is on its way, and is ranked again when it arrives */
     if (jobs_start_read(planner->scheduler, &run))
@@ -61,6 +65,15 @@ static bool may_open(planner_t *planner)
     return false;
 }
 
+/* A few heads are better read from their own files, with what follows them. So is the very first,
+ * which shows how slow the device is. */
+static bool batch_pays(const planner_t *planner)
+{
+    const speed_t *speed = &planner->scheduler->speed;
+    return (speed->opens.count || speed->seeks.count) &&
+           (planner->in_batch || planner->batch_count >= SMALLEST_BATCH);
+}
+
 bool prefetch_start_next(planner_t *planner, bool only_low_latency)
 {
     int last_tier = !planner->scheduler->game_connected ? TIER_ALWAYS
@@ -77,10 +90,13 @@ bool prefetch_start_next(planner_t *planner, bool only_low_latency)
             return false;
         }
         queue_remove(&planner->wanted, &forecast_of(asset)->wanted);
+        head_record_t record;
+        planner->in_batch = batch_pays(planner) && worth_find_head(planner, asset, &record);
+        const head_record_t *head = planner->in_batch ? &record : NULL;
         if (kept_content(asset)
-                ? forecast_of(asset)->form >= FORM_HEAD && start_read(planner, asset)
+                ? forecast_of(asset)->form >= FORM_HEAD && start_read(planner, asset, head)
                 : !asset->opening && jobs_start_open(planner->scheduler, asset, asset->kind,
-                                                     asset->stored.variant, true))
+                                                     asset->stored.variant, true, head))
             return true;
     }
     if (last_tier != TIER_CACHE || !planner->unprepared.count || planner->scheduler->preparing)

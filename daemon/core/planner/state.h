@@ -5,6 +5,7 @@
 
 #include "base/id_map.h"
 #include "daemon/core/planner/ranking.h"
+#include "daemon/core/planner/trust.h"
 #include "daemon/core/scheduler/state.h"
 #include "daemon/core/types/plan.h"
 #include "daemon/core/types/profile.h"
@@ -15,6 +16,7 @@
 /* The list's order is tier, then time of need in tenths of a second, then rate. */
 enum {
     TIER_ALWAYS,
+    TIER_BATCH, /* heads that the heads file has, by their place in it */
     TIER_LOW,
     TIER_OTHER,
     TIER_CACHE
@@ -73,7 +75,9 @@ typedef struct forecast {
     asset_t *sibling; /* the one that was heard, if this one is only expected */
     uint64_t bytes;   /* as last known; zero if never */
     uint32_t byte_rate;
-    latency_t latency; /* the strictest that games have asked for */
+    uint32_t heads_file_bytes; /* how much of it the heads file had when it was last linked */
+    latency_t latency;         /* the strictest that games have asked for */
+    latency_t declared_latency;
     streamd_latency rule_latency;
     residency_t rule_residency;
     streamd_store asked_store; /* by its latest tracked hold */
@@ -84,6 +88,7 @@ typedef struct forecast {
     int64_t last_use_us;
 
     float rate;
+    claims_t claims;
     ranked_t head;
     ranked_t body;
     plan_form_t form;
@@ -98,6 +103,8 @@ typedef struct forecast {
     bool lacking;       /* its form is not met yet */
     bool under_way;     /* the device is at it, so it goes next */
     bool wanted_by_use; /* it was a use that put it in the list, and it is not loaded yet */
+    bool spare_room_only;
+    bool batched; /* counted in `batch_count` */
     bool swept;
     bool siblings_sought;
     hold_t *rule_hold; /* what keeps it always resident */
@@ -135,6 +142,7 @@ typedef struct planner {
     int64_t began_us;         /* the first use */
     int64_t last_use_us;
     viewer_t viewer;
+    trust_t trust;
     rule_set_t rules;
 
     id_map_t contexts;
@@ -153,6 +161,8 @@ typedef struct planner {
     ranking_t heads;
     double list_s; /* the time that the whole list takes to load */
     queue_t wanted;
+    size_t batch_count; /* of those, how many are in TIER_BATCH */
+    bool in_batch;      /* the last load was from the heads file */
     queue_t unprepared;
     double gdsf_floor;
 } planner_t;
@@ -166,6 +176,13 @@ static inline forecast_t *forecast_of(const asset_t *asset)
 static inline content_t *kept_content(const asset_t *asset)
 {
     return content_for(&asset->stored, asset->stored.variant);
+}
+
+static inline bool row_is_only_declared(const row_link_t *link)
+{
+    const profile_t *profile = link->statistics->profile;
+    return (size_t)(link - link->statistics->rows) >=
+           profile->asset_count - profile->declared_count;
 }
 
 static inline void asset_list_add(asset_list_t *list, asset_t *asset)

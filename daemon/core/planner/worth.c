@@ -10,6 +10,8 @@
 /* Below this chance of a late miss, an asset is left to load on demand. */
 #define NOTABLE_CHANCE 1e-4
 
+#define SHORTEST_BATCHED_SEEK_US 1000
+
 #define LIST_SHARE 0.9
 #define HEADS_SHARE 0.5
 #define RULES_SHARE 0.85
@@ -24,31 +26,48 @@
 #define CROWDING_POWER 5.0
 
 /* Everything that follows from an asset's prediction. */
-typedef struct appraisal {
+typedef struct estimate {
     prediction_t prediction;
     latency_t latency;
     uint64_t bytes;      /* stored, like the head's */
     uint64_t head_bytes; /* zero if a head alone is of no use */
     double head_worth;
     double body_worth;
-    bool urgent;   /* loading it ahead prevents more lateness than the read causes */
-    bool eligible; /* for loading ahead */
+    bool urgent;          /* loading it ahead prevents more lateness than the read causes */
+    bool spare_room_only; /* it would load in time on use, but cannot start before it is whole */
+    bool eligible;        /* for loading ahead */
 } estimate_t;
 
-static estimate_t estimate(const planner_t *planner, const asset_t *asset)
+/* How the asset is cut, or would be. Until it has been opened, its size may be a guess. */
+static layout_t likely_layout(const planner_t *planner, const asset_t *asset, uint32_t *byte_rate)
 {
     const forecast_t *forecast = forecast_of(asset);
     const content_t *content = kept_content(asset);
     bool may_be_sound = asset->kind == STREAMD_KIND_AUTO || asset->kind == STREAMD_KIND_SOUND;
-    uint32_t byte_rate = forecast->bytes || !may_be_sound ? forecast->byte_rate : GUESSED_BYTE_RATE;
+    *byte_rate = forecast->bytes || !may_be_sound ? forecast->byte_rate : GUESSED_BYTE_RATE;
+    if (content_is_published(content))
+        return content->layout;
     uint64_t bytes = forecast->bytes ? forecast->bytes : GUESSED_BYTES;
     layout_t layout =
-        content_is_published(content)
-            ? content->layout
-            : pacing_cut(planner->scheduler, asset,
-                         layout_of(asset->stored.variant, bytes, byte_rate > 0), byte_rate);
-    estimate_t it = {forecast_predict(planner, asset), asset->latency,
-                     .bytes = max_u64(layout.stored_bytes, 1)};
+        content ? content->layout : layout_of(asset->stored.variant, bytes, *byte_rate > 0);
+    return pacing_cut(planner->scheduler, asset, layout, *byte_rate);
+}
+
+static bool fits_batch(const planner_t *planner, const layout_t *layout, uint32_t record_bytes)
+{
+    return !(planner->features_off & (FEATURE_BATCHING | FEATURE_HEADS)) &&
+           planner->scheduler->speed.seek_us >= SHORTEST_BATCHED_SEEK_US && record_bytes &&
+           block_stored_bytes(layout, 0) <= record_bytes;
+}
+
+static estimate_t estimate(const planner_t *planner, const asset_t *asset)
+{
+    const forecast_t *forecast = forecast_of(asset);
+    uint32_t byte_rate;
+    layout_t layout = likely_layout(planner, asset, &byte_rate);
+    estimate_t it = {
+        forecast_predict(planner, asset, fits_batch(planner, &layout, forecast->heads_file_bytes)),
+        asset->latency, .bytes = max_u64(layout.stored_bytes, 1)};
     uint64_t head = block_stored_bytes(&layout, 0);
     if (!head || (planner->features_off & FEATURE_HEADS))
         head = it.bytes;
@@ -70,9 +89,11 @@ static estimate_t estimate(const planner_t *planner, const asset_t *asset)
         it.head_worth = it.body_worth = WORTH_ALWAYS;
 
     bool placed = !byte_rate && (it.prediction.nearby || it.latency.level == STREAMD_LATENCY_MED);
+    bool needed = low || placed || chance >= NOTABLE_CHANCE || it.body_worth >= WORTH_ALWAYS;
+    bool unknown = !forecast->bytes && it.prediction.reason <= REASON_NEXT_CONTEXT;
+    it.spare_room_only = !needed && (!byte_rate || unknown);
     it.eligible = it.body_worth > 0 && asset->failure == STREAMD_OK &&
-                  forecast->rule_residency != RESIDENCY_NEVER &&
-                  (low || placed || chance >= NOTABLE_CHANCE || it.body_worth >= WORTH_ALWAYS);
+                  forecast->rule_residency != RESIDENCY_NEVER && (needed || it.spare_room_only);
     return it;
 }
 
@@ -119,7 +140,7 @@ static plan_form_t enter_rankings(planner_t *planner, forecast_t *forecast, esti
 
 static bool belongs_in_cache(const asset_t *asset, const estimate_t *it)
 {
-    return it->prediction.reason <= REASON_NEXT_CONTEXT && it->prediction.rate > 0 &&
+    return it->prediction.reason <= REASON_DECLARED && it->prediction.rate > 0 &&
            it->latency.level != STREAMD_LATENCY_HIGH && asset->failure == STREAMD_OK &&
            forecast_of(asset)->rule_residency != RESIDENCY_NEVER;
 }
@@ -196,6 +217,20 @@ static plan_form_t form_while_paused(const asset_t *asset, const estimate_t *it)
     return head_may_fit ? FORM_HEAD : FORM_NONE;
 }
 
+bool worth_find_head(const planner_t *planner, const asset_t *asset, head_record_t *record)
+{
+    const core_host_t *host = &planner->env->host;
+    const forecast_t *forecast = forecast_of(asset);
+    const content_t *content = kept_content(asset);
+    if (!host->find_head || forecast->form < FORM_HEAD || !forecast->rows || forecast->displaced ||
+        forecast->wanted_by_use || forecast->rule_residency == RESIDENCY_ALWAYS ||
+        (content && (!content->format.sample_rate || content->present_count)) ||
+        !host->find_head(host->user, asset->stored.id, asset->stored.variant, record))
+        return false;
+    layout_t layout = likely_layout(planner, asset, &(uint32_t){0});
+    return fits_batch(planner, &layout, forecast->bytes ? record->bytes : UINT32_MAX);
+}
+
 void worth_rank(planner_t *planner, asset_t *asset)
 {
     if (planner->env->policy != POLICY_LEARNED)
@@ -209,10 +244,10 @@ void worth_rank(planner_t *planner, asset_t *asset)
     bool cached = belongs_in_cache(asset, &it);
     if (forecast->form == FORM_NONE && cached)
         forecast->form = FORM_CACHE;
-    forecast->rate = (float)it.prediction.rate;
+    forecast_adopt(planner, asset, &it.prediction);
+    forecast->spare_room_only = it.spare_room_only;
     asset->stored.head_worth = it.head_worth;
     asset->stored.body_worth = it.body_worth;
-    forecast->ranked_us = planner->env->now_us;
     forecast->urgent = it.urgent;
     forecast->displaced = forecast->evicted_us > it.prediction.entered_us;
     hold_by_rule(planner, forecast, content);
@@ -227,8 +262,14 @@ void worth_rank(planner_t *planner, asset_t *asset)
     share.missing_loads += unprepared;
     update_shares(asset, share);
     double order = order_of(planner, asset, &it);
-    keep_in_queue(&planner->wanted, &forecast->wanted, forecast->lacking,
-                  forecast->under_way ? order - TIER_STEP : order);
+    double turn = forecast->under_way ? order - TIER_STEP : order;
+    head_record_t head;
+    planner->batch_count -= forecast->batched;
+    forecast->batched = forecast->lacking && worth_find_head(planner, asset, &head);
+    planner->batch_count += forecast->batched;
+    if (forecast->batched)
+        turn = TIER_BATCH * TIER_STEP + (double)head.position / TIER_STEP;
+    keep_in_queue(&planner->wanted, &forecast->wanted, forecast->lacking, turn);
     keep_in_queue(&planner->unprepared, &forecast->unprepared, unprepared, order);
     if (!forecast->swept &&
         (it.prediction.rate > 0 || forecast->paused_until_us > planner->env->now_us)) {

@@ -10,6 +10,9 @@ void worth_rank(planner_t *planner, asset_t *asset);
 /* The same, after a job for the asset. What the planner has begun to load stays at the front. */
 void worth_note_loaded(planner_t *planner, asset_t *asset, bool planned);
 
+/* Whether its head is to be loaded from the heads file, together with the others. */
+bool worth_find_head(const planner_t *planner, const asset_t *asset, head_record_t *record);
+
 /* Finds the least worth that still gets room. */
 void worth_cut_list(planner_t *planner);
 

@@ -164,7 +164,7 @@ void demand_serve_first(scheduler_t *scheduler)
     if (hold->state == HOLD_ADMITTED) {
         serve_admitted(scheduler, hold);
     } else if (!hold->asset->opening) {
-        if (!jobs_start_open(scheduler, hold->asset, hold->kind, hold_variant(hold), false))
+        if (!jobs_start_open(scheduler, hold->asset, hold->kind, hold_variant(hold), false, NULL))
             review_in(scheduler, hold, RETRY_US);
     }
 }

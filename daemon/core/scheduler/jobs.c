@@ -1,6 +1,7 @@
 #include "daemon/core/scheduler/jobs.h"
 
 #include "daemon/core/storage/eviction.h"
+#include "schema/heads.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -55,13 +56,26 @@ static void start(scheduler_t *scheduler, running_job_t *job, double expected_us
         job->content->jobs++;
     job->continues =
         scheduler->last_read_asset == job->asset && scheduler->last_read_end == job->public.offset;
-    scheduler->last_read_asset = job->public.kind == JOB_PREPARE ? NULL : job->asset;
+    scheduler->last_read_asset =
+        job->public.kind == JOB_PREPARE || job->public.from_heads ? NULL : job->asset;
     scheduler->last_read_end = job->public.offset + job->public.bytes;
     scheduler->env->host.start_job(scheduler->env->host.user, &job->public);
 }
 
+/* Jobs on the heads file share one buffer, so each is given all the device time there is. */
+static void start_load(scheduler_t *scheduler, running_job_t *job, const head_record_t *head)
+{
+    double expected_us = speed_read_us(&scheduler->speed, job->public.bytes);
+    if (head) {
+        job->public.from_heads = true;
+        job->public.head = *head;
+        expected_us = fmax(speed_read_us(&scheduler->speed, HEADS_READ_BYTES), QUEUE_US);
+    }
+    start(scheduler, job, expected_us);
+}
+
 bool jobs_start_open(scheduler_t *scheduler, asset_t *asset, streamd_kind kind, variant_t variant,
-                     bool planned)
+                     bool planned, const head_record_t *head)
 {
     if (scheduler->stalled_opens >= MAX_STALLED_OPENS ||
         (asset->failure == STREAMD_ERROR_CHANGED &&
@@ -73,7 +87,7 @@ bool jobs_start_open(scheduler_t *scheduler, asset_t *asset, streamd_kind kind, 
     job->public.guessed = planned;
     job->planned = planned;
     asset->opening = true;
-    start(scheduler, job, scheduler->speed.seek_us);
+    start_load(scheduler, job, head);
     return true;
 }
 
@@ -105,7 +119,9 @@ bool jobs_start_read(scheduler_t *scheduler, const run_t *run)
         uint32_t size = block_stored_bytes(&content->layout, i);
         double worth = run->worth ? run->worth(scheduler, run->user, i) : WORTH_REQUIRED;
         block_t *block = content->blocks[i];
-        if (worth == RUN_ENDS || (count && (block || bytes + size > longest)) ||
+        if (worth == RUN_ENDS ||
+            (run->head && block_stored_start(&content->layout, i + 1) > run->head->bytes) ||
+            (count && (block || bytes + size > longest)) ||
             (!block && !(block = eviction_make_block(scheduler->storage, content, i, worth,
                                                      end_for(content, i)))))
             break;
@@ -126,7 +142,7 @@ bool jobs_start_read(scheduler_t *scheduler, const run_t *run)
     job->public.offset = block_stored_start(&content->layout, run->first_block) +
                          content->blocks[run->first_block]->filled;
     content_rank(scheduler->storage, content);
-    start(scheduler, job, speed_read_us(&scheduler->speed, bytes));
+    start_load(scheduler, job, run->head);
     return true;
 }
 
@@ -182,11 +198,13 @@ static void finish_read(scheduler_t *scheduler, running_job_t *job)
     }
     if (read->status != STREAMD_OK)
         return;
+    job->asset->was_resident = true;
+    if (read->from_heads)
+        return;
     time_read(&scheduler->speed, job);
     scheduler->env->counters.loads++;
     scheduler->env->counters.bytes_read += read->bytes;
     scheduler->env->counters.long_bytes_read += content_is_long_sound(content) ? read->bytes : 0;
-    job->asset->was_resident = true;
 }
 
 void jobs_finish(scheduler_t *scheduler, running_job_t *job)
@@ -203,6 +221,8 @@ void jobs_finish(scheduler_t *scheduler, running_job_t *job)
                           speed_read_us(&scheduler->speed, finished->bytes) -
                               (job->continues ? scheduler->speed.seek_us : 0));
 
+    scheduler->env->counters.bytes_read += finished->heads_bytes_read;
+    scheduler->env->counters.loads += finished->heads_bytes_read / HEADS_READ_BYTES;
     if (content)
         content->jobs--;
     if (finished->kind == JOB_OPEN) {

@@ -17,6 +17,7 @@ typedef struct run {
     const void *user;
     uint64_t longest_bytes; /* a wish; zero for none */
     bool planned;
+    const head_record_t *head; /* if the blocks are to come from the heads file */
 } run_t;
 
 bool jobs_have_room(const scheduler_t *scheduler);
@@ -25,7 +26,7 @@ void jobs_note_stalls(scheduler_t *scheduler);
 /* Each is false if the job cannot start now. */
 bool jobs_start_read(scheduler_t *scheduler, const run_t *run);
 bool jobs_start_open(scheduler_t *scheduler, asset_t *asset, streamd_kind kind, variant_t variant,
-                     bool planned);
+                     bool planned, const head_record_t *head);
 
 /* One at a time: see `preparing`. */
 void jobs_start_prepare(scheduler_t *scheduler, content_t *content);

@@ -24,6 +24,12 @@ typedef enum job_kind {
     JOB_PREPARE /* get one more slice of `source` into the cache; gives `prepared` */
 } job_kind_t;
 
+/* A sound's record in the cache's heads file (schema/heads.h). */
+typedef struct head_record {
+    uint64_t position;
+    uint32_t bytes; /* how many of the sound's stored bytes it has */
+} head_record_t;
+
 /* The host does a job on any thread, fills in the results, and gives it to core_finish_job. */
 typedef struct core_job {
     job_kind_t kind;
@@ -36,11 +42,14 @@ typedef struct core_job {
     uint64_t bytes;
     struct iovec *parts;
     unsigned part_count;
+    bool from_heads; /* an open or read that `head` can serve; one such job runs at a time */
+    head_record_t head;
 
     streamd_status status;
     asset_format_t format;
     bool prepared;
     int64_t elapsed_us;
+    uint64_t heads_bytes_read; /* from the device, for this job and those to come */
 } core_job_t;
 
 typedef struct core_cursor {
@@ -71,6 +80,8 @@ typedef struct core_host {
     bool (*is_newly_held)(void *user, uint64_t asset);
     bool (*is_pinned)(void *user, uint64_t block_owner);
     void (*report_move)(void *user, uint64_t from, uint64_t to, uint32_t bytes);
+    /* False if the heads file lacks the asset. */
+    bool (*find_head)(void *user, uint64_t asset, variant_t variant, head_record_t *record);
 } core_host_t;
 
 typedef enum core_policy {
@@ -86,7 +97,8 @@ enum {
     FEATURE_SPACE = 4,
     FEATURE_ORDER = 8,
     FEATURE_NEXT = 16,
-    FEATURE_HINTS = 32
+    FEATURE_HINTS = 32,
+    FEATURE_BATCHING = 64
 };
 
 typedef struct core_hold_request {

@@ -22,6 +22,7 @@ typedef enum plan_form {
 typedef enum plan_reason {
     REASON_THIS_CONTEXT,
     REASON_NEXT_CONTEXT,
+    REASON_DECLARED,
     REASON_ALL_CONTEXTS,
     REASON_THIS_RUN,
     REASON_SIBLING,

@@ -31,6 +31,7 @@ typedef struct profile {
     size_t asset_count;
     profile_successor_t *successors; /* highest share first */
     size_t successor_count;
+    size_t declared_count; /* the last so many assets are only declared: a name and a latency */
 } profile_t;
 
 profile_t *profile_copy(const profile_t *profile);

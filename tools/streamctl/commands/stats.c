@@ -1,10 +1,10 @@
 /* streamctl stats */
+#include "daemon/sheets/sheet_values.h"
 #include "daemon/stats/queries.h"
 #include "schema/names.h"
 #include "tools/streamctl/database.h"
 #include "tools/streamctl/output.h"
 #include "tools/streamctl/table.h"
-#include "tools/trace/sheet_values.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "tools/trace/sheet.h"
+#include "daemon/sheets/sheet.h"
 
 #include "base/memory.h"
 #include "schema/names.h"

@@ -1,4 +1,4 @@
-#include "tools/trace/sheet_values.h"
+#include "daemon/sheets/sheet_values.h"
 
 #include "base/memory.h"
 #include "schema/names.h"

@@ -1,10 +1,10 @@
 /* The values in a sheet's cells. A wrong one is recorded as the sheet's error, and what is returned
  * for it is harmless. */
-#ifndef STREAMD_TRACE_SHEET_VALUES_H
-#define STREAMD_TRACE_SHEET_VALUES_H
+#ifndef STREAMD_SHEETS_SHEET_VALUES_H
+#define STREAMD_SHEETS_SHEET_VALUES_H
 
 #include "daemon/core/types/vocabulary.h"
-#include "tools/trace/sheet.h"
+#include "daemon/sheets/sheet.h"
 
 #include <stdio.h>
 

@@ -5,8 +5,8 @@
  *
  * The first error sticks: later calls return nothing, and sheet_close reports it with the file and
  * line. So a reader takes a row's values without checking each one. */
-#ifndef STREAMD_TRACE_SHEET_H
-#define STREAMD_TRACE_SHEET_H
+#ifndef STREAMD_SHEETS_SHEET_H
+#define STREAMD_SHEETS_SHEET_H
 
 #include "base/message.h"
 

@@ -1,0 +1,1 @@
+streamd_module(streamd_declarations SOURCES declarations.c LIBRARIES streamd_sheets)

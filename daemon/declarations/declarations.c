@@ -1,0 +1,148 @@
+#include "daemon/declarations/declarations.h"
+
+#include "base/memory.h"
+#include "daemon/sheets/sheet_values.h"
+#include "schema/names.h"
+
+#include <stdlib.h>
+
+static void list_add(declaration_list_t *list, declaration_t *declaration)
+{
+    RESERVE(list->items, list->capacity, list->count + 1);
+    list->items[list->count++] = declaration;
+}
+
+static declared_context_t *find_context(declarations_t *declarations, const char *name)
+{
+    declared_context_t *context = id_map_find(&declarations->contexts, name_id(name));
+    if (context)
+        return context;
+    context = memory_zeroed(1, sizeof *context + strlen(name) + 1);
+    context->id = name_id(name);
+    memcpy(context->name, name, strlen(name) + 1);
+    id_map_add(&declarations->contexts, context);
+    return context;
+}
+
+/* A latency that was given by name beats one from a glob, and a later one an earlier one. */
+static bool declare(declarations_t *declarations, declared_context_t *context, const char *name,
+                    latency_t latency, bool from_glob)
+{
+    declaration_t *it = id_map_find(&context->by_asset, name_id(name));
+    bool is_glob = !from_glob && strpbrk(name, "*?");
+    if (!it) {
+        if (is_glob ? declarations->globs.count == DECLARATIONS_MAX_GLOBS
+                    : declarations->assets.count == DECLARATIONS_MAX)
+            return false;
+        it = memory_zeroed(1, sizeof *it + strlen(name) + 1);
+        *it = (declaration_t){name_id(name), context, .from_glob = from_glob};
+        memcpy(it->name, name, strlen(name) + 1);
+        id_map_add(&context->by_asset, it);
+        list_add(is_glob ? &declarations->globs : &declarations->assets, it);
+        if (is_glob)
+            glob_index_add(&declarations->glob_index, it->name, declarations->globs.count - 1);
+        else
+            list_add(&context->assets, it);
+    }
+    if (!from_glob || it->from_glob) {
+        it->latency = latency;
+        it->from_glob = from_glob;
+    }
+    return true;
+}
+
+bool declarations_add(declarations_t *declarations, const char *context, const char *asset,
+                      latency_t latency)
+{
+    return declare(declarations, find_context(declarations, context), asset, latency, false);
+}
+
+bool declarations_read(declarations_t *declarations, const char *path, failure_t *failure)
+{
+    static const sheet_column_t columns[] = {
+        {"context", true}, {"asset", true}, {"latency", false}};
+    sheet_t *sheet = sheet_open(path);
+    sheet_start(sheet, columns, COUNT_OF(columns));
+    while (sheet_next(sheet)) {
+        const char *context = sheet_context(sheet, 0);
+        const char *asset = sheet_asset(sheet, 1);
+        latency_t latency = sheet_latency(sheet, 2);
+        if (sheet_ok(sheet) && !declarations_add(declarations, context, asset, latency))
+            sheet_fail(sheet, "there are more than %d declarations or %d globs: leave some out",
+                       DECLARATIONS_MAX, DECLARATIONS_MAX_GLOBS);
+    }
+    return sheet_close(sheet, failure);
+}
+
+typedef struct matches {
+    size_t *numbers;
+    size_t count, capacity;
+} matches_t;
+
+static void note_match(size_t number, void *user)
+{
+    matches_t *matches = user;
+    RESERVE(matches->numbers, matches->capacity, matches->count + 1);
+    size_t at = matches->count++;
+    for (; at && matches->numbers[at - 1] > number; at--)
+        matches->numbers[at] = matches->numbers[at - 1];
+    matches->numbers[at] = number;
+}
+
+void declarations_offer_file(const char *name, void *user)
+{
+    declarations_t *declarations = user;
+    matches_t matches = {0};
+    if (name_is_valid_asset(name))
+        glob_index_search(&declarations->glob_index, name, note_match, &matches);
+    for (size_t i = 0; i < matches.count; i++) {
+        const declaration_t *glob = declarations->globs.items[matches.numbers[i]];
+        declare(declarations, glob->context, name, glob->latency, true);
+    }
+    free(matches.numbers);
+}
+
+void declarations_extend(const declarations_t *declarations, profile_t *profile)
+{
+    const declared_context_t *context = id_map_find(&declarations->contexts, profile->context);
+    const declaration_list_t *list = context ? &context->assets : &declarations->assets;
+    size_t count = context || list->count <= DECLARATIONS_MAX_ELSEWHERE ? list->count : 0;
+    if (!count || (profile->context && !context))
+        return;
+    size_t capacity = profile->asset_count;
+    RESERVE(profile->assets, capacity, profile->asset_count + count);
+    uint64_t *ids = NEW_ARRAY(uint64_t, capacity);
+    id_map_t known = {0};
+    for (size_t i = 0; i < profile->asset_count; i++) {
+        ids[i] = name_id(profile->assets[i].name);
+        id_map_add(&known, &ids[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        declaration_t *it = list->items[i];
+        if (id_map_find(&known, it->id))
+            continue;
+        id_map_add(&known, it);
+        profile->assets[profile->asset_count++] =
+            (profile_asset_t){text_copy(it->name), .latency = it->latency};
+        profile->declared_count++;
+    }
+    id_map_clear(&known, NULL);
+    free(ids);
+}
+
+static void free_context(void *object)
+{
+    declared_context_t *context = object;
+    id_map_clear(&context->by_asset, free);
+    free(context->assets.items);
+    free(context);
+}
+
+void declarations_clear(declarations_t *declarations)
+{
+    id_map_clear(&declarations->contexts, free_context);
+    glob_index_clear(&declarations->glob_index);
+    free(declarations->assets.items);
+    free(declarations->globs.items);
+    *declarations = (declarations_t){0};
+}
