@@ -8,6 +8,7 @@ streamd_module(streamd_platform
     linux/process.c
     linux/shared_memory.c
     linux/transport.c
+    linux/volume.c
     linux/wakeup.c
   LIBRARIES Threads::Threads)
 

@@ -3,6 +3,6 @@ streamd_require(uv libuv)
 
 streamd_module(streamd_stats
   SOURCES batch.c fold.c merge.c overrides.c parts.c profiles.c queries.c rollup.c rows.c runs.c
-          saver.c service.c snapshot.c sql.c store.c succession.c tally.c
+          saver.c service.c snapshot.c sql.c store.c succession.c tally.c wal.c
   LIBRARIES streamd_worker streamd_core PkgConfig::sqlite PkgConfig::uv)
 streamd_embed_text(streamd_stats migration_001 "${PROJECT_SOURCE_DIR}/schema/sql/001_statistics.sql")

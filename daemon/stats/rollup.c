@@ -81,7 +81,7 @@ static bool condense(store_t *profile, store_t *store, failure_t *failure)
     return store_end(profile, failure);
 }
 
-/* A working database has a write-ahead log, as bytes 18 and 19 of its header say. */
+/* A working database has a write-ahead log, as byte 18 of its header says, or else a journal. */
 static bool may_replace(const char *path, const store_t *store, failure_t *failure)
 {
     struct stat status;
@@ -90,7 +90,10 @@ static bool may_replace(const char *path, const store_t *store, failure_t *failu
         return true;
     bool is_source =
         !stat(store->path, &own) && own.st_dev == status.st_dev && own.st_ino == status.st_ino;
-    store_t *old = is_source ? NULL : store_open(&(store_options_t){.path = path}, NULL, failure);
+    char *journal = text_format("%s-journal", path);
+    bool in_use = is_source || !access(journal, F_OK);
+    free(journal);
+    store_t *old = in_use ? NULL : store_open(&(store_options_t){.path = path}, NULL, failure);
     FILE *file = old ? fopen(path, "rbe") : NULL;
     bool is_profile = file && !fseek(file, 18, SEEK_SET) && fgetc(file) == 1;
     if (file)
@@ -111,7 +114,7 @@ bool rollup_write_profile(store_t *store, const char *path, failure_t *failure)
             ok = FAIL(failure,
                       "cannot write %s; check that its folder exists, is writable and has room",
                       path);
-        else if (rename(draft, path))
+        else if (!wal_remove(path) || rename(draft, path))
             ok = FAIL(failure, "cannot write %s: %s", path, strerror(errno));
         unlink(draft);
         free(draft);

@@ -1,9 +1,10 @@
 #include "daemon/stats/saver.h"
 
 #include "daemon/stats/rollup.h"
+#include "daemon/stats/wal.h"
 
 #include <stdio.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 /* Enough to catch up over a few starts, and too few to hold up the next commit. */
 #define ROLLUP_RUNS_AT_ONCE 4
@@ -29,6 +30,7 @@ static void note_failure(saver_t *saver, const failure_t *why)
     saver->state.trouble = store_trouble(saver->file);
     saver->state.why = *why;
     close_file(saver);
+    saver->stamp = wal_database_stamp(saver->path);
 }
 
 static store_t *memory_of(saver_t *saver, failure_t *failure)
@@ -47,9 +49,12 @@ static store_t *memory_of(saver_t *saver, failure_t *failure)
 void saver_connect(saver_t *saver)
 {
     saver_state_t *state = &saver->state;
-    if (!saver->path || saver->file ||
-        (state->trouble == STORE_UNUSABLE && !access(saver->path, F_OK)))
+    if (!saver->path || saver->file)
         return;
+    uint64_t stamp = wal_database_stamp(saver->path);
+    if (state->trouble == STORE_UNUSABLE && stamp == saver->stamp)
+        return;
+    saver->stamp = stamp;
     const store_options_t options = {
         .path = saver->path, .writable = true, .lock_wait_ms = saver->lock_wait_ms};
     saver->file = store_open(&options, &state->trouble, &state->why);
@@ -62,25 +67,50 @@ void saver_connect(saver_t *saver)
         note_failure(saver, &failure);
 }
 
-void saver_mark_damaged(saver_t *saver, const failure_t *why)
+static void let_go_if_replaced(saver_t *saver)
 {
+    if (!saver->file || !store_is_replaced(saver->file))
+        return;
     close_file(saver);
+    saver->state.replacements++;
+    /* `cp` begins by emptying the file, which would pass for a new database. */
+    struct stat status;
+    if (!stat(saver->path, &status) && !status.st_size) {
+        saver->state.trouble = STORE_PASSING;
+        failure_set(&saver->state.why, "%s is being overwritten; let that finish", saver->path);
+    }
+}
+
+void saver_mark_damaged(saver_t *saver, uint64_t stamp, const failure_t *why)
+{
+    bool was_open = saver->file;
+    let_go_if_replaced(saver);
+    if ((was_open && !saver->file) || stamp != wal_database_stamp(saver->path))
+        return;
+    close_file(saver);
+    saver->stamp = wal_database_stamp(saver->path);
     saver->state.trouble = STORE_UNUSABLE;
     saver->state.why = *why;
 }
 
-/* Someone who deletes the file under a running daemon means to start afresh. */
+/* Whatever is at the path now is the database: someone who deletes it means to start afresh. */
 static store_t *file_of(saver_t *saver)
 {
-    if (saver->file && store_has_moved(saver->file)) {
-        close_file(saver);
+    let_go_if_replaced(saver);
+    if (saver->state.trouble == STORE_FINE || saver->state.trouble == STORE_UNUSABLE)
         saver_connect(saver);
-    }
     return saver->file;
+}
+
+void saver_release(saver_t *saver)
+{
+    if (saver->file && store_empty_log(saver->file))
+        close_file(saver);
 }
 
 void saver_add(saver_t *saver, const batch_t *batch)
 {
+    let_go_if_replaced(saver);
     if (!batch->stay_count && !batch->asset_count)
         return;
     failure_t failure;

@@ -10,7 +10,8 @@
 typedef struct saver_state {
     store_trouble_t trouble;
     failure_t why;
-    char unsaved[48]; /* the name of the database in memory; empty if there is none */
+    unsigned replacements; /* times that the file was replaced or deleted while it was open */
+    char unsaved[48];      /* the name of the database in memory; empty if there is none */
 } saver_state_t;
 
 /* Start from a zeroed saver with the first two fields set, and call saver_connect. */
@@ -18,18 +19,19 @@ typedef struct saver {
     const char *path; /* NULL to keep everything in memory */
     int lock_wait_ms;
     saver_state_t state;
-    store_t *file; /* NULL while there is trouble */
+    store_t *file;  /* NULL while there is trouble, and after saver_release */
+    uint64_t stamp; /* of the file, when it was found unusable */
     store_t *memory;
     unsigned memories_made;
     uint64_t last_run;
 } saver_t;
 
 /* Opens the file if it is not open, and moves into it what is in memory. A file that was found
- * unusable is left alone until it is gone. */
+ * unusable is left alone until it changes or goes. */
 void saver_connect(saver_t *saver);
 
-/* Stops writing to a file that a reader found damaged. */
-void saver_mark_damaged(saver_t *saver, const failure_t *why);
+/* Stops writing to a file that a reader found damaged, unless it has changed since `stamp`. */
+void saver_mark_damaged(saver_t *saver, uint64_t stamp, const failure_t *why);
 
 void saver_add(saver_t *saver, const batch_t *batch);
 
@@ -39,6 +41,10 @@ bool saver_forget(saver_t *saver, forget_what_t what, uint64_t id, failure_t *fa
 
 /* Whether all that was added is in the file. */
 bool saver_saved(const saver_t *saver, failure_t *failure);
+
+/* Closes the file until the next write, if that leaves it whole in itself, with no log beside it.
+ */
+void saver_release(saver_t *saver);
 
 void saver_close(saver_t *saver);
 

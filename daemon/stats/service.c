@@ -31,6 +31,7 @@ struct stats_service {
     saver_t saver;
     saver_state_t state; /* as of the last write that finished */
     bool shipped_reported;
+    bool in_run; /* play has been saved since the last run ended */
     bool flush_waiting;
     size_t waiting_runs;
 
@@ -57,7 +58,8 @@ typedef struct write {
     batch_t batch;
     rule_t rule;
     forget_what_t what;
-    uint64_t id;
+    uint64_t id; /* of what to forget, or the stamp of a damaged file */
+    bool between_runs;
 
     bool ok;
     failure_t failure;
@@ -106,6 +108,7 @@ static void report_reading(stats_service_t *service, const snapshot_t *snapshot)
         !service->stopping) {
         write_t *write = new_write(service, WRITE_MARK_DAMAGED, NULL);
         write->failure = snapshot->local.why;
+        write->id = snapshot->local.stamp;
         submit(write);
     }
 }
@@ -118,6 +121,9 @@ static void on_retry(uv_timer_t *timer)
 static void adopt_state(stats_service_t *service, const write_t *write)
 {
     const saver_state_t *state = &write->state;
+    if (state->replacements != service->state.replacements)
+        log_line(&service->logger, "%s was replaced or deleted; new statistics go to the new file",
+                 service->database);
     if (state->trouble && !service->state.trouble)
         log_line(&service->logger, "%s. Until then, what is learned is kept only in memory",
                  state->why.text);
@@ -143,6 +149,8 @@ static void prepare_write(task_t *task)
         write->batch = tally_take(service->tally, clock_now_us());
     if (write->type == WRITE_FLUSH)
         service->flush_waiting = false;
+    service->in_run = write->type != WRITE_END_RUN && (service->in_run || write->batch.stay_count);
+    write->between_runs = !service->in_run;
 }
 
 static void run_write(task_t *task)
@@ -165,7 +173,7 @@ static void run_write(task_t *task)
     else if (type == WRITE_FORGET)
         write->ok = saver_forget(saver, write->what, write->id, &write->failure);
     else if (type == WRITE_MARK_DAMAGED)
-        saver_mark_damaged(saver, &write->failure);
+        saver_mark_damaged(saver, write->id, &write->failure);
 
     write->state = saver->state;
     write->snapshot = snapshot_of(write->service, &write->state);
@@ -173,6 +181,8 @@ static void run_write(task_t *task)
         snapshot_overrides(&write->snapshot, &write->rules);
     if (type == WRITE_CLOSE)
         saver_close(saver);
+    else if (write->between_runs)
+        saver_release(saver);
 }
 
 static void answer(write_t *write)

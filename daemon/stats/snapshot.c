@@ -1,5 +1,7 @@
 #include "daemon/stats/snapshot.h"
 
+#include "daemon/stats/wal.h"
+
 /* Writers in WAL mode never block a reader for longer than a moment. */
 #define LOCK_WAIT_MS 250
 
@@ -13,6 +15,8 @@ static store_t *open_source(snapshot_source_t *source, store_options_t options)
 
 static sources_t open_all(snapshot_t *snapshot)
 {
+    if (snapshot->local.path)
+        snapshot->local.stamp = wal_database_stamp(snapshot->local.path);
     return (sources_t){
         .unsaved = open_source(&snapshot->unsaved, (store_options_t){.in_memory = true}),
         .local = open_source(&snapshot->local, (store_options_t){.may_be_absent = true}),

@@ -7,6 +7,7 @@
 
 typedef struct snapshot_source {
     const char *path; /* NULL for none */
+    uint64_t stamp;   /* of the file, before it was read */
     store_trouble_t trouble;
     failure_t why; /* it was left out, if there is trouble */
 } snapshot_source_t;

@@ -5,6 +5,7 @@
 
 #include "base/message.h"
 #include "daemon/stats/trouble.h"
+#include "daemon/stats/wal.h"
 
 #include <sqlite3.h>
 #include <stddef.h>
@@ -19,6 +20,9 @@ typedef struct store {
     sqlite3 *db;
     char *path;
     bool writable;
+    int lock_wait_ms;
+    bool guarded; /* it is a file that opened well, and `guard` is in use */
+    wal_guard_t guard;
     int depth; /* of store_begin */
     bool failed;
     store_trouble_t trouble;

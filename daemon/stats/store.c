@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/paths.h"
 #include "daemon/stats/sql.h"
+#include "platform/volume.h"
 
 #include <assert.h>
 #include <errno.h>
@@ -27,6 +28,9 @@ static void disconnect(store_t *store)
 {
     while (store->prepared_count)
         sqlite3_finalize(store->prepared[--store->prepared_count].statement);
+    if (store->guarded)
+        wal_guard_end(&store->guard, store->db, store->path, store->writable);
+    store->guarded = false;
     sqlite3_close(store->db);
     store->db = NULL;
 }
@@ -38,18 +42,13 @@ static void script_with_number(store_t *store, const char *start, int64_t number
     free(script);
 }
 
-static int lock_wait_ms(const store_options_t *options)
-{
-    return options->lock_wait_ms ? options->lock_wait_ms : 5000;
-}
-
-static void connect_to(store_t *store, const char *uri, int flags, const store_options_t *options)
+static void connect_to(store_t *store, const char *uri, int flags)
 {
     disconnect(store);
     flags |= SQLITE_OPEN_READWRITE | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
     if (!sql_check(store, sqlite3_open_v2(uri, &store->db, flags, NULL)))
         return;
-    sqlite3_busy_timeout(store->db, lock_wait_ms(options));
+    sqlite3_busy_timeout(store->db, store->lock_wait_ms);
     sqlite3_db_config(store->db, SQLITE_DBCONFIG_LOOKASIDE, NULL, 0, 0);
     /* A file from another machine gets to run no SQL of its own. */
     sqlite3_db_config(store->db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
@@ -67,18 +66,6 @@ static char *file_uri(const char *path, const char *query)
         sqlite3_str_appendf(uri, strchr("%?#", *path) ? "%%%02x" : "%c", *path);
     sqlite3_str_appendall(uri, query);
     return sqlite3_str_finish(uri);
-}
-
-/* The size of the write-ahead log, or -1 if there is none. */
-static off_t log_size(const char *path)
-{
-    char *real = realpath(path, NULL);
-    char *log = text_format("%s-wal", real ? real : path);
-    struct stat status;
-    off_t size = stat(log, &status) ? -1 : status.st_size;
-    free(log);
-    free(real);
-    return size;
 }
 
 /* A file that is marked read-only is respected even by root. */
@@ -126,32 +113,75 @@ static void migrate(store_t *store)
     sql_script(store, "COMMIT");
 }
 
-/* SQLite does not wait for locks while it changes the journal mode. */
-static void use_write_ahead_log(store_t *store, const store_options_t *options)
+/* A write-ahead log needs memory that all users of the file share, so a network file system gets
+ * a rollback journal. SQLite does not wait for locks while it changes the mode. */
+static void choose_journal(store_t *store)
 {
-    int64_t give_up_us = clock_now_us() + lock_wait_ms(options) * 1000LL;
+    const char *mode = volume_kind(store->path) == VOLUME_LOCAL
+                           ? "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL"
+                           : "PRAGMA journal_mode = TRUNCATE";
+    int64_t give_up_us = clock_now_us() + store->lock_wait_ms * 1000LL;
     int result;
-    while ((result = sqlite3_exec(store->db, "PRAGMA journal_mode = WAL", NULL, NULL, NULL)) ==
-               SQLITE_BUSY &&
+    while ((result = sqlite3_exec(store->db, mode, NULL, NULL, NULL)) == SQLITE_BUSY &&
            clock_now_us() < give_up_us)
         sqlite3_sleep(2);
     sql_check(store, result);
-    sql_script(store, "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8388608");
+    sql_script(store, "PRAGMA journal_size_limit = 8388608");
 }
 
-static void connect_file(store_t *store, const store_options_t *options, bool frozen)
+/* Both of these return the file's version. */
+static int64_t connect_shared(store_t *store)
 {
-    /* Closing would move the log into the file, and one that we did not start is not ours to move
-     * unless we go on to write. */
-    bool had_log = log_size(store->path) >= 0;
-    char *uri = file_uri(store->path, frozen ? "?immutable=1" : "");
-    connect_to(store, uri, options->writable ? SQLITE_OPEN_CREATE : 0, options);
+    /* Closing would move the log into the file, which may yet turn out not to be ours. */
+    bool had_log = wal_size(store->path) >= 0;
+    char *uri = file_uri(store->path, "");
+    connect_to(store, uri, store->writable ? SQLITE_OPEN_CREATE : 0);
     sqlite3_free(uri);
     if (!store->failed)
         sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, had_log, NULL);
+    return identify(store);
 }
 
-/* Returns the file's version. */
+/* Reads a file that nobody is writing, with no lock and no new file beside it. */
+static int64_t connect_alone(store_t *store, bool with_log)
+{
+    store->failed = false;
+    char *uri = file_uri(store->path, with_log ? "?mode=ro&vfs=unix-none" : "?immutable=1");
+    connect_to(store, uri, 0);
+    sqlite3_free(uri);
+    if (!store->failed)
+        sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    /* This keeps the log's index in private memory. */
+    sql_script(store, "PRAGMA locking_mode = EXCLUSIVE");
+    return identify(store);
+}
+
+static int64_t open_to_read(store_t *store, bool can_share)
+{
+    if (!wal_remove_foreign(store->path))
+        return connect_alone(store, false);
+    /* Where there is an index, another user's daemon may be writing. */
+    if (can_share || wal_has_index(store->path)) {
+        int64_t version = connect_shared(store);
+        int error = store->failed ? sqlite3_errcode(store->db) & 0xff : SQLITE_OK;
+        if (error != SQLITE_IOERR && error != SQLITE_CANTOPEN && error != SQLITE_READONLY)
+            return version;
+    }
+    return connect_alone(store, wal_size(store->path) > 0);
+}
+
+static int64_t open_to_write(store_t *store)
+{
+    if (volume_kind(store->path) == VOLUME_NETWORK_WITHOUT_LOCKS)
+        sql_fail(store, STORE_READ_ONLY,
+                 "%s is on a network file system without shared locks, where writing could damage "
+                 "it; choose a file on a local disk with --db",
+                 store->path);
+    else if (!wal_remove_foreign(store->path))
+        sql_check(store, SQLITE_READONLY);
+    return store->failed ? 0 : connect_shared(store);
+}
+
 static int64_t open_existing(store_t *store, const store_options_t *options,
                              const struct stat *status)
 {
@@ -163,17 +193,10 @@ static int64_t open_existing(store_t *store, const store_options_t *options,
         sql_check(store, SQLITE_READONLY);
     if (store->failed)
         return 0;
-
-    /* Even a reader needs files beside the database, unless it is told that nothing will change. */
-    connect_file(store, options, !writable && log_size(store->path) < 0);
-    int64_t version = identify(store);
-    bool no_space = store->failed && (sqlite3_errcode(store->db) & 0xff) == SQLITE_IOERR;
-    if (no_space && !options->writable && log_size(store->path) <= 0) {
-        store->failed = false;
-        connect_file(store, options, true);
-        version = identify(store);
-    }
-    return version;
+    if (options->writable)
+        return open_to_write(store);
+    return open_to_read(store,
+                        writable && volume_kind(store->path) != VOLUME_NETWORK_WITHOUT_LOCKS);
 }
 
 static int64_t open_file(store_t *store, const store_options_t *options)
@@ -188,16 +211,16 @@ static int64_t open_file(store_t *store, const store_options_t *options)
                  "cannot make the folder for %s (%s); choose another with --db", store->path,
                  strerror(errno));
     else if (options->writable)
-        connect_file(store, options, false);
+        return open_to_write(store);
     else if (!options->may_be_absent)
         sql_fail(store, STORE_PASSING, "there is no database at %s; check the path", store->path);
-    return options->writable ? identify(store) : 0;
+    return 0;
 }
 
-static int64_t open_in_memory(store_t *store, const store_options_t *options)
+static int64_t open_in_memory(store_t *store)
 {
     char *uri = text_format("file:/%s?vfs=memdb", store->path);
-    connect_to(store, uri, SQLITE_OPEN_CREATE, options);
+    connect_to(store, uri, SQLITE_OPEN_CREATE);
     free(uri);
     sqlite3_int64 limit = IN_MEMORY_MAX_BYTES;
     if (!store->failed)
@@ -221,11 +244,11 @@ store_t *store_open(const store_options_t *options, store_trouble_t *trouble, fa
     store_t *store = NEW(store_t);
     store->path = text_copy(options->path);
     store->writable = options->writable;
-    int64_t version =
-        options->in_memory ? open_in_memory(store, options) : open_file(store, options);
+    store->lock_wait_ms = options->lock_wait_ms ? options->lock_wait_ms : 5000;
+    int64_t version = options->in_memory ? open_in_memory(store) : open_file(store, options);
 
     if (!store->failed && !options->writable && !version)
-        connect_to(store, ":memory:", SQLITE_OPEN_CREATE, options);
+        connect_to(store, ":memory:", SQLITE_OPEN_CREATE);
     script_with_number(store, "PRAGMA cache_size = -",
                        options->cache_kib ? options->cache_kib : 64);
     /* SQLite took its first 20 pages in one piece, before it knew the size of the cache. */
@@ -233,12 +256,16 @@ store_t *store_open(const store_options_t *options, store_trouble_t *trouble, fa
         sqlite3_db_release_memory(store->db);
     if (!store->failed && options->writable && !options->in_memory) {
         sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
-        use_write_ahead_log(store, options);
+        choose_journal(store);
     }
     if (version < VERSION && (options->writable || !version))
         migrate(store);
     if (!options->writable)
         sql_script(store, "PRAGMA query_only = 1");
+    store->guarded =
+        !options->in_memory && (version || options->writable) && identify(store) && !store->failed;
+    if (store->guarded)
+        store->guard = wal_guard_start(store->db, store->path, store->writable);
     return finish_opening(store, trouble, failure);
 }
 
@@ -247,17 +274,26 @@ store_t *store_open_scratch(failure_t *failure)
     store_t *store = NEW(store_t);
     store->path = text_copy("a temporary database");
     store->writable = true;
-    connect_to(store, "", SQLITE_OPEN_CREATE, &(store_options_t){0});
+    connect_to(store, "", SQLITE_OPEN_CREATE);
     sql_script(store, "PRAGMA cache_size = -65536");
     migrate(store);
     return finish_opening(store, NULL, failure);
 }
 
-bool store_has_moved(store_t *store)
+bool store_is_replaced(store_t *store)
 {
-    int moved = 0;
-    sqlite3_file_control(store->db, NULL, SQLITE_FCNTL_HAS_MOVED, &moved);
-    return moved;
+    return store->guarded && store->writable &&
+           wal_guard_is_replaced(&store->guard, store->db, store->path);
+}
+
+bool store_empty_log(store_t *store)
+{
+    if (store_is_replaced(store))
+        return false;
+    sqlite3_busy_timeout(store->db, 50);
+    int result = sqlite3_wal_checkpoint_v2(store->db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+    sqlite3_busy_timeout(store->db, store->lock_wait_ms);
+    return !store_is_replaced(store) && result == SQLITE_OK;
 }
 
 void store_close(store_t *store)
@@ -285,9 +321,15 @@ bool store_end(store_t *store, failure_t *failure)
     if (!--store->depth) {
         for (size_t i = 0; i < store->prepared_count; i++)
             sqlite3_reset(store->prepared[i].statement);
+        if (store_is_replaced(store)) {
+            store->failed = false; /* this is the cause of whatever else went wrong */
+            sql_fail(store, STORE_PASSING, "%s was replaced or deleted while in use; try again",
+                     store->path);
+        }
         sql_run(store, "COMMIT", NO_VALUES);
         if (!sqlite3_get_autocommit(store->db))
             sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
+        store_is_replaced(store); /* takes note of the commit's checkpoint */
     }
     if (store->failed)
         *failure = store->failure;

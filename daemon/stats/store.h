@@ -27,8 +27,12 @@ void store_close(store_t *store);
 /* A private, writable database that vanishes when it is closed. */
 store_t *store_open_scratch(failure_t *failure);
 
-/* Whether the file has been deleted or renamed since it was opened. */
-bool store_has_moved(store_t *store);
+/* Whether a writable store's file has been deleted, renamed or overwritten since it was opened.
+ * From then on nothing is committed. */
+bool store_is_replaced(store_t *store);
+
+/* Moves the write-ahead log into a writable store's file. False while others are using the log. */
+bool store_empty_log(store_t *store);
 
 /* The kind of the last call's failure. */
 store_trouble_t store_trouble(const store_t *store);

@@ -1,7 +1,9 @@
+#include "base/memory.h"
 #include "daemon/stats/service.h"
 #include "schema/names.h"
 #include "tests/stats/fixture.h"
 #include "tests/support/check.h"
+#include "tests/support/process.h"
 #include "tests/support/scratch.h"
 
 #include <criterion/criterion.h>
@@ -9,6 +11,7 @@
 #include <sqlite3.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #define RUN_UNTIL(condition) WAIT_UNTIL((uv_run(&loop, UV_RUN_NOWAIT), (condition)))
@@ -258,6 +261,115 @@ Test(service, starts_afresh_when_its_file_is_deleted)
     cr_expect(save() && !knows("a", "old") && knows("a", "y"));
     cr_expect(stop());
     cr_expect_eq(uses_in_file(path, "a"), 7);
+}
+
+/* A database of another size and other pages, with 40 uses in context p. */
+static const char *pooled_file(void)
+{
+    store_t *store = open_store("pooled.db");
+    for (uint64_t run = 100; run < 120; run++)
+        add_run(store, run, scratch_keep(text_format("+p %0900d %0901d @10", (int)run, (int)run)));
+    store_close(store);
+    return scratch_path("pooled.db");
+}
+
+static void replace_with_pooled(const char *program)
+{
+    cr_assert_eq(process_run(ARGS(program, pooled_file(), path)).status, 0);
+}
+
+static void expect_pooled_and(uint64_t later_uses)
+{
+    cr_expect_str_eq(run_sql(path, "PRAGMA integrity_check"), "ok");
+    cr_expect_eq(uses_in_file(path, "p"), 40);
+    cr_expect_eq(uses_in_file(path, "a"), later_uses);
+}
+
+static void check_swap_in_mid_run(const char *program, bool plays_on)
+{
+    start(path, NULL);
+    count("+a x -a");
+    cr_assert(save());
+    replace_with_pooled(program);
+    if (plays_on) {
+        count("+a y*7 -a");
+        cr_expect(save() && knows("a", "y") && !knows("a", "old"));
+        expect_one_message("replaced");
+    }
+    cr_expect(stop());
+    expect_pooled_and(plays_on ? 7 : 0);
+    cr_assert_eq(unlink(path), 0);
+    unlink(scratch_path("pooled.db"));
+    log_count = 0;
+}
+
+Test(service, goes_on_in_a_database_that_is_moved_or_copied_over_its_own)
+{
+    for (int i = 0; i < 4; i++)
+        check_swap_in_mid_run(i & 1 ? "/bin/cp" : "/bin/mv", i & 2);
+}
+
+Test(service, a_reader_that_is_open_during_a_copy_does_no_harm)
+{
+    start(path, NULL);
+    count("+a x -a");
+    cr_assert(save());
+    store_t *reader = store_open(&(store_options_t){.path = path}, NULL, &(failure_t){""});
+    replace_with_pooled("/bin/cp");
+    count("+a y*7 -a");
+    cr_expect(save() && stop());
+    store_close(reader);
+    expect_pooled_and(7);
+}
+
+Test(service, between_runs_the_file_stands_alone)
+{
+    start(path, NULL);
+    count("+a x -a");
+    stats_service_end_run(service);
+    cr_assert(save());
+    cr_expect(access(scratch_path("stats.db-wal"), F_OK) != 0);
+    replace_with_pooled("/bin/cp");
+    expect_pooled_and(0);
+    count("+a y*7 -a");
+    cr_expect(stop());
+    expect_pooled_and(7);
+}
+
+Test(service, a_file_that_is_moved_away_keeps_all_that_was_saved)
+{
+    start(path, NULL);
+    count("+a x*2 -a");
+    cr_assert(save() && !rename(path, scratch_path("kept.db")));
+    count("+a y*7 -a");
+    cr_expect(stop());
+    cr_expect_eq(uses_in_file(scratch_path("kept.db"), "a"), 3);
+    cr_expect_eq(uses_in_file(path, "a"), 7);
+}
+
+Test(service, a_touch_or_another_program_s_checkpoint_is_no_replacement)
+{
+    start(path, NULL);
+    for (int i = 0; i < 6; i++) {
+        count("+a x -a");
+        cr_assert(save());
+        if (i % 2)
+            run_sql(path, i % 3 ? "PRAGMA wal_checkpoint" : "PRAGMA wal_checkpoint(TRUNCATE)");
+        cr_assert_eq(utimes(path, (struct timeval[2]){{i, 0}, {i, 0}}), 0);
+    }
+    cr_expect(stop() && !log_count);
+    cr_expect_eq(uses_in_file(path, "a"), 7);
+}
+
+Test(service, takes_up_a_good_file_that_replaces_a_damaged_one)
+{
+    scratch_write_blob("stats.db", 1, 9000);
+    start(path, NULL);
+    count("+a y*7 -a");
+    cr_expect_not(save());
+    replace_with_pooled("/bin/mv");
+    cr_expect(save() && stop());
+    expect_pooled_and(7);
 }
 
 Test(service, works_from_a_shipped_profile_with_no_database)
