@@ -92,6 +92,12 @@ function(streamd_library name file description)
           DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endfunction()
 
+# streamd_at_install(STEP ARGUMENT...) runs a step of Install.cmake.
+function(streamd_at_install step)
+  string(JOIN "]] [[" arguments "${PROJECT_SOURCE_DIR}" "${PROJECT_BINARY_DIR}" ${ARGN})
+  install(CODE "include([[${PROJECT_SOURCE_DIR}/cmake/Install.cmake]])\n${step}([[${arguments}]])")
+endfunction()
+
 # streamd_embed_text(TARGET SYMBOL FILE) compiles FILE into TARGET as `const char SYMBOL[]`.
 function(streamd_embed_text target symbol file)
   get_filename_component(input "${file}" ABSOLUTE)

@@ -10,4 +10,4 @@ add_subdirectory(embed)
 
 streamd_program(streamd INSTALL SOURCES main.c LIBRARIES streamd_launcher streamd_server)
 install(FILES "${PROJECT_SOURCE_DIR}/config/streamd.ini" DESTINATION ${CMAKE_INSTALL_DOCDIR})
-install(FILES "${PROJECT_SOURCE_DIR}/config/streamd@.service" DESTINATION lib/systemd/user)
+streamd_at_install(streamd_install_unit ${CMAKE_INSTALL_BINDIR} ${CMAKE_INSTALL_DATADIR})

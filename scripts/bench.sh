@@ -25,6 +25,10 @@ mapfile -t known < <(ninja -C build/test -t targets all |
 for name in "${names[@]}"; do
     [[ " ${known[*]} " == *" $name "* ]] || fail "no benchmark is named $name: try ${known[*]}" 2
 done
+# A name also stands for those that begin with it and an underscore.
+mapfile -t names < <(for name in "${names[@]}"; do
+    printf '%s\n' "${known[@]}" | grep -E "^$name(_|$)"
+done | awk '!seen[$0]++')
 compile test
 find_newer_openal
 

@@ -45,12 +45,14 @@ is_present() {
 }
 
 apt_as_root() {
-    local sudo=()
+    local sudo=() said
     if [ "$(id -u)" != 0 ]; then
         command -v sudo >/dev/null || fail "sudo is not installed: as root, run apt-get $*"
         sudo=(sudo)
     fi
-    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq "$@" >&2
+    said=$("${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -q "$@" 2>&1) && return
+    echo "$said" >&2
+    fail "'apt-get $*' failed: mend what it says above, and run the command again"
 }
 
 # need ENTRY... installs those that are missing.

@@ -133,6 +133,7 @@ bool merge_store(store_t *store, store_t *source, merge_counts_t *counts, failur
     size_t count;
     part_t *parts = parts_list(source, &count);
     for (size_t i = 0; i < count && !store->failed; i++) {
+        sql_progress(source, "Copying runs", i, count);
         overlap_t overlap = find_overlap(&merge, &parts[i]);
         if (overlap.runs)
             merge_part(&merge, &parts[i], &overlap);

@@ -200,6 +200,7 @@ static void read_all(reader_t *reader, profile_t *profile, const atomic_bool *ca
 
     /* A transaction for each context, so that a slow reading holds up no writer and no log. */
     for (size_t i = 0; i < contexts.count && reader->ok && !(cancel && *cancel); i++) {
+        sql_progress(reader->stores[0], "Reading all contexts", i, contexts.count);
         begin_all(reader);
         batch_t sum = fold_context(reader, contexts.ids[i]);
         end_all(reader);

@@ -30,6 +30,7 @@ static void roll_up(store_t *store, const part_t *parts, size_t count)
     id_list_sort_unique(&contexts);
 
     for (size_t i = 0; i < contexts.count; i++) {
+        sql_progress(store, "Adding up runs", i, contexts.count);
         fold_t fold = {.context = contexts.ids[i]};
         fold_add(&fold, store, &chosen);
         batch_t sum = fold_finish(&fold);
@@ -38,6 +39,7 @@ static void roll_up(store_t *store, const part_t *parts, size_t count)
         batch_clear(&sum);
     }
     for (size_t i = 1; i < count; i++) {
+        sql_progress(store, "Removing single runs", i, count);
         sql_run(store, "UPDATE runs SET part = ? WHERE part = ?",
                 SQL_VALUES(INTEGER(target), INTEGER(parts[i].key)));
         parts_delete(store, parts[i].key);
@@ -66,6 +68,7 @@ bool rollup_old_runs(store_t *store, size_t most, failure_t *failure)
 
 static bool condense(store_t *profile, store_t *store, failure_t *failure)
 {
+    store_on_progress(profile, store->show_progress);
     store_begin(profile);
     merge_store(profile, store, &(merge_counts_t){0}, failure);
     size_t count;

@@ -110,10 +110,13 @@ bool runs_each(store_t *store, runs_visit_fn *visit, void *user, failure_t *fail
     store_begin(store);
     size_t count;
     part_t *parts = parts_list(store, &count);
+    size_t stays = (size_t)sql_integer(store, "SELECT count(*) FROM stays", NO_VALUES);
+    size_t done = 0;
     for (size_t i = 0; i < count; i++) {
         id_list_t contexts = {0};
         rows_contexts(store, parts[i].key, &contexts);
         for (size_t each = 0; each < contexts.count; each++) {
+            sql_progress(store, "Reading runs", done++, stays);
             batch_t batch = {.run = parts[i].id, .started_ms = parts[i].started_ms};
             rows_read(store, parts[i].key, contexts.ids[each], &batch);
             visit_named(store, &batch, visit, user);

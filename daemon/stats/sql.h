@@ -23,6 +23,7 @@ typedef struct store {
     int lock_wait_ms;
     bool guarded; /* it is a file that opened well, and `guard` is in use */
     wal_guard_t guard;
+    void (*show_progress)(const char *step, double done, double total);
     int depth; /* of store_begin */
     bool failed;
     store_trouble_t trouble;
@@ -31,6 +32,12 @@ typedef struct store {
     size_t prepared_count;
     size_t prepared_capacity;
 } store_t;
+
+static inline void sql_progress(const store_t *store, const char *step, size_t done, size_t total)
+{
+    if (store->show_progress)
+        store->show_progress(step, (double)done, (double)total);
+}
 
 /* A zeroed value is NULL. */
 typedef struct sql_value {

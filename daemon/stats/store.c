@@ -336,6 +336,11 @@ bool store_end(store_t *store, failure_t *failure)
     return !store->failed;
 }
 
+void store_on_progress(store_t *store, void (*show)(const char *step, double done, double total))
+{
+    store->show_progress = show;
+}
+
 store_trouble_t store_trouble(const store_t *store)
 {
     return store->trouble;

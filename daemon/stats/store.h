@@ -34,6 +34,10 @@ bool store_is_replaced(store_t *store);
 /* Moves the write-ahead log into a writable store's file. False while others are using the log. */
 bool store_empty_log(store_t *store);
 
+/* Long readings and roll-ups call this for each item. `step` is a literal that says what is going
+ * on. NULL for none. */
+void store_on_progress(store_t *store, void (*show)(const char *step, double done, double total));
+
 /* The kind of the last call's failure. */
 store_trouble_t store_trouble(const store_t *store);
 

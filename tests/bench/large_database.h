@@ -18,4 +18,7 @@ unsigned large_database_asset(unsigned context, unsigned rank);
 /* Creates the file, in a few seconds. Aborts on failure. */
 void large_database_write(const char *path);
 
+/* The same with that many times fewer assets, contexts and rows. */
+void large_database_write_part(const char *path, unsigned divisor);
+
 #endif

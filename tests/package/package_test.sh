@@ -6,7 +6,7 @@ consumer=$(dirname "${BASH_SOURCE[0]}")/consumer
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-# Moving the prefix shows that nothing installed holds an absolute path.
+# Moving the prefix shows that nothing installed but the systemd unit holds an absolute path.
 prefix=$scratch/moved
 cmake --install "$1" --prefix "$scratch/installed" >/dev/null
 mv "$scratch/installed" "$prefix"
@@ -79,6 +79,49 @@ check_programs_start() {
     done
 }
 
+# finds ARGUMENT... says whether find_package(streamd ARGUMENT...) does.
+finds() {
+    mkdir -p "$scratch/finder"
+    printf 'cmake_minimum_required(VERSION 3.18)\nproject(p C)\nfind_package(streamd REQUIRED %s)\n' \
+        "$*" >"$scratch/finder/CMakeLists.txt"
+    cmake -S "$scratch/finder" -B "$scratch/finder/build" -G Ninja -DCMAKE_PREFIX_PATH="$prefix" \
+        >/dev/null 2>&1 && echo yes || echo no
+}
+
+check_components() {
+    expect "components that are there" yes "$(finds COMPONENTS client embed core)"
+    expect "a component that is not" no "$(finds COMPONENTS client nosuch)"
+    expect "an optional one that is not" yes "$(finds OPTIONAL_COMPONENTS nosuch)"
+}
+
+check_unit() {
+    local home="$scratch/a home"
+    cmake --install "$1" --prefix "$home/.local" --component core >/dev/null
+    expect "under ~/.local the unit is where systemd looks, and names its program" \
+        "ExecStart=\"$home/.local/bin/streamd\" --config %E/streamd/%i.ini --game %i" \
+        "$(grep ^ExecStart "$home/.local/share/systemd/user/streamd@.service")"
+    command -v systemd-analyze >/dev/null || return 0
+    expect "systemd finds and accepts it" "" "$(env -u XDG_DATA_HOME HOME="$home" \
+        XDG_RUNTIME_DIR="$scratch" systemd-analyze --user verify streamd@a.service 2>&1 | grep streamd)"
+}
+
+check_doc_links() {
+    local page link target broken=
+    for page in "$prefix"/share/doc/streamd/*.md; do
+        while read -r link; do
+            target=${page%/*}/${link%#*}
+            [[ $link != \#* ]] || target=$page
+            [ -e "$target" ] && [[ $link != *\#* || $(sed -nE 's/^#+ //; T; s/[^[:alnum:] _-]//g
+                s/ /-/g; s/.*/<\L&>/p' "$target") == *"<${link#*#}>"* ]] ||
+                broken+="${page##*/}: $link "
+        done < <(grep -oE '\]\([^): ]+\)' "$page" | tr -d '])(')
+    done
+    expect "every link in the installed docs leads somewhere" "" "$broken"
+}
+
+check_components
+check_unit "$1"
+check_doc_links
 check_headers_stand_alone
 check_find_package
 check_pkg_config

@@ -5,6 +5,7 @@
 #include "base/paths.h"
 #include "daemon/stats/queries.h"
 #include "tools/streamctl/control.h"
+#include "tools/streamctl/progress.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -40,6 +41,8 @@ static store_t *open_located(const invocation_t *call, bool writable, bool must_
         store = store_open(&options, NULL, failure);
     }
     free(path);
+    if (store && !writable)
+        store_on_progress(store, progress_show_step);
     return store;
 }
 

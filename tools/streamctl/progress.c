@@ -29,3 +29,12 @@ void progress_show(progress_t *progress, double done, double total)
         fputc('\n', stderr);
     output_has_progress = terminal;
 }
+
+void progress_show_step(const char *step, double done, double total)
+{
+    static progress_t progress;
+    if (progress.label != step && progress.started_us)
+        progress.started_us = clock_now_us();
+    progress.label = step;
+    progress_show(&progress, done, total);
+}

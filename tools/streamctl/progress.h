@@ -15,4 +15,7 @@ typedef struct progress {
 /* Cheap enough to call for every item. `done` and `total` are in any one unit. */
 void progress_show(progress_t *progress, double done, double total);
 
+/* The same for work of several steps, one after another. `step` is a literal. */
+void progress_show_step(const char *step, double done, double total);
+
 #endif

@@ -2,6 +2,7 @@
 #include "base/arguments.h"
 #include "tools/streamctl/chrome_trace.h"
 #include "tools/streamctl/database.h"
+#include "tools/streamctl/output.h"
 #include "tools/streamctl/stats_csv.h"
 
 #include <stdlib.h>
@@ -53,7 +54,11 @@ int command_export(invocation_t *call)
         return chrome_trace_write(call, options.seconds, &failure) ? EXIT_SUCCESS
                                                                    : command_fail(&failure);
     store_t *store = database_read(call, &failure);
-    bool ok = store && stats_csv_write(store, stdout, isatty(STDOUT_FILENO), &failure);
+    bool to_terminal = isatty(STDOUT_FILENO);
+    if (store && to_terminal)
+        store_on_progress(store, NULL);
+    bool ok = store && stats_csv_write(store, stdout, to_terminal, &failure);
+    output_clear_progress();
     store_close(store);
     return ok ? EXIT_SUCCESS : command_fail(&failure);
 }

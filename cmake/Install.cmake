@@ -1,0 +1,45 @@
+# Steps that run at install time, when the prefix is known. They work in a folder under BUILD_DIR.
+
+# Installs TEXT as the file NAME in DESTINATION.
+macro(streamd_install_text build_dir text name destination)
+  string(RANDOM LENGTH 16 draft)
+  file(WRITE "${build_dir}/install-${draft}/${name}" "${${text}}")
+  file(INSTALL "${build_dir}/install-${draft}/${name}" DESTINATION "${destination}")
+  file(REMOVE_RECURSE "${build_dir}/install-${draft}")
+endmacro()
+
+# systemd looks in lib/ and finds a program by its name only under /usr and /usr/local. Elsewhere,
+# as under ~/.local, it looks in share/ and needs the program's whole path.
+macro(streamd_install_unit source_dir build_dir bin_dir data_dir)
+  file(READ "${source_dir}/config/streamd@.service" unit)
+  get_filename_component(prefix "${CMAKE_INSTALL_PREFIX}/" ABSOLUTE)
+  if(prefix MATCHES "/usr(/local)?$")
+    set(destination "${prefix}/lib")
+  else()
+    get_filename_component(destination "${data_dir}" ABSOLUTE BASE_DIR "${prefix}")
+    get_filename_component(program "${bin_dir}/streamd" ABSOLUTE BASE_DIR "${prefix}")
+    string(REPLACE "%" "%%" program "${program}")
+    if(program MATCHES " ")
+      set(program "\"${program}\"")
+    endif()
+    string(REPLACE "ExecStart=streamd" "ExecStart=${program}" unit "${unit}")
+  endif()
+  streamd_install_text("${build_dir}" unit streamd@.service "${destination}/systemd/user")
+endmacro()
+
+# What the pages link to outside docs/ goes beside them, under source/.
+macro(streamd_install_pages source_dir build_dir doc_dir)
+  get_filename_component(docs "${doc_dir}" ABSOLUTE BASE_DIR "${CMAKE_INSTALL_PREFIX}/")
+  file(GLOB pages RELATIVE "${source_dir}/docs" "${source_dir}/docs/*.md")
+  foreach(page ${pages})
+    file(READ "${source_dir}/docs/${page}" text)
+    string(REPLACE "](../" "](source/" text "${text}")
+    streamd_install_text("${build_dir}" text ${page} "${docs}")
+    string(REGEX MATCHALL "\\(source/[^)#]+" links "${text}")
+    foreach(link ${links})
+      string(REGEX REPLACE "^\\(source/|/$" "" file "${link}")
+      get_filename_component(folder "source/${file}" DIRECTORY)
+      file(INSTALL "${source_dir}/${file}" DESTINATION "${docs}/${folder}")
+    endforeach()
+  endforeach()
+endmacro()
