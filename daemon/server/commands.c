@@ -82,17 +82,19 @@ static void run_rules(call_t *call)
     stats_service_load_overrides(call->commands->stats, on_overrides_known, call);
 }
 
-/* With neither a latency nor a residency, clears the glob's override. */
+/* With no field to set, clears the glob's override. */
 static void run_override(call_t *call)
 {
     stats_service_t *stats = call->commands->stats;
     const char *latency = json_string_value(json_object_get(call->request, "latency"));
     const char *resident = json_string_value(json_object_get(call->request, "resident"));
+    const char *store = json_string_value(json_object_get(call->request, "store"));
     rule_t rule = {.glob = (char *)json_string_value(json_object_get(call->request, "glob"))};
     if (!rule.glob || (latency && !latency_parse(latency, &rule.latency)) ||
-        (resident && !residency_parse(resident, &rule.residency)))
+        (resident && !residency_parse(resident, &rule.residency)) ||
+        (store && !store_parse(store, &rule.store)))
         reply_error(call, "the daemon does not know this override: it may be older than the tool");
-    else if (latency || resident)
+    else if (rule_sets_any(&rule))
         stats_service_set_override(stats, &rule, on_overrides, call);
     else
         stats_service_clear_override(stats, rule.glob, on_overrides, call);

@@ -58,9 +58,10 @@ static void put_settings(json_t *status, const status_sources_t *from)
     const rule_t *first = from->rules->set.rules;
     for (const rule_t *rule = first; rule < first + from->rules->set.count; rule++)
         json_array_append_new(
-            rules, json_pack("{so ss? ss?}", "glob", json_of_text(rule->glob), "latency",
+            rules, json_pack("{so ss? ss? ss?}", "glob", json_of_text(rule->glob), "latency",
                              rule->latency ? latency_name(rule->latency) : NULL, "resident",
-                             rule->residency ? residency_name(rule->residency) : NULL));
+                             rule->residency ? residency_name(rule->residency) : NULL, "store",
+                             rule->store ? store_name(rule->store) : NULL));
     json_object_set_new(status, "rules", rules);
 }
 

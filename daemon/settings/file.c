@@ -59,7 +59,8 @@ static bool has_doubtful_comment(const char *line)
     char word[16], more[2];
     return mark && mark > line + strcspn(line, "=:") &&
            sscanf(mark + 2, "%15s %1s", word, more) == 1 &&
-           (latency_parse(word, &(streamd_latency){0}) || residency_parse(word, &(residency_t){0}));
+           (latency_parse(word, &(streamd_latency){0}) ||
+            residency_parse(word, &(residency_t){0}) || store_parse(word, &(streamd_store){0}));
 }
 
 /* False at the end of the file, or with a cause. A line ends with LF, CR or both. */

@@ -184,7 +184,8 @@ const setting_t setting_table[] = {
     {"high-ms", "MS", "How long any other use can wait (default: 1000)", AT(latencies.high_ms),
      parse_ms},
     {"rule", "GLOB=WORDS",
-     "Overrides the assets that match: low, med or high, and always, never or auto for residency",
+     "Overrides the assets that match: low, med or high; always, never or auto for residency; "
+     "compact or exact for a sound",
      AT(rules), parse_rule},
     {0},
 };
@@ -264,13 +265,16 @@ bool settings_add_rule(settings_t *settings, const char *glob, const char *words
         length = strcspn(words, separators);
         snprintf(word, sizeof word, "%.*s", (int)length, words);
         rule_t before = rule;
-        if (!latency_parse(word, &rule.latency) && !residency_parse(word, &rule.residency))
-            return FAIL(failure, "'%s' is not low, med, high, always, never or auto", word);
+        if (!latency_parse(word, &rule.latency) && !residency_parse(word, &rule.residency) &&
+            !store_parse(word, &rule.store))
+            return FAIL(failure,
+                        "'%s' is not low, med, high, always, never, auto, compact or exact", word);
         if ((before.latency && before.latency != rule.latency) ||
-            (before.residency && before.residency != rule.residency))
+            (before.residency && before.residency != rule.residency) ||
+            (before.store && before.store != rule.store))
             return FAIL(failure, "'%s' contradicts an earlier word of this rule: keep one", word);
     }
-    if (!*glob || (!rule.latency && !rule.residency))
+    if (!*glob || (!rule.latency && !rule.residency && !rule.store))
         return FAIL(failure, "a rule needs a glob and a word, as in 'sound/ui/* = low, always'");
     if (settings->rule_count == SETTINGS_MAX_RULES)
         return FAIL(failure, "there are over %d rules: use wider globs", SETTINGS_MAX_RULES);

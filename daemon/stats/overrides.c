@@ -6,17 +6,31 @@
 #include "schema/names.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
-static void remove_glob(rule_list_t *list, const char *glob, bool latency)
+/* The column `field`. Version 1.0 passes over those that it does not know, and merges them. */
+static const char *const field_names[OVERRIDE_FIELDS] = {"latency", "residency", "store"};
+
+static void set_field(rule_t *rule, size_t field, uint64_t value)
+{
+    if (field == 0)
+        rule->latency = (streamd_latency)MIN(value, STREAMD_LATENCY_HIGH);
+    else if (field == 1)
+        rule->residency = (residency_t)MIN(value, RESIDENCY_NEVER);
+    else
+        rule->store = value == STREAMD_STORE_COMPACT ? STREAMD_STORE_COMPACT
+                      : value                        ? STREAMD_STORE_EXACT
+                                                     : STREAMD_STORE_DEFAULT;
+}
+
+static void remove_glob(rule_list_t *list, const char *glob, size_t field)
 {
     size_t kept = 0;
     for (size_t i = 0; i < list->count; i++) {
         rule_t rule = list->rules[i];
-        if (!strcmp(rule.glob, glob)) {
-            rule.latency = latency ? STREAMD_LATENCY_DEFAULT : rule.latency;
-            rule.residency = latency ? rule.residency : RESIDENCY_UNSET;
-        }
-        if (rule.latency || rule.residency)
+        if (!strcmp(rule.glob, glob))
+            set_field(&rule, field, 0);
+        if (rule_sets_any(&rule))
             list->rules[kept++] = rule;
         else
             free(rule.glob);
@@ -39,22 +53,17 @@ static bool read_store(store_t *store, rule_list_t *list, failure_t *failure)
         return true;
     store_begin(store);
     bool has_older = list->count > 0;
-    sqlite3_stmt *query = sql_query(store,
-                                    "SELECT glob, field = 'latency', value FROM overrides"
-                                    " WHERE field IN ('latency', 'residency')"
-                                    " ORDER BY set_ms, glob, field",
-                                    NO_VALUES);
-    while (sql_row(store, query)) {
-        const char *glob = sql_text(query, 0);
-        bool latency = sql_count(query, 1);
-        uint32_t value = sql_within(query, 2, 0, latency ? STREAMD_LATENCY_HIGH : RESIDENCY_NEVER);
-        if (has_older)
-            remove_glob(list, glob, latency);
-        if (value && latency)
-            last_rule_for(list, glob)->latency = value;
-        else if (value)
-            last_rule_for(list, glob)->residency = value;
-    }
+    sqlite3_stmt *query = sql_query(
+        store, "SELECT glob, field, value FROM overrides ORDER BY set_ms, glob, field", NO_VALUES);
+    while (sql_row(store, query))
+        for (size_t field = 0; field < OVERRIDE_FIELDS; field++) {
+            if (strcmp(sql_text(query, 1), field_names[field]) != 0)
+                continue;
+            if (has_older)
+                remove_glob(list, sql_text(query, 0), field);
+            if (sql_count(query, 2))
+                set_field(last_rule_for(list, sql_text(query, 0)), field, sql_count(query, 2));
+        }
     return store_end(store, failure);
 }
 
@@ -92,10 +101,10 @@ static bool write_rule(store_t *store, const rule_t *rule, bool clear, failure_t
     uint64_t set_ms =
         (uint64_t)sql_integer(store, "SELECT max(?, coalesce(max(set_ms) + 1, 0)) FROM overrides",
                               SQL_VALUES(INTEGER(batch_clock_ms())));
-    if (clear || rule->latency)
-        put(store, glob, "latency", rule->latency, set_ms);
-    if (clear || rule->residency)
-        put(store, glob, "residency", rule->residency, set_ms);
+    const uint64_t values[OVERRIDE_FIELDS] = {rule->latency, rule->residency, rule->store};
+    for (size_t field = 0; field < OVERRIDE_FIELDS; field++)
+        if (clear || values[field])
+            put(store, glob, field_names[field], values[field], set_ms);
     free(glob);
     if (!clear && sql_integer(store, "SELECT count(DISTINCT glob) FROM overrides WHERE value",
                               NO_VALUES) > OVERRIDES_MAX)

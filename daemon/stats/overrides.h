@@ -5,6 +5,12 @@
 #include "daemon/stats/profiles.h"
 
 #define OVERRIDES_MAX 4096 /* globs in one database */
+#define OVERRIDE_FIELDS 3
+
+static inline bool rule_sets_any(const rule_t *rule)
+{
+    return rule->latency || rule->residency || rule->store;
+}
 
 /* Oldest first, so later rules beat earlier ones. A glob can appear once for each field. */
 typedef struct rule_list {
@@ -20,7 +26,7 @@ void rule_list_clear(rule_list_t *list);
 /* Stores the fields that the rule sets, as the latest word on its glob. */
 bool overrides_set(store_t *store, const rule_t *rule, failure_t *failure);
 
-/* Clears both fields of exactly this glob, also over a shipped profile's rule for it. */
+/* Clears every field of exactly this glob, also over a shipped profile's rule for it. */
 bool overrides_clear(store_t *store, const char *glob, failure_t *failure);
 
 /* Takes over whatever `source` says later than `store` does. Both are in a transaction. */

@@ -129,7 +129,7 @@ void saver_add(saver_t *saver, const batch_t *batch)
 
 static bool write_override(store_t *store, const rule_t *rule, failure_t *failure)
 {
-    if (rule->latency || rule->residency)
+    if (rule_sets_any(rule))
         return overrides_set(store, rule, failure);
     return overrides_clear(store, rule->glob, failure);
 }

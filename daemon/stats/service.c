@@ -391,8 +391,7 @@ static void write_rule(stats_service_t *service, write_type_t type, rule_t rule,
 void stats_service_set_override(stats_service_t *service, const rule_t *rule, stats_rules_fn *done,
                                 void *user)
 {
-    write_rule(service, rule->latency || rule->residency ? WRITE_RULE : WRITE_LOAD_RULES, *rule,
-               done, user);
+    write_rule(service, rule_sets_any(rule) ? WRITE_RULE : WRITE_LOAD_RULES, *rule, done, user);
 }
 
 void stats_service_clear_override(stats_service_t *service, const char *glob, stats_rules_fn *done,

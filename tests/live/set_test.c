@@ -44,6 +44,19 @@ Test(set, a_latency_beats_the_games_and_the_settings)
     daemon_stop(&daemon);
 }
 
+Test(set, a_store_is_a_word_of_rules_and_overrides)
+{
+    scratch_write_wav("assets/a.wav", 1, 100, 1, 8000);
+    daemon_t daemon = daemon_start(ARGS("--rule", "*.wav=low,Compact"));
+    const json_t *result = ctl_json(&daemon, ARGS("set", "a.wav", "--store", "exact"));
+    cr_expect_str_eq(text_at(result, "rules.0.store"), "compact");
+    cr_expect_str_eq(text_at(result, "rules.1.store"), "exact");
+    ctl_text(&daemon, ARGS("set", "a.wav", "--clear"));
+    cr_expect_eq(rule_count(&daemon), 1);
+    daemon_stop(&daemon);
+    cr_expect(strstr(process_run(ARGS(STREAMD, "--rule=a=compact,exact")).err, "contradicts"));
+}
+
 Test(set, a_database_is_changed_with_or_without_its_daemon)
 {
     scratch_write_blob("assets/a", 1, 8 * KIB);

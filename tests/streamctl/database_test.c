@@ -52,6 +52,34 @@ static void import_one(void)
 
 TestSuite(database, .init = import_one);
 
+Test(database, the_store_of_a_rule_travels_by_merge_ship_and_csv)
+{
+    const char *old = copy_of_version_1();
+    const char *before = succeed(ON(old, "export", "--rules"));
+    succeed(ON(old, "set", "=voice/*", "--store", "Compact", "--latency", "med"));
+    succeed(ON(old, "set", "ui/a,b.wav", "--store", "exact"));
+    const char *csv = succeed(ON(old, "export", "--rules"));
+    cr_expect_str_eq(csv, scratch_keep(text_format("%s%s", before,
+                                                   "\"'=voice/*\",med,,compact\n"
+                                                   "\"ui/a,b.wav\",,,exact\n")));
+    cr_expect(strstr(succeed(ON(old, "set")), "compact"));
+
+    const char *copies[] = {scratch_path("merged"), scratch_path("shipped"), scratch_path("read")};
+    succeed(ON(copies[0], "merge", old));
+    succeed(ON(old, "ship", "-o", copies[1]));
+    succeed(ON(copies[2], "import", scratch_write_text("rules.csv", csv)));
+    for (size_t i = 0; i < COUNT_OF(copies); i++)
+        cr_expect_str_eq(succeed(ON(copies[i], "export", "--rules")), csv);
+
+    succeed(ON(old, "set", "=voice/*", "--clear"));
+    succeed(ON(copies[0], "merge", old));
+    cr_expect_not(strstr(succeed(ON(copies[0], "set")), "compact"));
+    expect_failure(
+        ON(db, "import", scratch_write_text("bad.csv", "Glob;Store\r\na;exact\r\nb;lossy")),
+        "is not compact or exact");
+    cr_expect(strstr(succeed(ON(db, "set")), "No rules"));
+}
+
 Test(database, contexts_and_stats_show_what_was_imported)
 {
     json_t *contexts = process_run_json(ARGS(program, "contexts", "--json", "--db", db));

@@ -219,14 +219,20 @@ static bool awaits_any(const player_t *player)
 /* The run ends with the trace, once every use has started or been refused. */
 static void play_trace(player_t *player, machine_t *machine)
 {
+    const simulation_t *simulation = player->simulation;
     const trace_event_t *event = player->trace->events;
     const trace_event_t *end = event + player->trace->event_count;
     for (int64_t now_us = 0; now_us != CORE_NEVER && (event < end || awaits_any(player));) {
         core_set_time(player->core, now_us);
         advance_voices(player, now_us);
         machine_advance(machine, now_us);
-        for (; event < end && event->time_us <= now_us; event++)
+        for (; event < end && event->time_us <= now_us; event++) {
             apply(player, event);
+            size_t done = (size_t)(event - player->trace->events);
+            if (simulation->on_progress && done % 64 == 0)
+                simulation->on_progress(simulation->user,
+                                        (double)done / (double)player->trace->event_count);
+        }
         start_ready_voices(player);
         now_us = machine_tick(machine);
         start_ready_voices(player);

@@ -22,6 +22,9 @@ typedef struct simulation {
     machine_options_t machine; /* its policy and callbacks are set here */
     policy_t policy;
     preload_t preload; /* only `pin` sees it */
+    /* Called now and then with the share of the trace that has been played; may be NULL. */
+    void (*on_progress)(void *user, double share);
+    void *user;
 } simulation_t;
 
 /* Fills a zeroed score. The caller frees score.missing, whose names are the trace's. */

@@ -35,6 +35,7 @@ streamd_program(streamctl INSTALL
     progress.c
     replay/plays.c
     replay/replay.c
+    rules_csv.c
     scenario.c
     score.c
     stats_csv.c

@@ -130,7 +130,9 @@ static void copy_daemon_settings(scenario_t *scenario, const json_t *status, boo
         const json_t *rule = json_array_get(rules, i);
         const char *latency = control_text(rule, "latency");
         const char *resident = control_text(rule, "resident");
-        char *words = text_format("%s %s", latency ? latency : "", resident ? resident : "");
+        const char *store = control_text(rule, "store");
+        char *words = text_format("%s %s %s", latency ? latency : "", resident ? resident : "",
+                                  store ? store : "");
         settings_add_rule(settings, control_text(rule, "glob"), words, &(failure_t){""});
         free(words);
     }

@@ -3,6 +3,7 @@
 #include "tools/streamctl/chrome_trace.h"
 #include "tools/streamctl/database.h"
 #include "tools/streamctl/output.h"
+#include "tools/streamctl/rules_csv.h"
 #include "tools/streamctl/stats_csv.h"
 
 #include <stdlib.h>
@@ -10,6 +11,7 @@
 
 typedef struct options {
     bool chrome;
+    bool rules;
     double seconds;
 } options_t;
 
@@ -18,6 +20,10 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     options_t *options = state->input;
     if (key == 'c')
         options->chrome = true;
+    else if (key == 'r')
+        options->rules = true;
+    else if (key == ARGP_KEY_END && options->rules && options->chrome)
+        argp_error(state, "give --rules or --chrome, not both");
     else if (key == 's')
         options->seconds = argument_number(state, "--seconds", value, 0.001, 1e6);
     else if (key == ARGP_KEY_END && options->seconds > 0 && !options->chrome)
@@ -30,6 +36,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 static const struct argp argp = {
     .options =
         (const struct argp_option[]){
+            {"rules", 'r', NULL, 0, "Instead, write the overrides that 'streamctl set' made", 0},
             {"chrome", 'c', NULL, 0,
              "Instead, write the running daemon's latest loads, moves and late uses as Chrome "
              "trace JSON, for Perfetto",
@@ -57,7 +64,8 @@ int command_export(invocation_t *call)
     bool to_terminal = isatty(STDOUT_FILENO);
     if (store && to_terminal)
         store_on_progress(store, NULL);
-    bool ok = store && stats_csv_write(store, stdout, to_terminal, &failure);
+    bool ok = store && (options.rules ? rules_csv_write : stats_csv_write)(store, stdout,
+                                                                           to_terminal, &failure);
     output_clear_progress();
     store_close(store);
     return ok ? EXIT_SUCCESS : command_fail(&failure);

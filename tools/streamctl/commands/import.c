@@ -6,6 +6,7 @@
 #include "tools/streamctl/database.h"
 #include "tools/streamctl/output.h"
 #include "tools/streamctl/progress.h"
+#include "tools/streamctl/rules_csv.h"
 #include "tools/streamctl/stats_csv.h"
 #include "tools/trace/trace.h"
 
@@ -18,14 +19,17 @@ static const struct argp argp = {
     .doc =
         "Adds traces to the statistics, one run each, with later files as newer runs.\v"
         "A file may also hold statistics as 'streamctl export' writes them, or as summed up from "
-        "that elsewhere; it needs the columns context, asset and uses. Files are CSV, plain or "
+        "that elsewhere; it needs the columns context, asset and uses. One with a column "
+        "glob holds overrides, as from 'streamctl export --rules'. Files are CSV, plain or "
         "gzipped. What has been imported before is skipped, whatever the file is called now, and "
         "so is the recording of a run that the database has learned. If any file is wrong, nothing "
         "changes."};
 
 typedef struct import {
     const char *path;
-    bool original; /* and not a copy of a run that some database has */
+    bool original;  /* and not a copy of a run that some database has */
+    bool has_rules; /* and no run */
+    rule_list_t rules;
     batch_t run;
     uint64_t uses;
     import_outcome_t outcome;
@@ -97,7 +101,13 @@ static bool read_file(imports_t *imports, failure_t *failure)
     if (sheet_has_header(sheet, &(sheet_column_t){"uses", true}, 1) &&
         !sheet_has_header(sheet, &(sheet_column_t){"event", true}, 1))
         return stats_csv_read(sheet, add_run, imports, failure);
-    return read_trace(sheet, imports, failure);
+    if (sheet_has_header(sheet, &(sheet_column_t){"event", true}, 1) ||
+        !sheet_has_header(sheet, &(sheet_column_t){"glob", true}, 1))
+        return read_trace(sheet, imports, failure);
+    add_run(imports, (batch_t){0});
+    import_t *import = &imports->items[imports->count - 1];
+    import->has_rules = true;
+    return rules_csv_read(sheet, &import->rules, failure);
 }
 
 static bool store_all(const invocation_t *call, imports_t *imports, failure_t *failure)
@@ -111,8 +121,11 @@ static bool store_all(const invocation_t *call, imports_t *imports, failure_t *f
     for (size_t i = 0; i < imports->count; i++) {
         import_t *import = &imports->items[i];
         progress_show(&progress, (double)i, (double)imports->count);
-        runs_import(store, &import->run, basename(import->path), !import->original,
-                    &import->outcome, failure);
+        for (size_t rule = 0; rule < import->rules.count; rule++)
+            overrides_set(store, &import->rules.rules[rule], failure);
+        if (!import->has_rules)
+            runs_import(store, &import->run, basename(import->path), !import->original,
+                        &import->outcome, failure);
         added += import->outcome == IMPORT_ADDED;
     }
     if (added)
@@ -131,10 +144,14 @@ static void print_json(const imports_t *imports)
     json_t *array = json_array();
     for (size_t i = 0; i < imports->count; i++) {
         const import_t *import = &imports->items[i];
-        json_array_append_new(array, json_pack("{so ss sI ss}", "file", json_of_text(import->path),
-                                               "run", run_label(import->run.run).text, "uses",
-                                               (json_int_t)import->uses, "outcome",
-                                               outcomes[import->outcome]));
+        if (import->has_rules)
+            json_array_append_new(array, json_pack("{so sI}", "file", json_of_text(import->path),
+                                                   "rules", (json_int_t)import->rules.count));
+        else
+            json_array_append_new(
+                array, json_pack("{so ss sI ss}", "file", json_of_text(import->path), "run",
+                                 run_label(import->run.run).text, "uses", (json_int_t)import->uses,
+                                 "outcome", outcomes[import->outcome]));
     }
     output_json(array);
 }
@@ -148,7 +165,10 @@ static void print_file(const import_t *runs, size_t count)
         uses += runs[i].outcome == IMPORT_ADDED ? runs[i].uses : 0;
     }
     size_t added = outcomes[IMPORT_ADDED];
-    if (added)
+    if (runs->has_rules)
+        output_line("%s: saved %zu override%s", runs->path, runs->rules.count,
+                    plural(runs->rules.count));
+    else if (added)
         output_line("%s: added %zu run%s with %" PRIu64 " use%s%s", runs->path, added,
                     plural(added), uses, plural(uses),
                     added < count ? "; its other runs were there already" : "");
@@ -181,8 +201,10 @@ int command_import(invocation_t *call)
     ok = ok && store_all(call, &imports, &failure);
     if (ok)
         (call->json ? print_json : print_lines)(&imports);
-    for (size_t i = 0; i < imports.count; i++)
+    for (size_t i = 0; i < imports.count; i++) {
         batch_clear(&imports.items[i].run);
+        rule_list_clear(&imports.items[i].rules);
+    }
     free(imports.items);
     return ok ? EXIT_SUCCESS : command_fail(&failure);
 }
