@@ -30,6 +30,11 @@ static void refile(heap_t *heap, extent_t *extent)
     extent->filed = extent != heap->last_low && gap_above(extent);
     if (extent->filed)
         LIST_INSERT_HEAD(&heap->holes[extent->end][bin_of(gap_above(extent))], extent, hole);
+    if (gap_above(extent) && extent->end == HEAP_LOW && extent->offset <= heap->packed_low->offset)
+        heap->packed_low = extent;
+    if (gap_above(extent) && extent->end == HEAP_HIGH &&
+        extent->offset >= heap->packed_high->offset)
+        heap->packed_high = extent->above;
 }
 
 static void count_in_zones(heap_t *heap, const extent_t *extent, bool add)
@@ -45,7 +50,10 @@ static void count_in_zones(heap_t *heap, const extent_t *extent, bool add)
 
 void heap_init(heap_t *heap, uint64_t bytes)
 {
-    *heap = (heap_t){.last_low = &heap->bottom, .free_bytes = bytes};
+    *heap = (heap_t){.last_low = &heap->bottom,
+                     .packed_low = &heap->bottom,
+                     .packed_high = &heap->top,
+                     .free_bytes = bytes};
     heap->bottom = (extent_t){.above = &heap->top, .end = HEAP_LOW};
     heap->top = (extent_t){.below = &heap->bottom, .offset = bytes, .end = HEAP_HIGH};
     while (bytes > (uint64_t)HEAP_ZONES << heap->zone_shift)
@@ -116,6 +124,10 @@ void heap_remove(heap_t *heap, extent_t *extent)
     extent->above->below = extent->below;
     if (heap->last_low == extent)
         heap->last_low = extent->below;
+    if (heap->packed_low == extent)
+        heap->packed_low = extent->below;
+    if (heap->packed_high == extent)
+        heap->packed_high = extent->above;
     heap->free_bytes += extent->bytes;
     count_in_zones(heap, extent, false);
     refile(heap, extent->below);
@@ -140,14 +152,24 @@ uint64_t heap_slid_offset(const extent_t *extent)
                                    : extent->offset + gap_above(extent);
 }
 
+/* The stretch that has all the gaps. */
+heap_window_t heap_whole_window(heap_t *heap)
+{
+    while (heap->packed_low != heap->last_low && !gap_above(heap->packed_low))
+        heap->packed_low = heap->packed_low->above;
+    while (heap->packed_high->below != heap->last_low && !gap_above(heap->packed_high->below))
+        heap->packed_high = heap->packed_high->below;
+    return (heap_window_t){heap->packed_low, heap->packed_high->below};
+}
+
 bool heap_find_window(heap_t *heap, uint64_t bytes, heap_window_t *window)
 {
     uint64_t best_cost = UINT64_MAX;
     uint64_t gaps = 0;
     uint64_t cost = 0;
     unsigned looks_left = WINDOW_SEARCH_EXTENTS;
-    extent_t *after = &heap->bottom;
-    for (extent_t *last = after; last != &heap->top && looks_left; last = last->above) {
+    extent_t *after = heap_whole_window(heap).after;
+    for (extent_t *last = after; last != heap->packed_high && looks_left; last = last->above) {
         if (last->fixed) {
             after = last;
             gaps = cost = 0;
@@ -178,11 +200,6 @@ extent_t *heap_window_next(heap_window_t *window)
     return window->last->above;
 }
 
-heap_window_t heap_whole_window(heap_t *heap)
-{
-    return (heap_window_t){&heap->bottom, heap->top.below};
-}
-
 bool heap_is_compact(const heap_t *heap)
 {
     return gap_above(heap->last_low) == heap->free_bytes;
@@ -196,6 +213,9 @@ bool heap_check(const heap_t *heap)
     for (const extent_t *each = &heap->bottom; each != &heap->top; each = each->above) {
         if (each->above->below != each || each->offset + each->bytes > each->above->offset ||
             each->end != end || each->filed != (each != heap->last_low && gap_above(each)))
+            return false;
+        if (gap_above(each) && (each->above->offset <= heap->packed_low->offset ||
+                                each->offset >= heap->packed_high->offset))
             return false;
         free_bytes += gap_above(each);
         holes += each->filed;

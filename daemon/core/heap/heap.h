@@ -34,6 +34,8 @@ typedef struct heap {
     extent_t bottom;
     extent_t top;
     extent_t *last_low;
+    extent_t *packed_low;  /* there is no gap below this one */
+    extent_t *packed_high; /* nor above this one */
     uint64_t free_bytes;
     LIST_HEAD(hole_list, extent) holes[2][HEAP_BINS];
     /* The bytes that each end has in each equal stretch, so that a map needs no walk. */
