@@ -81,9 +81,13 @@ check_compact() {
     LD_LIBRARY_PATH=$old/lib ./game samples
     "$old/bin/streamctl" get boom.wav | cmp - samples
     "$new/bin/streamctl" get boom.wav | cmp - lossy
+    "$new/bin/streamctl" set other.wav --store exact >/dev/null
+    "$old/bin/streamctl" merge stats.db --db pool.db >/dev/null
+    "$new/bin/streamctl" set --db pool.db --json | holds '.rules[0].store == "exact"'
     stop
     start "$old"
     "$new/bin/streamctl" get --store compact boom.wav | cmp - samples
+    { "$new/bin/streamctl" set other.wav --store exact 2>&1 || true; } | grep 'too old' >/dev/null
     stop
 }
 
