@@ -11,13 +11,13 @@ for run in 1 2; do
         printf '%s\n' $run,enter,$zone, "1$run,use,$zone,$zone.bin" "9$run,leave,$zone," >>$run.csv
     done
 done
-printf '%s\n' asset,bytes {a,b,c}.bin,900 >catalog.csv
+printf '%s\n' asset,bytes,duration_ms {a,b,c}.bin,900, >catalog.csv
 "$1" import --db stats.db 1.csv 2.csv >/dev/null
 
 export PROGRAM=$1 CLOCK=$2
 expect() {
     local shown
-    shown=$(script -qec "LD_PRELOAD=\$CLOCK \"\$PROGRAM\" --db stats.db $1 >out" /dev/null)
+    shown=$(script -qec "LD_PRELOAD=\$CLOCK \"\$PROGRAM\" --db stats.db $1 >out" /dev/null) || true
     [[ $shown =~ $2:\ [1-9][0-9]% && $shown == *$'\r\e[K' && $(<out) != *"$2"* ]] ||
         { echo "FAILED: $1 shows ${shown@Q}" && exit 1; }
 }
