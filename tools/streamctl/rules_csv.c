@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "daemon/settings/settings.h"
-#include "tools/trace/sheet_values.h"
+#include "daemon/sheets/sheet_values.h"
 
 #include <stdlib.h>
 

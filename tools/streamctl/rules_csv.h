@@ -2,8 +2,8 @@
 #ifndef STREAMD_STREAMCTL_RULES_CSV_H
 #define STREAMD_STREAMCTL_RULES_CSV_H
 
+#include "daemon/sheets/sheet.h"
 #include "daemon/stats/overrides.h"
-#include "tools/trace/sheet.h"
 
 #include <stdio.h>
 
