@@ -19,7 +19,8 @@
 
 #include <stdlib.h>
 
-#define STARTS_PER_TICK 256
+#define STARTS_PER_TICK 48
+#define REVIEWS_PER_TICK 512
 
 static void on_whole(void *core, content_t *content)
 {
@@ -95,9 +96,9 @@ static void start_jobs(core_t *core)
 {
     scheduler_t *scheduler = &core->scheduler;
     jobs_note_stalls(scheduler);
-    unsigned starts = 0;
+    unsigned starts = 0, reviews = REVIEWS_PER_TICK;
     for (; starts < STARTS_PER_TICK; starts++) {
-        demand_run_reviews(scheduler);
+        demand_run_reviews(scheduler, &reviews);
         if (!jobs_have_room(scheduler))
             break;
         double spare_us = queue_first_key(&scheduler->demands) - (double)core->env.now_us;

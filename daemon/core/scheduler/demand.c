@@ -94,9 +94,10 @@ static void review_admitted(scheduler_t *scheduler, hold_t *hold)
     }
 }
 
-void demand_run_reviews(scheduler_t *scheduler)
+void demand_run_reviews(scheduler_t *scheduler, unsigned *allowance)
 {
-    while (queue_first_key(&scheduler->reviews) <= (double)scheduler->env->now_us) {
+    for (; *allowance && queue_first_key(&scheduler->reviews) <= (double)scheduler->env->now_us;
+         --*allowance) {
         hold_t *hold = CONTAINER_OF(queue_first(&scheduler->reviews), hold_t, review);
         hold_check_deadline(scheduler, hold);
         if (hold->state == HOLD_ADMITTED) {

@@ -6,7 +6,8 @@
 
 #include "daemon/core/scheduler/state.h"
 
-void demand_run_reviews(scheduler_t *scheduler);
+/* Looks at the holds that are due, taking each from `allowance`. */
+void demand_run_reviews(scheduler_t *scheduler, unsigned *allowance);
 
 /* Starts the job that the most urgent hold needs, or sets that hold aside for a moment. */
 void demand_serve_first(scheduler_t *scheduler);

@@ -7,6 +7,7 @@
 
 /* A release rings no doorbell, so the host must look for one while holds wait for room. */
 #define ROOM_POLL_US 2000
+#define WAITING_HOLDS_PER_TICK 256
 #define URGENT_RESERVE_SHARE 64
 #define LARGEST_URGENT_RESERVE (256U << 10)
 
@@ -284,33 +285,40 @@ void hold_ran_dry(scheduler_t *scheduler, hold_t *hold)
     hold_review(scheduler, hold);
 }
 
+/* Tries the most urgent of the waiting holds. False if it should go on with more of them. */
+static bool admit_some(scheduler_t *scheduler)
+{
+    queue_t *queue = &scheduler->room_queue;
+    queue_item_t kept[WAITING_HOLDS_PER_TICK];
+    size_t tried = 0, count = 0;
+    for (; tried < WAITING_HOLDS_PER_TICK && queue->count; tried++) {
+        queue_item_t item = {queue_first_key(queue), queue_first(queue)};
+        queue_remove(queue, item.node);
+        if (!try_admit(scheduler, CONTAINER_OF(item.node, hold_t, demand)))
+            kept[count++] = item;
+    }
+    bool untried = queue->count > 0;
+    for (size_t i = 0; i < count; i++)
+        if (CONTAINER_OF(kept[i].node, hold_t, demand)->state == HOLD_AWAITING_ROOM)
+            queue_put(queue, kept[i].node, kept[i].key);
+    /* A flag that could not be withdrawn just now may be in a moment. */
+    storage_t *storage = scheduler->storage;
+    storage->room_changed = untried || (count && storage->promised > storage->held);
+    return !untried || count == tried;
+}
+
 void holds_admit_waiting(scheduler_t *scheduler)
 {
-    if (scheduler->storage->room_changed) {
-        queue_t *queue = &scheduler->room_queue;
-        queue_item_t *kept = NULL;
-        size_t count = 0, capacity = 0;
-        for (queue_node_t *first; (first = queue_first(queue));) {
-            queue_item_t item = {queue_first_key(queue), first};
-            queue_remove(queue, first);
-            if (try_admit(scheduler, CONTAINER_OF(first, hold_t, demand)))
-                continue;
-            RESERVE(kept, capacity, count + 1);
-            kept[count++] = item;
-        }
-        for (size_t i = 0; i < count; i++)
-            if (CONTAINER_OF(kept[i].node, hold_t, demand)->state == HOLD_AWAITING_ROOM)
-                queue_put(queue, kept[i].node, kept[i].key);
-        free(kept);
-        /* A flag that could not be withdrawn just now may be in a moment. */
-        scheduler->storage->room_changed =
-            count && scheduler->storage->promised > scheduler->storage->held;
-    }
-    while (queue_first_key(&scheduler->room_queue) < (double)scheduler->env->now_us)
-        hold_refuse(scheduler, CONTAINER_OF(queue_first(&scheduler->room_queue), hold_t, demand),
+    queue_t *queue = &scheduler->room_queue;
+    int64_t now_us = scheduler->env->now_us;
+    bool finished = !scheduler->storage->room_changed || admit_some(scheduler);
+    for (unsigned i = 0; finished && queue_first_key(queue) < (double)now_us; i++) {
+        hold_refuse(scheduler, CONTAINER_OF(queue_first(queue), hold_t, demand),
                     STREAMD_ERROR_NO_ROOM);
-    if (scheduler->room_queue.count)
-        wake_by(scheduler->env, scheduler->env->now_us + ROOM_POLL_US);
+        finished = i + 1 < WAITING_HOLDS_PER_TICK;
+    }
+    if (queue->count)
+        wake_by(scheduler->env, finished ? now_us + ROOM_POLL_US : now_us);
 }
 
 void holds_note_opened(scheduler_t *scheduler, asset_t *asset, streamd_status status)
