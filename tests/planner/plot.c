@@ -52,8 +52,8 @@ static void draw_curves(FILE *svg, const char *game, int left)
         fprintf(svg, "<polyline fill='none' stroke='%s' stroke-width='%g' points='",
                 policies[policy].colour, policy ? 1.5 : 3);
         for (size_t i = 0; i < COUNT_OF(budgets); i++) {
-            recorded_score_t score = recorded_simulate(
-                &(recorded_case_t){game, budgets[i], policies[policy].name, "hdd", false});
+            recorded_score_t score = recorded_simulate(&(recorded_case_t){
+                game, budgets[i], policies[policy].name, "hdd", .unlearned = false});
             fprintf(svg, "%.1f,%.1f ", left + PANEL_WIDTH * budgets[i] / MOST_PERCENT,
                     y_of(score.late / score.uses));
         }

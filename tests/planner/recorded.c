@@ -19,6 +19,35 @@ static const char *game_file(const char *game, const char *name)
     return test_data_path(scratch_keep(text_format("traces/%s/%s", game, name)));
 }
 
+#define COMPACT(game, budget, ...)                                                                 \
+    {                                                                                              \
+        game, budget, "learned", "hdd", .compact = true, __VA_ARGS__                               \
+    }
+
+const compact_target_t compact_targets[] = {
+    {COMPACT("openarena", 2.5, ), 0.02},
+    {COMPACT("megaglest", 2, ), 0.15},
+    {COMPACT("warzone2100", 2, ), 0.02},
+    {COMPACT("zones", 3, ), 1},
+    {COMPACT("zones", 3, .declared = true, .unlearned = true), 0.5},
+    {COMPACT("zones", 3, .declared = true), 0.1},
+    {COMPACT("openarena", 4, .declared = true, .unlearned = true), 0.05},
+    {COMPACT("openarena", 4, .declared = true), 0.01},
+    {.late_percent = 0}};
+
+static bool has_preload(const char *game)
+{
+    return !access(game_file(game, "preload.csv.gz"), F_OK);
+}
+
+const char *recorded_name(const recorded_case_t *run)
+{
+    return scratch_keep(
+        text_format("%s %g%s%s%s%s", run->game, run->budget, has_preload(run->game) ? "%" : "M",
+                    run->compact ? " compact" : "", run->declared ? " declared" : "",
+                    run->unlearned ? " empty" : ""));
+}
+
 static const char *database_for(const recorded_case_t *run)
 {
     const char *db = scratch_path("%s.db", run->unlearned ? "empty" : run->game);
@@ -38,7 +67,22 @@ typedef struct test_run {
     uint64_t id;
     double preload_bytes;
     double seconds;
+    char *declarations;
 } test_run_t;
+
+static const char *write_declarations(uint64_t run, const trace_t *trace, const preload_t *preload)
+{
+    const trace_event_t *entry = trace->events;
+    while (entry->type != TRACE_ENTER)
+        entry++;
+    const char *path = scratch_path("declared-%llx.csv", (unsigned long long)run);
+    FILE *file = fopen(path, "we");
+    fputs("context,asset\n", file);
+    for (size_t i = 0; i < preload->count; i++)
+        fprintf(file, "%s,\"%s\"\n", entry->context->text, preload->names[i]);
+    CHECK(!fclose(file));
+    return path;
+}
 
 static const test_run_t *describe_run(const char *game, const char *path)
 {
@@ -51,12 +95,15 @@ static const test_run_t *describe_run(const char *game, const char *path)
     catalog_t *catalog = catalog_read(game_file(game, "catalog.csv"), &failure);
     trace_t *trace = trace_read(path, &failure);
     CHECK(catalog && trace &&
-          preload_read(&preload, game_file(game, "preload.csv.gz"), path, &failure));
+          (!has_preload(game) ||
+           preload_read(&preload, game_file(game, "preload.csv.gz"), path, &failure)));
     run = NEW(test_run_t);
-    *run =
-        (test_run_t){name_id(path), 0, (double)trace->events[trace->event_count - 1].time_us / 1e6};
+    *run = (test_run_t){name_id(path), 0,
+                        (double)trace->events[trace->event_count - 1].time_us / 1e6, NULL};
     for (size_t i = 0; i < preload.count; i++)
         run->preload_bytes += (double)catalog_find(catalog, name_id(preload.names[i]))->bytes;
+    run->declarations = text_copy(has_preload(game) ? write_declarations(run->id, trace, &preload)
+                                                    : game_file(game, "banks.csv"));
     id_map_add(&known, run);
     preload_clear(&preload);
     catalog_free(catalog);
@@ -74,12 +121,23 @@ recorded_score_t recorded_simulate(const recorded_case_t *run)
         const test_run_t *facts = describe_run(run->game, traces.gl_pathv[i]);
         char budget[32];
         snprintf(budget, sizeof budget, "%lld",
-                 (long long)(facts->preload_bytes * run->budget_percent / 100));
+                 (long long)(run->budget *
+                             (facts->preload_bytes ? facts->preload_bytes / 100 : 1 << 20)));
+        const char *more[4] = {0}, **next = more;
+        if (run->declared) {
+            *next++ = "--declare";
+            *next++ = facts->declarations;
+        }
+        if (run->without) {
+            *next++ = "--without";
+            *next = run->without;
+        }
         int64_t start = clock_now_us();
-        json_t *result =
-            process_run_json(ARGS((STREAMCTL), "simulate", traces.gl_pathv[i], "--json", "--db", db,
-                                  "--catalog", game_file(run->game, "catalog.csv"), "--budget",
-                                  budget, "--device", run->device, "--policy", run->policy));
+        json_t *result = process_run_json(
+            ARGS((STREAMCTL), "simulate", traces.gl_pathv[i], "--json", "--db", db, "--catalog",
+                 game_file(run->game, "catalog.csv"), "--budget", budget, "--device", run->device,
+                 "--policy", run->policy, "--store", run->compact ? "compact" : "exact", more[0],
+                 more[1], more[2], more[3]));
         total.elapsed_s += (double)(clock_now_us() - start) / 1e6;
         total.trace_s += facts->seconds;
         total.uses += json_number_at(result, "uses");

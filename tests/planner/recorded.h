@@ -7,10 +7,13 @@
 
 typedef struct recorded_case {
     const char *game;
-    double budget_percent;
+    double budget; /* percent of the preload; for a game that has none, MiB */
     const char *policy;
     const char *device;
     bool unlearned; /* with an empty database */
+    bool compact;
+    bool declared;       /* the game's banks.csv, or else each run's preload, with no latencies */
+    const char *without; /* a part of the planner, or NULL */
 } recorded_case_t;
 
 /* Summed over the runs. */
@@ -33,6 +36,17 @@ typedef struct recorded_target {
 
 /* On hdd. Ends with a NULL game. */
 extern const recorded_target_t recorded_targets[];
+
+/* On hdd, with compact sounds. Ends with a NULL game. */
+typedef struct compact_target {
+    recorded_case_t run;
+    double late_percent;
+} compact_target_t;
+
+extern const compact_target_t compact_targets[];
+
+/* Such as "openarena 20%" or "zones 3M compact declared". */
+const char *recorded_name(const recorded_case_t *run);
 
 recorded_score_t recorded_simulate(const recorded_case_t *run);
 
