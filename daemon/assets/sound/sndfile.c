@@ -73,8 +73,7 @@ static uint64_t seek(sound_t *sound, uint64_t frame)
 static void close_sndfile(sound_t *sound)
 {
     const sndfile_t *sndfile = (sndfile_t *)sound;
-    if (sndfile->file)
-        sndfile->sf_close(sndfile->file);
+    sndfile->sf_close(sndfile->file);
     free(sound);
 }
 
@@ -139,7 +138,7 @@ sound_t *sndfile_open(span_t span, sound_request_t *request)
         request->problem = "needs libsndfile, which cannot be loaded; install it, or export the "
                            "sound as 16-bit WAV, FLAC or Ogg";
     if (!sndfile->file) {
-        close_sndfile(sound);
+        free(sndfile);
         return NULL;
     }
     describe(sndfile, &info);
