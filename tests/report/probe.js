@@ -43,11 +43,23 @@ var probe = {
     return found.parentElement?.dispatchEvent(new Event('change'));
   },
 
+  frames: async () => {
+    for (let frame = 0; frame < 3; frame++) await new Promise(requestAnimationFrame);
+  },
+
+  /** The start of each element that overflows sideways, or that has too little room for a name. */
+  cramped: async () => {
+    await probe.frames();
+    return [...document.querySelectorAll('html, .scroller, .card, th, td')]
+      .filter(each => each.scrollWidth > each.clientWidth + 1 || each.matches('td.free') && each.clientWidth < 150)
+      .map(each => `${innerWidth} ${each.tagName} ${each.textContent?.slice(0, 20)}`).join('|');
+  },
+
   /** Brings the canvas on screen, and waits until it has been drawn. */
   settle: async () => {
     probe.one('canvas').scrollIntoView({block: 'center'});
     await new Promise(seen => new IntersectionObserver(seen).observe(probe.one('canvas')));
-    for (let frame = 0; frame < 3; frame++) await new Promise(requestAnimationFrame);
+    await probe.frames();
   },
 
   /** What each different frame since the last call drew. */

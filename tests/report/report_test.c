@@ -130,6 +130,63 @@ Test(report, lists_the_compact_sounds_as_the_cache_command_does)
     json_decref(fill);
 }
 
+Test(report, searches_by_glob)
+{
+    import(match);
+    succeed(REPORT("--json"));
+    open_page(NULL);
+    const char *const cases[][2] = {
+        {"SFX/bat*", "sfx/bat10.wav|sfx/bat9.wav"}, {"*/bat?.wav", "sfx/bat9.wav"},
+        {"*[!0-9].wav low", "sfx/drip.wav"},        {"'sfx/d*'", "sfx/drip.wav"},
+        {"bat*", "Nothing matches the search."},    {"*[z-a](", "Nothing matches the search."}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        run(scratch_keep(text_format("probe.search('assets', \"%s\")", cases[i][0])));
+        EXPECT("probe.column('assets', 'Asset')", cases[i][1]);
+    }
+}
+
+Test(report, fits_narrow_windows)
+{
+    import(match);
+    succeed(REPORT("--catalog", scratch_write_text("catalog.csv", catalog)));
+    open_page(NULL);
+    static const int widths[] = {1280, 960, 800, 390};
+    for (size_t i = 0; i < COUNT_OF(widths); i++) {
+        browser_send(&browser, "Emulation.setDeviceMetricsOverride", "{si si si sb}", "width",
+                     widths[i], "height", 800, "deviceScaleFactor", 1, "mobile", false);
+        EXPECT("probe.cramped()", "");
+    }
+}
+
+Test(report, keeps_the_reader_s_place)
+{
+    const char *trace = match;
+    for (int i = 0; i < 10; i++)
+        trace = scratch_keep(text_format("%s2000%d,use,zone%d,sfx/bat10.wav\n", trace, i, i));
+    import(trace);
+    succeed(REPORT("--json"));
+    open_page(NULL);
+    run("probe.one('#memory').scrollIntoView(), probe.frames().then(() => window.before = "
+        "scrollY)");
+    run("probe.one('#memory td button').click()");
+    EXPECT("[location.hash, scrollY > before]", "#assets,true");
+    run("new Promise(done => (onpopstate = done, history.back())).then(probe.frames)");
+    EXPECT("scrollY - before", "0");
+
+    run("probe.choose('assets', 'All contexts'), probe.one('#assets td button').click()");
+    run("probe.one('dialog .contexts + button').click()");
+    EXPECT("probe.one('dialog .contexts').children.length", "12");
+    run("probe.one('dialog').close()");
+
+    run("probe.choose('space', 'lake'), probe.search('space', 'bat10')");
+    run("probe.one('#space td button').focus()");
+    browser_press(&browser, "Enter");
+    EXPECT("document.activeElement.id", "canvas");
+    EXPECT_WITHIN("probe.text('#picked .tools')", "1 use in lake");
+    browser_press(&browser, "Escape");
+    EXPECT("document.activeElement.textContent", "sfx/bat10.wav");
+}
+
 Test(report, draws_orbits_and_picks_boxes)
 {
     import(match);
@@ -251,6 +308,7 @@ Test(report, says_what_it_lacks)
     EXPECT_WITHIN("probe.one('#stage').innerText", "needs WebGL 2");
     EXPECT("probe.column('space', 'Uses')", "3|2|1");
     EXPECT("probe.column('memory', 'Needs')", "~128.0 KiB|~128.0 KiB");
+    EXPECT("probe.column('memory', 'Share')", "~67%|~67%");
     EXPECT_WITHIN("probe.text('#memory')", "is a guess");
     EXPECT_WITHIN("probe.text('#memory')", "give yours with --budget");
     EXPECT_WITHIN("probe.text('#unused')", "--assets");
@@ -259,8 +317,9 @@ Test(report, says_what_it_lacks)
 Test(report, of_an_empty_database_says_how_to_begin)
 {
     store_close(open_store("stats.db"));
-    succeed(REPORT("--json"));
+    succeed(REPORT("--catalog", scratch_write_text("catalog.csv", catalog)));
     open_page(NULL);
+    EXPECT("probe.one('#unused table')", "null");
     EXPECT("probe.text('.summary-line')", "Nothing has been recorded yet");
     EXPECT("document.querySelectorAll('section > .notice').length", "8");
 }

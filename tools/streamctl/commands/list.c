@@ -68,8 +68,9 @@ static void print_table(const precache_list_t *list, const machine_options_t *ma
         any_guess |= guess;
     }
     (list->count ? table_print : table_discard)(table);
-    output_line("%zu asset%s, taking %s of %s on the %s device.", list->count, plural(list->count),
-                text_of_size(bytes).text, text_of_size(machine->budget).text, machine->device.name);
+    output_line("%zu asset%s, taking %s%s of %s on the %s device.", list->count,
+                plural(list->count), any_guess ? "~" : "", text_of_size(bytes).text,
+                text_of_size(machine->budget).text, machine->device.name);
     if (any_guess)
         output_line("A size with ~ is a guess: give --assets or --catalog for the real one.");
 }

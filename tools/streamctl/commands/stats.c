@@ -1,4 +1,5 @@
 /* streamctl stats */
+#include "base/text.h"
 #include "daemon/sheets/sheet_values.h"
 #include "daemon/stats/queries.h"
 #include "schema/names.h"
@@ -13,7 +14,8 @@ static const struct argp argp = {
     .args_doc = "CONTEXT",
     .doc = "Shows what was used in a context, over all runs, most used first.\v"
            "VISITS counts those that used the asset at all, and FIRST is the usual time from entry "
-           "to its first use. LATENCY is the strictest that the game asked for. BOX holds every "
+           "to its first use. LATENCY is the strictest that the game asked for. SIZE is as last "
+           "loaded, or '-' if it never was, and the report then guesses. BOX holds every "
            "place where it was used. An asset that has long gone unplayed here is culled: it is no "
            "longer pre-cached for this context."};
 
@@ -58,6 +60,7 @@ static void add_row(table_t *table, const asset_total_t *total)
     table_cell(table, "%s", output_duration(usage_first_use_s(usage)).text);
     table_cell(table, "%s", latency_name(usage->latency.level));
     table_cell(table, "%" PRIu64, usage_late(usage));
+    table_cell(table, "%s", total->asset.bytes ? text_of_size(total->asset.bytes).text : "-");
     if (usage->has_box)
         table_cell(table, "%g %g %g to %g %g %g", min[0], min[1], min[2], max[0], max[1], max[2]);
     else
@@ -76,7 +79,8 @@ static void print_table(const context_detail_t *detail)
                     plural(next->transition.visits));
     }
     putchar('\n');
-    table_t *table = TABLE("ASSET", ">USES", ">VISITS", ">FIRST", "LATENCY", ">LATE", "BOX");
+    table_t *table =
+        TABLE("ASSET", ">USES", ">VISITS", ">FIRST", "LATENCY", ">LATE", ">SIZE", "BOX");
     for (size_t i = 0; i < detail->asset_count; i++)
         add_row(table, &detail->assets[i]);
     table_print(table);

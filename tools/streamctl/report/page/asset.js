@@ -91,7 +91,7 @@ function fixLine(late) {
 function lateDetails(report, asset) {
   const lates = report.lateInAll.filter(late => late.asset === asset);
   return !lates.length ? [] : [
-    element('h3', '', 'Late, over all runs'),
+    element('h3', '', 'Late, over all runs and contexts'),
     element('div', '', ...lates.map(late => pair(
       element('span', '', capitalised(report.about.causes[late.cause].name)), lateCount(late.late)))),
     fixLine(lates[0]),
@@ -101,28 +101,35 @@ function lateDetails(report, asset) {
 /** @param {Report} report @param {Asset} asset */
 function contextDetails(report, asset) {
   const usages = [...asset.usages].sort((a, b) => b.late - a.late || b.uses - a.uses);
-  const more = usages.length - DETAIL_CONTEXTS;
+  const lineOf = (/** @type {Usage} */ usage) => pair(
+    element('span', 'name', usage.context?.name ?? ''),
+    usage.late > 0 && element('span', 'bad', `${countText(usage.late)} late of `),
+    counted(usage.uses, 'use'));
+  const list = element('div', 'contexts', ...usages.slice(0, DETAIL_CONTEXTS).map(lineOf));
+  const showAll = button('button', () => {
+    list.replaceChildren(...usages.map(lineOf));
+    list.tabIndex = -1;
+    list.focus({preventScroll: true});
+    showAll.remove();
+  }, `Show all ${countText(usages.length)}`);
   return [
     element('h3', '', 'Used in'),
-    element('div', '', ...usages.slice(0, DETAIL_CONTEXTS).map(usage => pair(
-      element('span', 'name', usage.context?.name ?? ''),
-      usage.late > 0 && element('span', 'bad', `${countText(usage.late)} late of `),
-      counted(usage.uses, 'use')))),
-    more > 0 && element('p', 'quiet', `And ${countText(more)} more.`),
+    list,
+    usages.length > DETAIL_CONTEXTS && showAll,
     report.contexts.some(context => context.usages.length < context.assetCount) && element('p', 'quiet',
       `Contexts are left out where it is not among the ${countText(report.usagesEach)} most used.`),
   ];
 }
 
-/** @param {Report} report @param {Asset} asset @param {Child[]} actions */
-function assetDetails(report, asset, ...actions) {
-  const {latency, uses} = asset.total;
+/** @param {Report} report @param {Usage} usage in one context, or in all @param {Child[]} actions */
+function assetDetails(report, {asset, context, latency, uses, late}, ...actions) {
   const wasUsed = uses > 0 || asset.usages.length > 0;
   return element('div', 'details stack',
     element('p', 'name', ...pathParts(asset.name)),
     element('p', 'tools', wasUsed && colourKey(CLASSES[latency], `${CLASSES[latency]} latency`),
       element('span', '', assetSizeText(asset)),
-      element('span', '', wasUsed ? counted(uses, 'use') : 'never used')),
+      element('span', '', wasUsed ? counted(uses, 'use') : 'never used',
+        context !== null && ` in ${context.name}${late ? `, ${countText(late)} late` : ''}`)),
     ...lateDetails(report, asset),
     ...wasUsed ? contextDetails(report, asset) : [],
     element('div', 'tools', ...actions));
@@ -136,7 +143,7 @@ function setUpAssetDialog(report) {
       dialog.close();
       links.showInSpace(asset);
     };
-    dialog.replaceChildren(assetDetails(report, asset,
+    dialog.replaceChildren(assetDetails(report, asset.total,
       asset.total.box !== null && button('button', show, 'Show in 3D'),
       button('button push', () => dialog.close(), 'Close')));
     dialog.showModal();

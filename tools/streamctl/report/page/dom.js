@@ -36,6 +36,15 @@ function button(className, action, ...children) {
   return node;
 }
 
+/**
+ * Goes to a section as its link would, so that the browser's Back returns.
+ * @param {string} id
+ */
+function jumpTo(id) {
+  history.pushState(null, '', `#${id}`);
+  byId(id).scrollIntoView();
+}
+
 /** @param {Child[]} children */
 function notice(...children) {
   return element('p', 'notice', ...children);

@@ -22,13 +22,14 @@ function tile(heading, figure, caption) {
 /** @param {Report} report @param {number} everything */
 function memoryTiles({about, used, unused, contexts}, everything) {
   const largest = greatest(contexts, context => context.bytes);
+  const guessed = used.some(asset => asset.doubt === 'guessed');
   const share = (/** @type {number} */ bytes) =>
-    `${percentText(bytes, everything)} of ${about.hasFiles ? 'everything' : 'all that was used'}`;
+    `${guessed ? '~' : ''}${percentText(bytes, everything)} of ${about.hasFiles ? 'everything' : 'all that was used'}`;
   return element('div', 'cards',
     about.hasFiles
       ? tile('Loading everything', sizeText(everything), `${counted(used.length + unused.length, 'asset')}, decoded`)
       : tile('Loading everything', 'Unknown', "It needs the game's files"),
-    tile('Ever used', sizeText(bytesOf(used), used.some(asset => asset.doubt === 'guessed')),
+    tile('Ever used', sizeText(bytesOf(used), guessed),
       counted(used.length, 'asset') + (about.hasFiles ? `, ${share(bytesOf(used))}` : '')),
     tile('Largest context', sizeText(largest.bytes, largest.guessed), `${largest.name}, ${share(largest.bytes)}`),
     tile('Budget', sizeText(about.budget), about.assumesBudget ? 'The default: give yours with --budget' : share(about.budget)));
@@ -55,11 +56,12 @@ function listSizeText(list) {
 
 /** @param {Report} report @param {number} everything */
 function contextTable({about, contexts}, everything) {
+  const mark = contexts.some(context => context.guessed) ? '~' : '';
   const marksBudget = about.budget <= everything;
   /** @param {Context} context */
   const needBar = context => {
     const node = bar(context.classBytes, everything, CLASSES);
-    node.title = CLASSES.map((name, i) => `${name} ${sizeText(context.classBytes[i])}`).join(', ');
+    node.title = CLASSES.map((name, i) => `${name} ${sizeText(context.classBytes[i], context.guessed)}`).join(', ');
     if (marksBudget) node.appendChild(element('i')).style.left = `${100 * about.budget / everything}%`;
     return node;
   };
@@ -68,7 +70,7 @@ function contextTable({about, contexts}, everything) {
     {title: 'Context', width: 13, value: row => row.name, cell: row => button('name', () => links.showContextAssets(row), row.name)},
     {title: 'Needs', number: true, width: 7, value: row => row.bytes, cell: row => sizeText(row.bytes, row.guessed)},
     {title: about.hasFiles ? 'Against everything' : 'Against all used', value: row => row.bytes, cell: needBar},
-    {title: 'Share', number: true, width: 5.5, value: row => row.bytes, cell: row => percentText(row.bytes, everything)},
+    {title: 'Share', number: true, width: 5.5, value: row => row.bytes, cell: row => mark + percentText(row.bytes, everything)},
     {title: 'Pre-cached', number: true, width: 7.5, value: row => row.list ? sum(row.list, entry => entry.bytes) : -1,
       cell: row => row.list ? listSizeText(row.list) : '–'},
     {title: 'Assets', number: true, width: 5.75, value: row => row.assetCount},
@@ -144,6 +146,7 @@ function showLists({about, contexts}) {
 
 /** @param {Report} report */
 function showUnused({about, used, unused}) {
+  if (!used.length) return void add(byId('unused'), notice(NO_USES));
   if (!about.hasFiles)
     return void add(byId('unused'), notice('The statistics know only what was used. ',
       ...filesHint('To see what never was')));

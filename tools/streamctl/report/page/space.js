@@ -207,10 +207,16 @@ function boxColumns(pick) {
 
 /** Ties the stage to its tools, its table and the panel of the picked box. */
 class Space {
+  /** @type {HTMLElement | null} */ cameFrom = null;
+
   /** @param {Report} report */
   constructor(report) {
     this.report = report;
     this.stage = new Stage(usage => this.pick(usage));
+    this.stage.canvas.addEventListener('keydown', event => {
+      if (event.key === 'Escape') this.cameFrom?.focus();
+    });
+    this.stage.canvas.addEventListener('blur', () => this.cameFrom = null);
     this.note = element('span', 'quiet small');
     this.table = new Table('boxes', boxColumns(usage => this.goTo(usage)), 'Uses');
     this.filter = contextFilter(report.contexts.filter(context => context.usages.some(isPlaced)), () => this.fill());
@@ -257,14 +263,19 @@ class Space {
     this.table.reveal(row => row === usage);
     links.markInAssets(usage && usage.asset);
     byId('picked').replaceChildren(usage
-      ? assetDetails(this.report, usage.asset, button('button', () => this.stage.frame(usage.box), 'Frame it'))
+      ? assetDetails(this.report, usage, button('button', () => this.stage.frame(usage.box), 'Frame it'))
       : element('p', 'quiet', 'Pick a box, or a name in the table below, to see its asset here.'));
   }
 
-  /** @param {Placed} usage */
+  /**
+   * The focus goes along to the canvas, and Escape there brings it back to the row.
+   * @param {Placed} usage
+   */
   goTo(usage) {
     this.pick(usage);
     byId('stage').scrollIntoView({block: 'nearest'});
+    this.cameFrom = /** @type {HTMLElement | null} */ (this.table.body.querySelector('[aria-current=true] button'));
+    this.stage.canvas.focus({preventScroll: true});
   }
 
   /**
@@ -278,7 +289,7 @@ class Space {
     this.table.search.value = '';
     this.filter.choose(usage.context);
     this.pick(usage);
-    byId('space').scrollIntoView();
+    jumpTo('space');
     this.stage.canvas.focus({preventScroll: true});
   }
 }

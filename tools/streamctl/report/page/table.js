@@ -14,12 +14,45 @@
 
 const PAGE_ROWS = 12;
 
+/** The least room for a column without a width, in rem. With less, each row becomes a card. */
+const FREE_COLUMN_REM = 11;
+
 /**
  * Sorts names without regard to case, and 9 before 10. Intl.Collator is too slow for a large game.
  * @param {string | number} value
  */
 function sortKey(value) {
   return typeof value === 'number' ? value : value.toLowerCase().replace(/\d+/g, digits => digits.padStart(12, '0'));
+}
+
+/**
+ * Whether a glob matches a whole name, as a rule's does. Both are folded.
+ * @param {string} glob
+ * @returns {(name: string) => boolean}
+ */
+function globTest(glob) {
+  /** @type {(RegExp | null)[]} one for each character, and null for a star */
+  const parts = (glob.match(/\[[!^]?.[^\]]*\]|./gsu) ?? []).map(part => {
+    if (part === '*') return null;
+    const set = part.length > 2 && part.replace(/^\[!/, '[^').replace(/^(\[\^?)\]/, '$1\\]');
+    try {
+      return new RegExp(part === '?' ? '.' : set || part.replace(/[$^+.()[\]{}|]/, '\\$&'), 's');
+    } catch {
+      return /(?!)/; // a range that runs backwards
+    }
+  });
+  // One regular expression could take exponential time. Only the last star need be tried again.
+  return name => {
+    const letters = [...name];
+    let [part, at, star, starAt] = [0, 0, -1, 0];
+    while (at < letters.length) {
+      if (parts[part] === null) [star, starAt] = [part++, at];
+      else if (parts[part]?.test(letters[at])) part++, at++;
+      else if (star < 0) return false;
+      else [part, at] = [star + 1, ++starAt];
+    }
+    return parts.slice(part).every(rest => rest === null);
+  };
 }
 
 /** @template Row */
@@ -60,6 +93,12 @@ class Table {
       element('div', 'tools', this.search, ...tools),
       element('div', 'scroller', table),
       element('div', 'tools', this.status, this.previous, this.next));
+
+    const least = sum(columns, column => column.width ?? FREE_COLUMN_REM);
+    const rem = parseFloat(getComputedStyle(document.documentElement).fontSize);
+    // Changing the height within the observer's own turn would be reported as a loop.
+    new ResizeObserver(() => requestAnimationFrame(
+      () => this.element.classList.toggle('stacked', this.element.clientWidth < least * rem))).observe(this.element);
   }
 
   /** @param {Column<Row>} column @param {number} index */
@@ -89,14 +128,18 @@ class Table {
     return this;
   }
 
-  /** Keeps the rows that have every word of the search, folded as names are. */
+  /** Keeps the rows that have every word of the search, folded as names are. A word may be a glob. */
   find() {
     const fold = (/** @type {string} */ text) => text.toLowerCase().replaceAll('\\', '/');
     const words = fold(this.search.value).split(/\s+/).filter(Boolean);
+    const globOf = (/** @type {string} */ text) => /[*?[]/.test(text) ? globTest(text.replace(/^['"]|['"]$/g, '')) : null;
+    const globs = words.map(globOf);
+    const spacedGlob = words.length > 1 ? globOf(words.join(' ')) : null;
     this.found = !words.length ? this.sorted : this.sorted.filter(row => {
       const values = this.columns.map(column => (column.words ?? column.value)(row));
-      const text = fold(values.filter(value => typeof value === 'string').join(' '));
-      return words.every(word => text.includes(word));
+      const texts = values.flatMap(value => typeof value === 'string' ? [fold(value)] : []);
+      return words.every((word, i) => texts.some(text => text.includes(word) || globs[i]?.(text))) ||
+        texts.some(text => spacedGlob?.(text));
     });
     this.show(0);
     this.onFound();
@@ -149,7 +192,10 @@ class Table {
     return element('tr', '', ...this.columns.map(column => {
       const value = column.value(row);
       const content = column.cell?.(row) ?? (typeof value === 'string' ? value : countText(value));
-      return element('td', column.number ? 'number' : '', content);
+      const cell = element('td', column.number ? 'number' : '', content);
+      cell.dataset.title = column.title;
+      cell.classList.toggle('free', !column.width);
+      return cell;
     }));
   }
 

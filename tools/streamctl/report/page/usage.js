@@ -25,9 +25,9 @@ function showAssets(report) {
 
   links.markInAssets = asset => table.reveal(usage => usage.asset === asset);
   links.showContextAssets = context => {
+    jumpTo('assets');
     table.search.value = '';
     filter.choose(context);
-    byId('assets').scrollIntoView();
     filter.select.focus({preventScroll: true});
   };
 }
