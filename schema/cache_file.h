@@ -22,6 +22,8 @@
 #define CACHE_DECODER_VERSION 1
 #define CACHE_SUFFIX ".sdcache"
 #define CACHE_PARTIAL_SUFFIX ".sdpart"
+#define CACHE_HEADS_NAME "heads.sdheads" /* see schema/heads.h */
+#define CACHE_HEADS_KEY 1
 #define CACHE_CHUNK_BYTES 32768
 #define CACHE_SEAL_TIME 1000000000
 

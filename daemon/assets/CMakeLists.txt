@@ -8,7 +8,8 @@ streamd_require(zlib zlib)
 
 streamd_module(streamd_assets
   SOURCES archive.c assets.c cache.c cache_reader.c cache_writer.c decoder.c device.c disk.c
-          folder.c idle_pool.c inflater.c links.c open.c partial.c read.c reader.c roots.c source.c
+          folder.c heads.c heads_update.c
+          idle_pool.c inflater.c links.c open.c partial.c read.c reader.c roots.c source.c
           stream.c transcoder.c turns.c watch.c watcher.c zip_file.c
   LIBRARIES streamd_codec streamd_core streamd_worker PkgConfig::zlib Threads::Threads m)
 target_sources(streamd_assets PRIVATE

@@ -11,7 +11,7 @@
 #define KEPT_FILES 32
 #define KEPT_PARTIALS 512
 /* Beside these, TURNS_AT_ONCE transcoders may be in use. */
-#define KEPT_TRANSCODER_BYTES (1792 << 10)
+#define KEPT_TRANSCODER_BYTES (1280 << 10)
 
 assets_t *assets_create(const assets_options_t *options, failure_t *failure)
 {
@@ -33,6 +33,7 @@ assets_t *assets_create(const assets_options_t *options, failure_t *failure)
         options->max_asset_bytes ? options->max_asset_bytes : ASSETS_DEFAULT_MAX_ASSET_BYTES;
     assets->watch = options->watch;
     assets->logger = options->logger;
+    heads_init(&assets->heads, &assets->cache, assets->cache_device);
     if (roots_open(&assets->roots, options->roots, options->root_count, failure))
         return assets;
     assets_destroy(assets);
@@ -46,6 +47,7 @@ void assets_destroy(assets_t *assets)
     idle_pool_finish(&assets->transcoders);
     idle_pool_finish(&assets->partials);
     idle_pool_finish(&assets->descriptors);
+    heads_finish(&assets->heads);
     turns_finish(&assets->turns);
     roots_close(&assets->roots);
     cache_finish(&assets->cache);
@@ -59,11 +61,23 @@ bool assets_trim(assets_t *assets)
 {
     idle_pool_trim(&assets->descriptors, INT64_MAX);
     idle_pool_trim(&assets->roots.listings, INT64_MAX);
+    heads_release(&assets->heads, INT64_MAX);
     cache_settle(&assets->cache);
     cache_drop_written(&assets->cache, INT64_MAX);
     int64_t before_us = clock_now_us() - TRANSCODER_KEEP_US;
     bool has_partials = idle_pool_trim(&assets->partials, before_us);
     return idle_pool_trim(&assets->transcoders, before_us) || has_partials;
+}
+
+bool assets_find_head(assets_t *assets, uint64_t asset, variant_t variant, uint64_t *position,
+                      uint32_t *bytes)
+{
+    heads_entry_t entry;
+    if (!heads_find(&assets->heads, heads_id(asset, variant), &entry))
+        return false;
+    *position = heads_position(&entry);
+    *bytes = entry.bytes;
+    return true;
 }
 
 void assets_retry_cache(assets_t *assets)

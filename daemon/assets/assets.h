@@ -77,6 +77,22 @@ typedef struct source_caching {
 /* [loop] */
 source_caching_t source_caching(const source_t *source);
 
+/* Where the heads file has the asset's record, and how many stored bytes that has. [loop] */
+bool assets_find_head(assets_t *assets, uint64_t asset, variant_t variant, uint64_t *position,
+                      uint32_t *bytes);
+
+/* As assets_open for a sound and as assets_read, from the heads file alone. On NULL or false, as
+ * for a record that is missing, stale or damaged, use those. Both add what they read from the
+ * device to
+ * `*fetched`. [loader] */
+source_t *assets_open_head(assets_t *assets, const char *name, variant_t variant,
+                           asset_format_t *format, uint64_t *fetched);
+bool assets_read_head(assets_t *assets, source_t *source, uint64_t offset,
+                      const struct iovec *parts, int count, uint64_t *fetched);
+
+/* NULL unless a cache has the sound in that variant. [loader] */
+source_t *assets_open_cached(assets_t *assets, const char *name, variant_t variant);
+
 /* A sound's signal-to-noise ratio when compact, if a cache has it so. Decodes nothing. [loader] */
 bool assets_cached_snr(assets_t *assets, const char *name, float *snr_db);
 

@@ -80,6 +80,8 @@ bool cache_path(const cache_t *cache, cache_place_t place, uint64_t key, uint32_
     const char *dir = place == CACHE_SHIPPED ? cache->shipped_dir : cache->dir;
     if (!dir)
         return false;
+    if (key == CACHE_HEADS_KEY)
+        return snprintf(path, PATH_MAX, "%s/" CACHE_HEADS_NAME, dir) < PATH_MAX;
     int length = place == CACHE_RETIRED
                      ? snprintf(path, PATH_MAX, "%s/%016" PRIx64 "-%08" PRIx32 CACHE_SUFFIX, dir,
                                 key, source_crc)
@@ -115,7 +117,9 @@ static void count_file(const cache_t *cache, contents_t *contents, int folder, c
 {
     struct stat info;
     bool partial = is_cache_file(name, CACHE_PARTIAL_SUFFIX);
-    if ((!partial && !is_cache_file(name, CACHE_SUFFIX)) || fstatat(folder, name, &info, 0))
+    bool heads = !strcmp(name, CACHE_HEADS_NAME);
+    if ((!partial && !heads && !is_cache_file(name, CACHE_SUFFIX)) ||
+        fstatat(folder, name, &info, 0))
         return;
     if (partial && strtoull(name + KEY_DIGITS + 1, NULL, 16) >> 16 == cache->owner)
         return;
@@ -125,7 +129,7 @@ static void count_file(const cache_t *cache, contents_t *contents, int folder, c
     }
     RESERVE(contents->files, contents->capacity, contents->count + 1);
     candidate_t *file = &contents->files[contents->count++];
-    file->pinned = !partial && cache->pins[strtoull(name, NULL, 16) % CACHE_PIN_BUCKETS];
+    file->pinned = heads || (!partial && cache->pins[strtoull(name, NULL, 16) % CACHE_PIN_BUCKETS]);
     file->used_at = info.st_atime * 1000 + info.st_atim.tv_nsec / 1000000;
     file->bytes = roundup((uint64_t)info.st_size, CACHE_DISK_BLOCK_BYTES);
     memcpy(file->name, name, strlen(name) + 1);
@@ -188,6 +192,29 @@ bool cache_reserve(cache_t *cache, uint64_t bytes)
     }
     pthread_mutex_unlock(&cache->lock);
     return fits;
+}
+
+bool cache_has_room(cache_t *cache, uint64_t bytes)
+{
+    pthread_mutex_lock(&cache->lock);
+    bool fits = cache->counted_bytes + cache->partial_bytes + bytes <= cache->cap_bytes;
+    pthread_mutex_unlock(&cache->lock);
+    return fits;
+}
+
+uint64_t cache_fingerprint(const cache_t *cache)
+{
+    uint64_t sum = 0;
+    DIR *folder = opendir(cache->dir);
+    for (const struct dirent *entry; folder && (entry = readdir(folder));)
+        if (is_cache_file(entry->d_name, CACHE_SUFFIX))
+            sum += digest_add(name_id(entry->d_name), entry->d_ino);
+    if (folder)
+        closedir(folder);
+    char path[PATH_MAX];
+    struct stat info;
+    bool shipped = cache_path(cache, CACHE_SHIPPED, CACHE_HEADS_KEY, 0, path) && !stat(path, &info);
+    return sum && shipped ? digest_add(sum, disk_state_of(&info).content) : sum;
 }
 
 bool cache_commit(cache_t *cache, uint64_t reserved_bytes, const char *path, const char *to)

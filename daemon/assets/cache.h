@@ -30,10 +30,11 @@ typedef struct cache {
     _Atomic uint16_t last_partial;
     pthread_mutex_t lock; /* for the next four, and held while the folder is counted */
     bool counted;
-    uint64_t counted_bytes; /* of every file but our partial ones */
-    uint64_t partial_bytes; /* reserved for those */
-    uint64_t added_bytes;   /* since the last count */
-    idle_pool_t written;    /* files that we wrote, and that still take up page cache */
+    uint64_t counted_bytes;   /* of every file but our partial ones */
+    uint64_t partial_bytes;   /* reserved for those */
+    uint64_t added_bytes;     /* since the last count */
+    idle_pool_t written;      /* files that we wrote, and that still take up page cache */
+    _Atomic uint64_t changes; /* counts the files that we added, or tied to a new stamp */
     _Atomic int reported_error;
     _Atomic int64_t retry_at_us;
     _Atomic uint32_t pins[CACHE_PIN_BUCKETS];
@@ -57,6 +58,13 @@ void cache_unpin(cache_t *cache, uint64_t key);
 
 /* Makes room for more of a partial file. False if our other partial files leave none. */
 bool cache_reserve(cache_t *cache, uint64_t bytes);
+
+/* Whether that much could be reserved without removing anything. */
+bool cache_has_room(cache_t *cache, uint64_t bytes);
+
+/* Differs once a file has been added, replaced or removed, or the shipped cache has other heads.
+ * Zero while our own folder has no finished file. */
+uint64_t cache_fingerprint(const cache_t *cache);
 
 /* Ends a partial file's reservation: it is renamed to `to`, or removed if that is NULL or fails. */
 bool cache_commit(cache_t *cache, uint64_t reserved_bytes, const char *path, const char *to);

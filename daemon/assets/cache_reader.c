@@ -48,14 +48,9 @@ static void report_damage(const cache_t *cache, cache_place_t place, const char 
         unlink(path);
 }
 
-static bool header_is_valid(const cache_header_t *header, uint64_t key, uint64_t file_bytes)
+bool cache_format_is_valid(const cache_header_t *header)
 {
     uint64_t bytes = header->payload_bytes, frame_bytes = 2 * (uint64_t)header->channels;
-    if (memcmp(header->magic, CACHE_MAGIC, sizeof header->magic) != 0 ||
-        header->version != CACHE_VERSION || header->key != key ||
-        header->header_crc != cache_header_crc(header) || bytes > file_bytes ||
-        file_bytes != sizeof *header + bytes + cache_chunk_count(bytes) * sizeof(uint32_t))
-        return false;
     if (!frame_bytes)
         return !header->sample_rate && !(header->flags & CACHE_COMPACT);
     if (header->flags & CACHE_COMPACT) {
@@ -67,6 +62,17 @@ static bool header_is_valid(const cache_header_t *header, uint64_t key, uint64_t
     }
     return header->sample_rate && header->channels <= UINT16_MAX && bytes % frame_bytes == 0 &&
            header->loop_start <= header->loop_end && header->loop_end <= bytes / frame_bytes;
+}
+
+static bool header_is_valid(const cache_header_t *header, uint64_t key, uint64_t file_bytes)
+{
+    uint64_t bytes = header->payload_bytes;
+    if (memcmp(header->magic, CACHE_MAGIC, sizeof header->magic) != 0 ||
+        header->version != CACHE_VERSION || header->key != key ||
+        header->header_crc != cache_header_crc(header) || bytes > file_bytes ||
+        file_bytes != sizeof *header + bytes + cache_chunk_count(bytes) * sizeof(uint32_t))
+        return false;
+    return cache_format_is_valid(header);
 }
 
 static bool read_header(cache_reader_t *reader, uint64_t file_bytes)
@@ -212,6 +218,7 @@ void cache_reader_record_stamp(const cache_reader_t *reader, cache_t *cache, uin
         header.decoder_version = CACHE_DECODER_VERSION;
         if (disk_write(fd, 0, &header, sizeof header) && reader->sealed)
             cache_seal(fd);
+        cache->changes++;
         cache_note_written(cache, fd, path, UINT64_MAX, CACHE_DISK_BLOCK_BYTES);
     }
     close(fd);

@@ -38,6 +38,9 @@ bool cache_reader_try_read(cache_reader_t *reader, uint64_t offset, const struct
  */
 void cache_reader_record_stamp(const cache_reader_t *reader, cache_t *cache, uint64_t stamp);
 
+/* Whether the rate, channels, sizes and loop make sense together. */
+bool cache_format_is_valid(const cache_header_t *header);
+
 uint32_t cache_header_crc(const cache_header_t *header);
 void cache_seal(int fd);
 

@@ -139,6 +139,13 @@ static bool make_room(cache_writer_t *writer, uint64_t payload_bytes)
     return true;
 }
 
+bool cache_writer_has_room(const cache_writer_t *writer, uint64_t bytes)
+{
+    uint64_t total = roundup(file_bytes(writer->bytes + bytes), CACHE_DISK_BLOCK_BYTES);
+    return total <= file_size_limit() &&
+           cache_has_room(writer->cache, total - writer->reserved_bytes);
+}
+
 bool cache_writer_append(cache_writer_t *writer, const uint8_t *bytes, size_t count)
 {
     if (!make_room(writer, writer->bytes + count))
@@ -208,6 +215,7 @@ bool cache_writer_publish(cache_writer_t *writer, cache_header_t header)
                    failed(writer->cache);
     free(writer->path);
     writer->path = NULL;
+    writer->cache->changes += renamed && writer->key != CACHE_HEADS_KEY;
     if (renamed)
         cache_note_written(writer->cache, writer->fd, path, UINT64_MAX,
                            writer->reserved_bytes - writer->written_back);

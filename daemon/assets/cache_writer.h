@@ -18,6 +18,9 @@ void cache_writer_destroy(cache_writer_t *writer);
 /* Closes the descriptor until a later call needs it. */
 void cache_writer_pause(cache_writer_t *writer);
 
+/* Whether that much more would fit, with no other file removed for it. */
+bool cache_writer_has_room(const cache_writer_t *writer, uint64_t bytes);
+
 bool cache_writer_append(cache_writer_t *writer, const uint8_t *bytes, size_t count);
 bool cache_writer_read_back(cache_writer_t *writer, uint64_t offset, void *buffer, size_t bytes);
 

@@ -153,7 +153,8 @@ int folder_find(idle_pool_t *listings, const char *root, const char *name, char 
 bool folder_name_is_asset(const char *name)
 {
     const char *suffix = strrchr(name, '.');
-    if (suffix && (!strcmp(suffix, CACHE_SUFFIX) || !strcmp(suffix, CACHE_PARTIAL_SUFFIX)))
+    if (suffix && (!strcmp(suffix, CACHE_SUFFIX) || !strcmp(suffix, CACHE_PARTIAL_SUFFIX) ||
+                   !strcmp(suffix, strchr(CACHE_HEADS_NAME, '.'))))
         return false;
     return name_is_valid_asset(name);
 }

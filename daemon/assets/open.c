@@ -19,6 +19,7 @@ typedef struct opening {
     streamd_kind kind;
     variant_t variant;
     bool only_cached;
+    uint64_t *heads_fetched; /* not NULL if only the heads file is to be asked */
     failure_t *failure;
     reader_t *reader; /* NULL until the file itself is needed */
     uint64_t fetched;
@@ -107,10 +108,9 @@ static void plan_caching(source_t *source, bool gains)
     source->to_cache = source->cache_wanted && source->assets->cache.dir;
 }
 
-static void adopt_cache_file(opening_t *opening, const cache_reader_t *cached)
+static void adopt_header(opening_t *opening, const cache_header_t *header)
 {
     source_t *source = opening->source;
-    const cache_header_t *header = &cached->header;
     bool compact = header->flags & CACHE_COMPACT;
     streamd_kind other_kind = opening->kind ? opening->kind : STREAMD_KIND_BLOB;
     source->format =
@@ -128,14 +128,48 @@ static void adopt_cache_file(opening_t *opening, const cache_reader_t *cached)
     source->crc = header->source_crc;
     source->sample = (sample_t){0, opening->file->bytes, header->source_crc};
     plan_caching(source, true);
-    if (source_is_compact(source) && !compact) {
-        source->exact_key = header->key;
-        transcoder_start_from_exact(source, cached);
-        return;
-    }
     source->snr_db = header->compact.snr_db;
-    source->cached = true;
-    source_keep_descriptor(source, descriptor_of_cache_file(cached));
+    source->cached = compact || !source_is_compact(source);
+}
+
+static void adopt_cache_file(opening_t *opening, const cache_reader_t *cached)
+{
+    source_t *source = opening->source;
+    adopt_header(opening, &cached->header);
+    if (source->cached) {
+        source_keep_descriptor(source, descriptor_of_cache_file(cached));
+    } else {
+        source->exact_key = cached->header.key;
+        transcoder_start_from_exact(source, cached);
+    }
+}
+
+/* A loose file with a new stamp would have to be read through, which is the usual open's work. */
+static bool open_from_heads(opening_t *opening)
+{
+    const found_file_t *file = opening->file;
+    heads_format_t record;
+    if (!heads_read_format(&opening->assets->heads,
+                           heads_id(name_id(opening->source->name), opening->variant), &record,
+                           opening->heads_fetched) ||
+        record.key != key_of(opening, true, opening->variant) || !record.channels ||
+        record.channels > UINT16_MAX || record.pcm_bytes > opening->assets->max_asset_bytes ||
+        (file->archived ? record.source_crc != file->crc : record.source_stamp != file->stamp))
+        return false;
+    cache_header_t header = {
+        .flags = opening->variant == VARIANT_COMPACT ? CACHE_COMPACT : 0,
+        .payload_bytes =
+            layout_of(opening->variant, record.pcm_bytes, record.channels).stored_bytes,
+        .loop_start = record.loop_start,
+        .loop_end = record.loop_end,
+        .sample_rate = record.sample_rate,
+        .channels = record.channels,
+        .source_crc = record.source_crc,
+        .compact = {record.pcm_bytes, COMPACT_VERSION, record.snr_db}};
+    if (!cache_format_is_valid(&header))
+        return false;
+    adopt_header(opening, &header);
+    return true;
 }
 
 static bool open_cached_as(opening_t *opening, bool sound, variant_t variant)
@@ -287,6 +321,8 @@ static streamd_status open_found(opening_t *opening)
     assets_t *assets = opening->assets;
     if (opening->file->bytes > assets->max_asset_bytes)
         return source_refuse_size(opening->source, opening->failure);
+    if (opening->heads_fetched)
+        return open_from_heads(opening) ? STREAMD_OK : STREAMD_ERROR_NOT_FOUND;
     device_read_t header = {.source = opening->source->serial, .from = DEVICE_HEADER};
     header.began_us = clock_now_us();
     bool hit = open_cached(opening);
@@ -348,14 +384,31 @@ streamd_status assets_open(assets_t *assets, const char *name, streamd_kind kind
     return status;
 }
 
+source_t *assets_open_head(assets_t *assets, const char *name, variant_t variant,
+                           asset_format_t *format, uint64_t *fetched)
+{
+    opening_t opening = {assets, .kind = STREAMD_KIND_SOUND, .variant = variant,
+                         .failure = &(failure_t){""}};
+    opening.heads_fetched = fetched;
+    if (open_once(&opening, name) == STREAMD_OK)
+        *format = opening.source->format;
+    return opening.source;
+}
+
+source_t *assets_open_cached(assets_t *assets, const char *name, variant_t variant)
+{
+    opening_t opening = {assets, .kind = STREAMD_KIND_SOUND, .variant = variant,
+                         .only_cached = true, .failure = &(failure_t){""}};
+    open_once(&opening, name);
+    return opening.source;
+}
+
 bool assets_cached_snr(assets_t *assets, const char *name, float *snr_db)
 {
-    failure_t ignored;
-    opening_t opening = {assets, .kind = STREAMD_KIND_SOUND, .variant = VARIANT_COMPACT,
-                         .only_cached = true, .failure = &ignored};
-    bool known = open_once(&opening, name) == STREAMD_OK;
-    if (known)
-        *snr_db = opening.source->snr_db;
-    source_destroy(opening.source);
-    return known;
+    source_t *source = assets_open_cached(assets, name, VARIANT_COMPACT);
+    if (!source)
+        return false;
+    *snr_db = source->snr_db;
+    source_destroy(source);
+    return true;
 }

@@ -119,6 +119,14 @@ streamd_status assets_read(assets_t *assets, source_t *source, uint64_t offset,
     return status;
 }
 
+bool assets_read_head(assets_t *assets, source_t *source, uint64_t offset,
+                      const struct iovec *parts, int count, uint64_t *fetched)
+{
+    return source->cached &&
+           heads_read(&assets->heads, heads_id(name_id(source->name), source->format.variant),
+                      source->key, source->crc, offset, parts, count, fetched);
+}
+
 bool assets_try_read(assets_t *assets, source_t *source, uint64_t offset, const struct iovec *parts,
                      int count)
 {

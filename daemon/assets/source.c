@@ -151,6 +151,7 @@ void sources_release_stale(assets_t *assets)
         return;
     idle_pool_trim(&assets->descriptors, now_us - STALE_US);
     idle_pool_trim(&assets->partials, now_us - STALE_PARTIAL_US);
+    heads_release(&assets->heads, now_us - STALE_US);
     cache_drop_written(&assets->cache, now_us - STALE_US);
 }
 

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "daemon/assets/cache_reader.h"
 #include "daemon/assets/device.h"
+#include "daemon/assets/heads.h"
 #include "daemon/assets/reader.h"
 #include "daemon/assets/roots.h"
 #include "daemon/assets/turns.h"
@@ -19,6 +20,7 @@
 typedef struct assets {
     roots_t roots;
     cache_t cache;
+    heads_t heads;
     idle_pool_t descriptors;
     idle_pool_t transcoders;
     idle_pool_t partials;

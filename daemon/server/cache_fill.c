@@ -80,6 +80,23 @@ static variant_t variant_for(const cache_fill_t *fill, const char *name)
     return store_variant(store ? store : fill->usual_store, VARIANT_EXACT);
 }
 
+static void write_heads(task_t *task)
+{
+    cache_fill_t *fill = CONTAINER_OF(task, cache_fill_t, task);
+    fill->heads_state = heads_update_step(fill->trim->heads, true);
+}
+
+static void advance_heads(task_t *task)
+{
+    cache_fill_t *fill = CONTAINER_OF(task, cache_fill_t, task);
+    if (fill->heads_state == HEADS_UNDER_WAY && !fill->cancelled) {
+        worker_submit(fill->loader, task);
+        return;
+    }
+    fill->progress.running = false;
+    trim_soon(fill->trim);
+}
+
 static void advance_filler(task_t *task)
 {
     filler_t *filler = CONTAINER_OF(task, filler_t, task);
@@ -101,8 +118,9 @@ static void advance_filler(task_t *task)
     if (--fill->fillers)
         return;
     name_list_clear(&fill->sounds);
-    fill->progress.running = false;
-    trim_soon(fill->trim);
+    fill->task = (task_t){write_heads, .finish = advance_heads};
+    fill->heads_state = HEADS_UNDER_WAY;
+    advance_heads(&fill->task);
 }
 
 static void consider_name(const char *name, void *user)
@@ -116,13 +134,13 @@ static void consider_name(const char *name, void *user)
 
 static void list_sounds(task_t *task)
 {
-    cache_fill_t *fill = CONTAINER_OF(task, cache_fill_t, listing);
+    cache_fill_t *fill = CONTAINER_OF(task, cache_fill_t, task);
     assets_each_name(fill->assets, consider_name, fill);
 }
 
 static void start_fillers(task_t *task)
 {
-    cache_fill_t *fill = CONTAINER_OF(task, cache_fill_t, listing);
+    cache_fill_t *fill = CONTAINER_OF(task, cache_fill_t, task);
     fill->progress.total = fill->sounds.count;
     fill->progress.passed_over = fill->undecoded.count;
     for (size_t i = 0; i < fill->undecoded.count && i < CACHE_FILL_LISTED; i++)
@@ -151,8 +169,8 @@ bool cache_fill_start(cache_fill_t *fill, streamd_store store)
     cache_fill_free(fill);
     fill->progress = (cache_progress_t){.running = true, .store = store};
     assets_retry_cache(fill->assets);
-    fill->listing = (task_t){list_sounds, .finish = start_fillers};
-    worker_submit(fill->loader, &fill->listing);
+    fill->task = (task_t){list_sounds, .finish = start_fillers};
+    worker_submit(fill->loader, &fill->task);
     return true;
 }
 

@@ -45,7 +45,8 @@ typedef struct cache_fill {
     bool cancelled;
 
     cache_progress_t progress;
-    task_t listing;
+    task_t task; /* lists the sounds, and at the end writes the heads file */
+    heads_state_t heads_state;
     name_list_t sounds, undecoded;
     unsigned fillers;
 } cache_fill_t;

@@ -16,6 +16,19 @@ typedef struct load {
     char *problem;
 } load_t;
 
+static bool load_from_heads(assets_t *assets, core_job_t *job)
+{
+    if (job->kind == JOB_READ)
+        return assets_read_head(assets, job->source, job->offset, job->parts, (int)job->part_count,
+                                &job->heads_bytes_read);
+    if (job->asset_kind != STREAMD_KIND_AUTO && job->asset_kind != STREAMD_KIND_SOUND)
+        return false;
+    job->source =
+        assets_open_head(assets, job->name, job->variant, &job->format, &job->heads_bytes_read);
+    job->prepared = true;
+    return job->source;
+}
+
 static void run_load(task_t *task)
 {
     load_t *load = CONTAINER_OF(task, load_t, task);
@@ -23,7 +36,9 @@ static void run_load(task_t *task)
     assets_t *assets = load->jobs->assets;
     failure_t failure;
     int64_t start = clock_now_us();
-    if (job->kind == JOB_OPEN) {
+    if (job->from_heads && load_from_heads(assets, job)) {
+        job->status = STREAMD_OK;
+    } else if (job->kind == JOB_OPEN) {
         source_t *source = NULL;
         job->status = assets_open(assets, job->name, job->asset_kind, job->variant, &source,
                                   &job->format, &failure);
@@ -53,7 +68,7 @@ static void finish_load(task_t *task)
 static bool read_in_place(jobs_t *jobs, core_job_t *job)
 {
     int64_t start = clock_now_us();
-    if (job->kind != JOB_READ || job->bytes > IN_PLACE_BYTES ||
+    if (job->kind != JOB_READ || job->from_heads || job->bytes > IN_PLACE_BYTES ||
         jobs->in_place_bytes >= IN_PLACE_BYTES_PER_TICK ||
         !assets_try_read(jobs->assets, job->source, job->offset, job->parts, (int)job->part_count))
         return false;

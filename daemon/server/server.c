@@ -159,6 +159,12 @@ static void report_move(void *user, uint64_t from, uint64_t to, uint32_t bytes)
     journal_note_move(((server_t *)user)->journal, from, to, bytes);
 }
 
+static bool find_head(void *user, uint64_t asset, variant_t variant, head_record_t *record)
+{
+    return assets_find_head(((server_t *)user)->assets, asset, variant, &record->position,
+                            &record->bytes);
+}
+
 /* ---- Events from the parts ---- */
 
 static void on_job_finished(void *user, core_job_t *job, const char *problem)
@@ -267,7 +273,8 @@ static bool create_core(server_t *server, failure_t *failure)
                                        .request_profile = request_profile,
                                        .is_newly_held = is_newly_held,
                                        .is_pinned = is_pinned,
-                                       .report_move = report_move},
+                                       .report_move = report_move,
+                                       .find_head = find_head},
                               .heap = server->heap.bytes,
                               .heap_bytes = budget,
                               .table = server->table.bytes,
@@ -302,7 +309,8 @@ static void connect_parts(server_t *server)
     assets_t *assets = server->assets;
     worker_t *loader = server->loader;
     server->jobs = (jobs_t){assets, loader, on_job_finished, .user = server};
-    server->trim = (trim_t){assets, loader, .owns_process = server_socket_path(server)};
+    server->trim = (trim_t){assets, loader, .owns_process = server_socket_path(server),
+                            heads_update_create(assets)};
     server->old_heaps.loader = loader;
     server->rules = (rule_files_t){server->core, assets, .loader = loader};
     /* Decoding gains from a second thread, but a modelled device would only seek more. */
@@ -380,6 +388,7 @@ static void free_server(uv_handle_t *alarm)
     server_t *server = alarm->data;
     if (server->core)
         core_destroy(server->core);
+    heads_update_destroy(server->trim.heads);
     if (server->assets)
         assets_destroy(server->assets);
     rule_files_free(&server->rules);

@@ -22,6 +22,9 @@ void trim_soon(trim_t *trim)
 static void run_trim(task_t *task)
 {
     trim_t *trim = CONTAINER_OF(task, trim_t, task);
+    trim->heads_state = trim->quiet ? heads_update_step(trim->heads, false) : HEADS_CURRENT;
+    if (trim->heads_state == HEADS_UNDER_WAY)
+        return;
     trim->again = trim->quiet && assets_trim(trim->assets);
     int64_t start = clock_thread_cpu_us();
     if (trim->owns_process)
@@ -33,7 +36,9 @@ static void run_trim(task_t *task)
 static void finish_trim(task_t *task)
 {
     trim_t *trim = CONTAINER_OF(task, trim_t, task);
-    if (trim->again)
+    if (trim->heads_state == HEADS_UNDER_WAY)
+        trim_soon(trim);
+    else if (trim->again || trim->heads_state == HEADS_PUT_OFF)
         trim_later(trim);
 }
 

@@ -1,17 +1,20 @@
-/* Gives back idle memory and descriptors, on a loader thread, once loading has been quiet.
+/* Gives back idle memory and descriptors, on a loader thread, once loading has been quiet, and
+ * brings the heads file up to date while it stays so.
  * Free pages of malloc go back while loading goes on too, in at most a thousandth of the time. */
 #ifndef STREAMD_SERVER_TRIM_H
 #define STREAMD_SERVER_TRIM_H
 
 #include "base/worker.h"
-#include "daemon/assets/assets.h"
+#include "daemon/assets/heads_update.h"
 
-/* The owner fills in the first three. */
+/* The owner fills in the first four. */
 typedef struct trim {
     assets_t *assets;
     worker_t *loader;
     bool owns_process; /* otherwise it is a game's, whose allocator is not ours to stall */
+    heads_update_t *heads;
     task_t task;
+    heads_state_t heads_state;
     int64_t due_us; /* zero if there is nothing to give back */
     bool again;
     bool quiet;            /* whether the running one is the full trim */

@@ -1,5 +1,6 @@
 /* `streamctl cache` against the real daemon. */
 #include "base/memory.h"
+#include "tests/client/reading.h"
 #include "tests/support/bad_disk.h"
 #include "tests/support/daemon.h"
 
@@ -33,10 +34,10 @@ static double fill_number(const char *const *arguments, const char *key)
     return number;
 }
 
-Test(fill, stores_as_the_settings_say_unless_it_is_told)
+Test(fill, stores_as_the_rules_say_unless_it_is_told)
 {
-    running = daemon_start(ARGS("--store", "compact"));
-    cr_expect_eq(fill_number(ARGS("cache"), "compact"), 3);
+    running = daemon_start(ARGS("--store", "compact", "--rule", "music/*=exact"));
+    cr_expect_eq(fill_number(ARGS("cache"), "compact"), 2);
     cr_expect_eq(fill_number(ARGS("cache", "--store", "exact"), "cached_bytes"), 18 * RATE);
     cr_expect_eq(fill_number(ARGS("cache", "--store", "compact"), "compact"), 3);
     cr_expect_leq(fill_number(ARGS("cache", "--store", "compact"), "cached_bytes"),
@@ -101,4 +102,54 @@ Test(fill, fails_if_the_cache_is_too_small_to_keep_all)
     running = daemon_start(ARGS("--cache-size", "120K"));
     outcome_t outcome = daemon_ctl(&running, ARGS("cache"));
     cr_expect_eq(outcome.status, 1, "%s", outcome.err);
+}
+
+#define MANY 300
+#define BRIEF_FRAMES 400
+
+static const char *brief_name(int number)
+{
+    return scratch_keep(text_format("bank/sound%03dx.wav", number));
+}
+
+static void write_brief(int number, uint64_t seed)
+{
+    scratch_write_wav(scratch_keep(text_format("assets/%s", brief_name(number))), seed,
+                      BRIEF_FRAMES, 1, RATE);
+}
+
+Test(fill, a_context_then_gets_its_heads_without_a_seek_for_each)
+{
+    const char *trace = "time_ms,event,context,asset,latency\n0,enter,level\n";
+    for (int i = 0; i < MANY; i++) {
+        write_brief(i, i);
+        trace = scratch_keep(
+            text_format("%s%d,use,,%s,low\n", trace, 5000 + i * 7 % MANY, brief_name(i)));
+    }
+    running = daemon_start(NULL);
+    json_decref(daemon_ctl_json(&running, ARGS("import", scratch_write_text("run.csv", trace))));
+    json_decref(daemon_ctl_json(&running, ARGS("cache")));
+    daemon_stop(&running);
+    write_brief(100, MANY);
+
+    running = daemon_start(ARGS("--device", "hdd"));
+    streamd_client *client = daemon_client(&running, NULL);
+    client_enter_loaded(client, "level");
+    cr_expect_eq(daemon_number(&running, "resident_assets"), MANY);
+    cr_expect_lt(daemon_number(&running, "loads"), MANY / 10);
+    for (int i = 0; i < MANY; i++) {
+        streamd_use use = {.asset = client_asset(client, brief_name(i), STREAMD_KIND_SOUND)};
+        streamd_handle handle;
+        cr_assert_eq(streamd_acquire(client, &use, &handle), STREAMD_OK);
+        cr_assert(holds_pattern(client, handle, i == 100 ? MANY : i, 2 * BRIEF_FRAMES));
+        streamd_release(client, handle);
+    }
+    streamd_close(client);
+}
+
+Test(fill, an_idle_daemon_writes_the_heads_file_by_itself)
+{
+    running = daemon_start(NULL);
+    cr_assert_eq(daemon_ctl(&running, ARGS("get", "sfx/a.wav")).status, 0);
+    WAIT_UNTIL(!access(scratch_path("cache/heads.sdheads"), F_OK));
 }
