@@ -5,10 +5,12 @@
 #include "base/channel.h"
 #include "base/clock.h"
 #include "base/memory.h"
+#include "platform/shared_memory.h"
 
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
 
@@ -20,10 +22,12 @@
 #define FINISHES_PER_TURN 64
 /* Vorbis and Opus decode on the stack. */
 #define STACK_BYTES (2U << 20)
+#define GUARD_BYTES (64U << 10)
 
 typedef struct thread {
-    worker_t *worker; /* NULL unless there is a thread to join */
-    uv_thread_t id;
+    worker_t *worker;
+    char *stack; /* NULL unless there is a thread to join */
+    pthread_t id;
     atomic_bool running;
 } thread_t;
 
@@ -106,7 +110,7 @@ static void run_task(worker_t *worker, task_t *task)
     worker_post(worker, task);
 }
 
-static void work(void *user)
+static void *work(void *user)
 {
     thread_t *thread = user;
     worker_t *worker = thread->worker;
@@ -116,13 +120,35 @@ static void work(void *user)
     for (task_t *task; (task = next_task(worker, may_end));)
         run_task(worker, task);
     atomic_store(&thread->running, false);
+    uv_async_send(&worker->wake);
+    return NULL;
+}
+
+static void free_stack(thread_t *thread)
+{
+    pages_release(thread->stack, STACK_BYTES);
+    thread->stack = NULL;
+}
+
+/* Frees the stacks of threads that have ended. False if one is still ending. */
+static bool reap(worker_t *worker)
+{
+    bool all = true;
+    for (thread_t *each = worker->threads; each < worker->threads + worker->max_threads; each++) {
+        if (!each->stack || atomic_load(&each->running))
+            continue;
+        if (pthread_tryjoin_np(each->id, NULL))
+            all = false;
+        else
+            free_stack(each);
+    }
+    return all;
 }
 
 static void join(thread_t *thread)
 {
-    if (thread->worker)
-        uv_thread_join(&thread->id);
-    thread->worker = NULL;
+    if (thread->stack && !pthread_join(thread->id, NULL))
+        free_stack(thread);
 }
 
 static int count_threads(const worker_t *worker)
@@ -140,12 +166,20 @@ static bool add_thread(worker_t *worker)
         if (++thread == worker->threads + worker->max_threads)
             return false;
     join(thread);
-    *thread = (thread_t){worker, .running = true};
-    uv_thread_options_t options = {UV_THREAD_HAS_STACK_SIZE, STACK_BYTES};
-    if (!uv_thread_create_ex(&thread->id, &options, work, thread))
-        return true;
-    *thread = (thread_t){0};
-    return false;
+    /* The C library would keep a stack of its own, and the pages in it, after the thread's end. */
+    *thread = (thread_t){worker, pages_reserve(STACK_BYTES), .running = true};
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    bool started = thread->stack && !mprotect(thread->stack, GUARD_BYTES, PROT_NONE) &&
+                   !pthread_attr_setstack(&attributes, thread->stack + GUARD_BYTES,
+                                          STACK_BYTES - GUARD_BYTES) &&
+                   !pthread_create(&thread->id, &attributes, work, thread);
+    pthread_attr_destroy(&attributes);
+    if (!started && thread->stack)
+        free_stack(thread);
+    if (!started)
+        atomic_store(&thread->running, false);
+    return started;
 }
 
 static void on_stuck_timer(uv_timer_t *timer);
@@ -155,8 +189,13 @@ static void wake_threads(worker_t *worker, bool stuck)
 {
     atomic_thread_fence(memory_order_seq_cst);
     unsigned taken = atomic_load(&worker->taken);
+    bool reaped = reap(worker);
     if (worker->sent == taken) {
-        uv_timer_stop(&worker->stuck_timer);
+        worker->taken_before = taken - 1; /* no task has been waiting */
+        if (reaped)
+            uv_timer_stop(&worker->stuck_timer);
+        else
+            uv_timer_start(&worker->stuck_timer, on_stuck_timer, STUCK_MS, 0);
         return;
     }
     int threads = count_threads(worker);
@@ -257,6 +296,7 @@ static bool close_if_done(worker_t *worker)
         return false;
     for (unsigned i = 0; i < worker->max_threads; i++)
         join(&worker->threads[i]);
+    uv_timer_stop(&worker->stuck_timer);
     if (!uv_is_closing((uv_handle_t *)&worker->wake))
         uv_close((uv_handle_t *)&worker->wake, on_closed);
     return true;
@@ -268,8 +308,12 @@ static void on_wake(uv_async_t *wake)
     int finished = 0;
     while (finished < FINISHES_PER_TURN && finish_one(worker))
         finished++;
-    if (!(atomic_load(&worker->stopping) && close_if_done(worker)) && finished == FINISHES_PER_TURN)
+    if (atomic_load(&worker->stopping) && close_if_done(worker))
+        return;
+    if (finished == FINISHES_PER_TURN)
         uv_async_send(wake);
+    else if (!finished)
+        wake_threads(worker, false); /* a thread has ended */
 }
 
 worker_t *worker_start(uv_loop_t *loop, const char *name, unsigned max_threads)

@@ -3,7 +3,8 @@
  *
  * A worker with one thread runs one task at a time. A worker that may have more uses two, and adds
  * one whenever all are stuck and a task is waiting. A thread ends after 200 ms without work, which
- * gives back what malloc keeps for it; only a worker with several keeps one for good. */
+ * gives back its stack and what malloc keeps for it; only a worker with several keeps one for good.
+ */
 #ifndef STREAMD_BASE_WORKER_H
 #define STREAMD_BASE_WORKER_H
 

@@ -264,7 +264,7 @@ static void keep_memory_small(void)
 {
     mallopt(M_ARENA_MAX, 1);
     mallopt(M_MXFAST, 0);
-    mallopt(M_TOP_PAD, 16 << 10);
+    mallopt(M_TOP_PAD, 0);
     /* Large buffers go back to the system when they are freed, however many there have been. */
     mallopt(M_MMAP_THRESHOLD, 128 << 10);
     /* Otherwise each connection takes its first 20 pages in one piece. */

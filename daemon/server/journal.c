@@ -7,7 +7,7 @@
 
 #define MOVE_FOLD_US 2000
 
-static_assert(sizeof(journal_event_t) <= 32, "the rings take 96 KiB");
+static_assert(sizeof(journal_event_t) <= 32, "the rings take 64 KiB");
 
 static const struct {
     size_t start;

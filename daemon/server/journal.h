@@ -8,7 +8,7 @@
 
 /* Past this, an asset takes the place of the one that was late least often. */
 #define JOURNAL_WORST_ASSETS 128
-#define JOURNAL_LOAD_EVENTS 2048
+#define JOURNAL_LOAD_EVENTS 1024
 #define JOURNAL_OTHER_EVENTS 512
 
 typedef enum journal_ring {

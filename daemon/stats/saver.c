@@ -125,6 +125,8 @@ void saver_add(saver_t *saver, const batch_t *batch)
         if (!rollup_old_runs(saver->file, ROLLUP_RUNS_AT_ONCE, &failure))
             note_failure(saver, &failure);
     }
+    if (saver->file)
+        store_drop_cache(saver->file);
 }
 
 static bool write_override(store_t *store, const rule_t *rule, failure_t *failure)

@@ -296,6 +296,11 @@ bool store_empty_log(store_t *store)
     return !store_is_replaced(store) && result == SQLITE_OK;
 }
 
+void store_drop_cache(store_t *store)
+{
+    sqlite3_db_release_memory(store->db);
+}
+
 void store_close(store_t *store)
 {
     if (!store)

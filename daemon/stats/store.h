@@ -24,6 +24,9 @@ typedef struct store_options {
 store_t *store_open(const store_options_t *options, store_trouble_t *trouble, failure_t *failure);
 void store_close(store_t *store);
 
+/* Frees the pages that it has cached. */
+void store_drop_cache(store_t *store);
+
 /* A private, writable database that vanishes when it is closed. */
 store_t *store_open_scratch(failure_t *failure);
 
