@@ -19,6 +19,7 @@ streamd_module(streamd_server
     monitor.c
     name_list.c
     old_heaps.c
+    rule_check.c
     rule_files.c
     server.c
     status.c

@@ -106,6 +106,7 @@ static void run_budget(call_t *call)
     uint64_t bytes = (uint64_t)json_integer_value(json_object_get(call->request, "bytes"));
     if (bytes >= SETTINGS_MIN_BUDGET && bytes <= heap_bytes) {
         core_set_budget(call->commands->core, bytes);
+        call->commands->rules->changed = true; /* they may no longer fit */
         reply_status(call);
         return;
     }

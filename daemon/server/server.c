@@ -10,6 +10,7 @@
 #include "daemon/server/jobs.h"
 #include "daemon/server/listener.h"
 #include "daemon/server/old_heaps.h"
+#include "daemon/server/rule_check.h"
 #include "daemon/server/trim.h"
 #include "platform/process.h"
 #include "schema/names.h"
@@ -46,6 +47,7 @@ struct server {
     trim_t trim;
     old_heaps_t old_heaps;
     rule_files_t rules;
+    rule_check_t rule_check;
     cache_fill_t cache_fill;
     games_t games;
     connections_t connections;
@@ -95,7 +97,9 @@ static void tick(uv_prepare_t *prepare)
         journal_forget(server->journal);
         more = true;
     }
+    server->rule_check.wanted |= server->rules.changed;
     more |= rule_files_tick(&server->rules);
+    rule_check_tick(&server->rule_check);
     int64_t due = core_tick(server->core, start);
     due = earlier(due, recorder_tick(server->recorder, start));
     due = earlier(due, trim_tick(&server->trim, start));
@@ -313,6 +317,7 @@ static void connect_parts(server_t *server)
                             heads_update_create(assets)};
     server->old_heaps.loader = loader;
     server->rules = (rule_files_t){server->core, assets, .loader = loader};
+    server->rule_check = (rule_check_t){&server->rules, &server->log, .store = settings->store};
     /* Decoding gains from a second thread, but a modelled device would only seek more. */
     server->cache_fill = (cache_fill_t){
         assets,          loader,
@@ -374,6 +379,7 @@ server_t *server_start(uv_loop_t *loop, const server_options_t *options, failure
     uv_prepare_start(&server->before_wait, tick);
     rule_files_set(&server->rules, settings->rules, settings->rule_count, NULL, 0);
     stats_service_load_overrides(server->stats, commands_apply_overrides, &server->commands);
+    status_leave_note(&server->status);
     return server;
 }
 
@@ -391,6 +397,7 @@ static void free_server(uv_handle_t *alarm)
     heads_update_destroy(server->trim.heads);
     if (server->assets)
         assets_destroy(server->assets);
+    rule_check_free(&server->rule_check);
     rule_files_free(&server->rules);
     old_heaps_close(&server->old_heaps);
     free(server->journal);
@@ -442,6 +449,9 @@ void server_stop(server_t *server)
     while (games_release_closed(&server->games))
         continue;
     server->stopping = server->commands.stopping = server->cache_fill.cancelled = true;
+    server->rule_check.cancelled = true;
+    if (server->recorder && server->status.settings)
+        status_leave_note(&server->status);
     recorder_stop(server->recorder);
     watch_stop(server->watch);
     uv_timer_stop(&server->alarm);

@@ -1,8 +1,10 @@
 #include "daemon/server/status.h"
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "schema/record_note.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -123,4 +125,21 @@ json_t *status_describe(const status_sources_t *from)
     json_object_set_new(status, "cache_fill", cache_fill_describe(from->cache_fill));
     put_settings(status, from);
     return status;
+}
+
+void status_leave_note(const status_sources_t *from)
+{
+    if (!from->db_path)
+        return;
+    char *path = text_format("%s" RECORD_NOTE_ENDING, from->db_path);
+    unlink(path);
+    json_t *status = from->settings->record ? status_describe(from) : NULL;
+    /* Overrides are in the database, where they may yet change. */
+    json_t *rules = json_object_get(status, "rules");
+    while (json_array_size(rules) > from->settings->rule_count)
+        json_array_remove(rules, json_array_size(rules) - 1);
+    if (status && paths_make_parents(path))
+        json_dump_file(status, path, JSON_INDENT(2));
+    json_decref(status);
+    free(path);
 }

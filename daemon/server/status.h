@@ -29,4 +29,8 @@ typedef struct status_sources {
 
 json_t *status_describe(const status_sources_t *from);
 
+/* If the daemon records, saves its status beside the database, so that tools can simulate the
+ * recordings once it has stopped. Otherwise removes an earlier such note. It waits for the disk. */
+void status_leave_note(const status_sources_t *from);
+
 #endif

@@ -1,1 +1,1 @@
-streamd_module(streamd_settings SOURCES file.c settings.c LIBRARIES streamd_core)
+streamd_module(streamd_settings SOURCES crowding.c file.c settings.c LIBRARIES streamd_core)

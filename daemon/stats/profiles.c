@@ -49,6 +49,14 @@ static void discount_shipped(store_t *local, store_t *shipped, part_shares_t *sh
     free(parts);
 }
 
+static void leave_out_runs(const sources_t *sources, store_t *store, part_shares_t *shares)
+{
+    part_t part;
+    for (size_t i = 0; store && i < sources->left_out_count; i++)
+        if (parts_find_run(store, sources->left_out[i], &part) && part.key)
+            part_shares_set(shares, part.key, 0);
+}
+
 static batch_t fold_context(reader_t *reader, uint64_t context)
 {
     fold_t fold = {.context = context};
@@ -248,14 +256,17 @@ static void add_source(reader_t *reader, store_t *store, const part_shares_t *sh
 
 profile_t *profile_read(const sources_t *sources, uint64_t context, failure_t *failure)
 {
-    part_shares_t local_shares = {.otherwise = 1};
+    part_shares_t local_shares = {.otherwise = 1}, shipped_shares = {.otherwise = 1};
     reader_t reader = {.failure = failure, .ok = true};
     add_source(&reader, sources->unsaved, NULL);
     add_source(&reader, sources->local, &local_shares);
-    add_source(&reader, sources->shipped, NULL);
-    if (sources->local && sources->shipped) {
+    add_source(&reader, sources->shipped, &shipped_shares);
+    if ((sources->local && sources->shipped) || sources->left_out_count) {
         begin_all(&reader);
-        discount_shipped(sources->local, sources->shipped, &local_shares);
+        if (sources->local && sources->shipped)
+            discount_shipped(sources->local, sources->shipped, &local_shares);
+        leave_out_runs(sources, sources->local, &local_shares);
+        leave_out_runs(sources, sources->shipped, &shipped_shares);
         end_all(&reader);
     }
 
@@ -266,6 +277,7 @@ profile_t *profile_read(const sources_t *sources, uint64_t context, failure_t *f
     else if (reader.ok)
         read_all(&reader, profile, sources->cancel);
     id_map_clear(&local_shares.by_part, free);
+    id_map_clear(&shipped_shares.by_part, free);
     if (!reader.ok) {
         profile_free(profile);
         return NULL;

@@ -16,6 +16,8 @@ typedef struct sources {
     store_t *local;
     store_t *shipped;          /* older than all local play; a run in both counts once */
     const atomic_bool *cancel; /* once true, a profile of all contexts ends early, incomplete */
+    const uint64_t *left_out;  /* runs that do not count; none may be part of a roll-up */
+    size_t left_out_count;
 } sources_t;
 
 /* The profile of a context, or of all contexts if `context` is zero. That of an unknown context is

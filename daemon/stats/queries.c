@@ -118,7 +118,8 @@ static int by_late(const void *left, const void *right)
 {
     const late_total_t *a = left;
     const late_total_t *b = right;
-    int order = most_first(a->late, b->late, a->asset, b->asset);
+    int order = most_first(a->asset_late, b->asset_late, a->asset, b->asset);
+    order = order ? order : most_first(a->late, b->late, "", "");
     return order ? order : (int)a->cause - (int)b->cause;
 }
 
@@ -129,11 +130,15 @@ static void add_late(store_t *store, sqlite3_stmt *query, late_cause_t cause, la
     if (!late || !rows_find_asset(store, sql_id(query, 0), &asset))
         return;
     list->late += late;
+    uint64_t asset_late = 0;
+    for (int each = 0; each < LATE_CAUSE_COUNT; each++)
+        asset_late += sql_count(query, 4 + each);
     RESERVE(list->entries, list->capacity, list->count + 1);
     list->entries[list->count++] =
         (late_total_t){.asset = asset.name,
                        .cause = cause,
                        .late = late,
+                       .asset_late = asset_late,
                        .uses = sql_count(query, 1),
                        .latency = {sql_within(query, 2, STREAMD_LATENCY_LOW, STREAMD_LATENCY_HIGH),
                                    sql_within(query, 3, 1, UINT32_MAX)},

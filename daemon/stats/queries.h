@@ -54,13 +54,14 @@ typedef struct late_total {
     char *asset;
     late_cause_t cause;
     uint64_t late;
-    uint64_t uses;     /* of the asset, late or not */
-    latency_t latency; /* the strictest */
-    uint64_t bytes;    /* zero if it was never loaded */
+    uint64_t asset_late; /* for any cause */
+    uint64_t uses;       /* of the asset, late or not */
+    latency_t latency;   /* the strictest */
+    uint64_t bytes;      /* zero if it was never loaded */
 } late_total_t;
 
 typedef struct late_list {
-    late_total_t *entries; /* most late uses first */
+    late_total_t *entries; /* the most often late asset first, with its causes together */
     size_t count;
     size_t capacity;
     uint64_t uses; /* of all assets */

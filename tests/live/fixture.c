@@ -14,15 +14,24 @@ const char *ctl_text(const daemon_t *daemon, const char *const *arguments)
     return outcome.out;
 }
 
-const json_t *ctl_json(const daemon_t *daemon, const char *const *arguments)
+static const json_t *keep(json_t *json)
 {
     if (!kept) {
         kept = json_array();
         atexit(free_kept);
     }
-    json_t *json = daemon_ctl_json(daemon, arguments);
     json_array_append_new(kept, json);
     return json;
+}
+
+const json_t *ctl_json(const daemon_t *daemon, const char *const *arguments)
+{
+    return keep(daemon_ctl_json(daemon, arguments));
+}
+
+const json_t *run_json(const char *const *command)
+{
+    return keep(process_run_json(command));
 }
 
 const json_t *json_at(const json_t *json, const char *path)

@@ -15,6 +15,9 @@
 const char *ctl_text(const daemon_t *daemon, const char *const *arguments);
 const json_t *ctl_json(const daemon_t *daemon, const char *const *arguments);
 
+/* The same for any command, with no daemon. */
+const json_t *run_json(const char *const *command);
+
 /* Follows a path of keys and indexes, such as "run.worst.0.asset". NULL if it leads nowhere. */
 const json_t *json_at(const json_t *json, const char *path);
 double number_at(const json_t *json, const char *path);

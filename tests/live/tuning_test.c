@@ -25,28 +25,31 @@ static void paste_into_shell(const daemon_t *daemon, const char *command)
 
 static daemon_t start_tight(void)
 {
-    return daemon_start(ARGS("--budget", "128K", "--device", "disc"));
+    return daemon_start(
+        ARGS("--budget", "128K", "--device", "disc", "--record", scratch_path("traces")));
 }
 
-static bool report_advises_residency(const daemon_t *daemon)
+static bool report_offers(const daemon_t *daemon, const char *words)
 {
     const char *path = scratch_path("report.html");
     ctl_text(daemon, ARGS("report", "-o", path));
-    return strstr(scratch_keep(file_read(path, NULL)), "horn.wav' --resident always");
+    return strstr(scratch_keep(file_read(path, NULL)), words);
 }
 
-/* The horns sound as the level begins, so learning alone never has them loaded in time. */
+/* The horns sound as the level begins, so learning alone never has them loaded in time. The game
+ * has been connected for a while by then, as a rule needs. */
 Test(tuning, the_worst_late_sound_is_found_made_resident_and_gone)
 {
     static const char horn[] = "sound/it's a horn.wav";
     scratch_write_wav("assets/sound/it's a horn.wav", 1, 10 * KIB, 1, RATE);
     scratch_write_wav("assets/sound/bell.wav", 2, KIB, 1, RATE);
     const char *trace =
-        scratch_write_text("t.csv", TRACE_HEADER "0,enter,level,,,\n"
-                                                 "0,use,,sound/bell.wav,low,\n"
-                                                 "0,use,,sound/it's a horn.wav,low,\n"
-                                                 "0,use,,sound/it's a horn.wav,low,\n"
-                                                 "100,leave,level,,,\n");
+        scratch_write_text("t.csv", TRACE_HEADER "0,expect,other,,,9000\n"
+                                                 "600,enter,level,,,\n"
+                                                 "600,use,,sound/bell.wav,low,\n"
+                                                 "600,use,,sound/it's a horn.wav,low,\n"
+                                                 "600,use,,sound/it's a horn.wav,low,\n"
+                                                 "700,leave,level,,,\n");
     daemon_t daemon = start_tight();
     ctl_text(&daemon, ARGS("replay", trace));
     const json_t *worst = json_at(ctl_json(&daemon, ARGS("top")), "run.worst.0");
@@ -56,18 +59,24 @@ Test(tuning, the_worst_late_sound_is_found_made_resident_and_gone)
 
     daemon = start_tight();
     ctl_text(&daemon, ARGS("replay", trace));
+    WAIT_UNTIL(strstr(daemon_log(&daemon), "recorded "));
     worst = json_at(ctl_json(&daemon, ARGS("top")), "run.worst.0");
     const json_t *entry = late_entry(&daemon, horn);
     cr_expect_str_eq(text_at(worst, "asset"), horn);
     cr_expect_str_eq(text_at(entry, "cause"), text_at(worst, "cause"));
-    cr_expect(report_advises_residency(&daemon));
-    paste_into_shell(&daemon, text_at(entry, "fix"));
+    cr_expect(report_offers(&daemon, " --db /"));
     daemon_stop(&daemon);
 
+    /* The recordings and their settings are found without the daemon too. */
+    const json_t *later = run_json(ARGS((STREAMCTL), "late", "--db", daemon.db, "--json"));
+    cr_expect(json_equal(json_at(later, "0.effect"), json_at(entry, "effect")));
+    cr_expect_eq(number_at(entry, "effect.asset_late_after"), 0);
+
     daemon = start_tight();
-    WAIT_UNTIL(daemon_number(&daemon, "held_bytes") == 20 * KIB);
-    cr_expect_leq(number_at(ctl_json(&daemon, ARGS("replay", trace)), "late"), 1);
-    cr_expect(!late_entry(&daemon, horn) && late_entry(&daemon, "sound/bell.wav"));
+    paste_into_shell(&daemon, text_at(entry, "fix"));
+    const json_t *replayed = ctl_json(&daemon, ARGS("replay", trace));
+    cr_expect(number_at(replayed, "late") <= 1 && number_at(replayed, "daemon_late") <= 1);
+    cr_expect(!late_entry(&daemon, horn));
     daemon_stop(&daemon);
 }
 
@@ -145,10 +154,10 @@ Test(tuning, each_cause_is_told_from_the_others)
     client_await(client, last);
     streamd_close(client);
 
-    expect_cause(&daemon, "new", "never seen", "streamctl set new --resident always");
-    expect_cause(&daemon, "old", "evicted", "streamctl set old --resident always");
+    expect_cause(&daemon, "new", "never seen", "play again");
+    expect_cause(&daemon, "old", "evicted", "--record");
     expect_cause(&daemon, "extra", "no room", "raise the budget");
     expect_cause(&daemon, "absent", "missing file", "put the file under a root");
-    expect_cause(&daemon, "burst/l", "device busy", "streamctl set burst/l");
+    expect_cause(&daemon, "burst/l", "device busy", "--record");
     daemon_stop(&daemon);
 }

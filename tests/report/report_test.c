@@ -257,18 +257,20 @@ Test(report, leads_with_what_was_late_in_a_running_daemon)
     scratch_write_wav("assets/big boom.wav", 1, 4096, 1, 22050);
     scratch_write_wav("assets/unheard.wav", 2, 1024, 1, 22050);
     scratch_write_text("assets/readme.txt", "not an asset");
-    daemon_t daemon = daemon_start(ARGS("--device", "disc", "--budget", "2M"));
+    daemon_t daemon = daemon_start(
+        ARGS("--device", "disc", "--budget", "2M", "--record", scratch_path("traces")));
     const char *trace = scratch_write_text("trace.csv", HEADER "0,enter,cave\n"
-                                                               "10,use,,big boom.wav,low\n");
+                                                               "1500,use,,big boom.wav,low\n");
     cr_assert_eq(daemon_ctl(&daemon, ARGS("replay", trace)).status, 0);
-    WAIT_UNTIL(strstr(daemon_ctl(&daemon, ARGS("late")).out, "never seen"));
+    WAIT_UNTIL(strstr(daemon_log(&daemon), "recorded "));
     cr_assert_eq(daemon_ctl(&daemon, ARGS("report", "-o", page)).status, 0);
     daemon_stop(&daemon);
 
     open_page(NULL);
     EXPECT("probe.text('main .summary-line')", "1 of 1 use was late in the latest run (100%)");
     EXPECT_WITHIN("probe.text('#late .first')", "Never seen: nothing expected it");
-    EXPECT("probe.text('#late .first code')", "streamctl set 'big boom.wav' --resident always");
+    EXPECT_WITHIN("probe.text('#late .steps')", "From 1 late to 0. Not checked on another run");
+    EXPECT_WITHIN("probe.text('#late .steps code')", daemon.db);
     EXPECT("probe.column('late', 'Cause')", "never seen");
     EXPECT_WITHIN("probe.text('#memory')", "Budget2.0 MiB");
     EXPECT("probe.column('unused', 'Asset')", "unheard.wav");

@@ -235,14 +235,14 @@ static void record_late(const char *asset, uint32_t count, late_cause_t cause)
     tally_destroy(tally);
 }
 
-Test(database, late_shows_the_latest_live_run_with_causes_and_fixes)
+Test(database, late_shows_the_latest_live_run_with_causes_and_no_untried_fix)
 {
     record_late("gone.wav", 2, LATE_MISSING_FILE);
     record_late("it's loud.wav", 3, LATE_EVICTED);
     succeed(ON(db, "import", scratch_write_text("a.csv", HEADER "0,use,cave,a\n")));
     const char *table = succeed(ON(db, "late"));
     cr_expect(strstr(table, "3 of 10 uses were late") && !strstr(table, "gone.wav"), "%s", table);
-    cr_expect(strstr(table, "streamctl set 'it'\\''s loud.wav' --resident always"));
+    cr_expect(strstr(table, "--record") && !strstr(table, "streamctl set"), "%s", table);
 
     json_t *late = process_run_json(ON(db, "late", "--all", "--json"));
     cr_assert_eq(json_array_size(late), 2);

@@ -5,6 +5,7 @@
 #include "schema/names.h"
 
 #include <math.h>
+#include <pthread.h>
 #include <stdlib.h>
 
 typedef struct known_file {
@@ -18,6 +19,7 @@ struct library {
     catalog_t *catalog;
     assets_t *assets;
     id_map_t files;
+    pthread_mutex_t finding;
 };
 
 library_t *library_create(catalog_t *catalog, assets_t *assets)
@@ -25,6 +27,7 @@ library_t *library_create(catalog_t *catalog, assets_t *assets)
     library_t *library = NEW(library_t);
     library->catalog = catalog;
     library->assets = assets;
+    pthread_mutex_init(&library->finding, NULL);
     return library;
 }
 
@@ -71,7 +74,7 @@ void library_trust(library_t *library, const profile_t *profile)
     }
 }
 
-const asset_format_t *library_find(library_t *library, const char *name, streamd_kind kind)
+static const asset_format_t *find_or_add(library_t *library, const char *name, streamd_kind kind)
 {
     uint64_t id = name_id(name);
     known_file_t *file = id_map_find(&library->files, id);
@@ -96,6 +99,14 @@ const asset_format_t *library_find(library_t *library, const char *name, streamd
 bool library_has_catalog(const library_t *library)
 {
     return library->catalog;
+}
+
+const asset_format_t *library_find(library_t *library, const char *name, streamd_kind kind)
+{
+    pthread_mutex_lock(&library->finding);
+    const asset_format_t *format = find_or_add(library, name, kind);
+    pthread_mutex_unlock(&library->finding);
+    return format;
 }
 
 bool library_is_guess(const library_t *library, const char *name)

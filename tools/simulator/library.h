@@ -1,5 +1,6 @@
 /* What a simulation knows of the files: each one's format, from a catalog, from the files
- * themselves or from the statistics. It is for one thread, and remembers its answers. */
+ * themselves or from the statistics. It remembers its answers. Threads may share one that has a
+ * catalog or files. */
 #ifndef STREAMD_SIMULATOR_LIBRARY_H
 #define STREAMD_SIMULATOR_LIBRARY_H
 

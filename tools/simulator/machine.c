@@ -5,6 +5,7 @@
 #include "daemon/core/heap/table.h"
 #include "tools/simulator/device.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -145,12 +146,16 @@ core_t *machine_core(machine_t *machine)
 
 static void give_profiles(machine_t *machine)
 {
+    /* Machines on other threads share the stores. */
+    static pthread_mutex_t reading = PTHREAD_MUTEX_INITIALIZER;
     /* One profile can make the core ask for its successors'. */
     for (size_t i = 0; i < machine->wanted_count; i++) {
         uint64_t context = machine->wanted_profiles[i];
+        pthread_mutex_lock(&reading);
         profile_t *profile =
             context ? profile_read(&machine->options.statistics, context, &machine->failure)
                     : profile_copy(machine->options.all_contexts);
+        pthread_mutex_unlock(&reading);
         machine->failed |= !profile;
         if (profile) {
             if (machine->options.declarations)

@@ -45,9 +45,12 @@ typedef struct player {
 
 static void count_late(player_t *player, voice_t *voice, score_reason_t reason)
 {
-    if (!voice->late)
-        score_count_late(player->score, reason, voice->level);
+    if (voice->late)
+        return;
     voice->late = true;
+    score_count_late(player->score, reason, voice->level);
+    if (player->simulation->note_late)
+        player->simulation->note_late(player->simulation->user, voice->use);
 }
 
 static uint64_t position_of(const voice_t *voice)
@@ -222,7 +225,10 @@ static void play_trace(player_t *player, machine_t *machine)
     const simulation_t *simulation = player->simulation;
     const trace_event_t *event = player->trace->events;
     const trace_event_t *end = event + player->trace->event_count;
+    uint64_t stop_at_late = player->simulation->stop_at_late;
     for (int64_t now_us = 0; now_us != CORE_NEVER && (event < end || awaits_any(player));) {
+        if (stop_at_late && player->score->late >= stop_at_late)
+            break;
         core_set_time(player->core, now_us);
         advance_voices(player, now_us);
         machine_advance(machine, now_us);
@@ -273,6 +279,9 @@ bool simulation_run(const simulation_t *simulation, const trace_t *trace, score_
 
     core_status_t status;
     core_get_status(player.core, &status);
+    score->daemon_late = score->late_by_reason[SCORE_DRY];
+    for (late_cause_t cause = 0; cause < LATE_CAUSE_COUNT; cause++)
+        score->daemon_late += status.counters.late[cause];
     score->budget_bytes = status.budget_bytes;
     score->peak_bytes = status.counters.peak_bytes;
     score->bytes_read = status.counters.bytes_read;

@@ -24,6 +24,8 @@ typedef struct simulation {
     preload_t preload; /* only `pin` sees it */
     /* Called now and then with the share of the trace that has been played; may be NULL. */
     void (*on_progress)(void *user, double share);
+    uint64_t stop_at_late; /* unless zero, the run ends once this many uses have been late */
+    void (*note_late)(void *user, const trace_event_t *use); /* may be NULL */
     void *user;
 } simulation_t;
 

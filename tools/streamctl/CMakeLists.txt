@@ -28,8 +28,8 @@ streamd_program(streamctl INSTALL
     commands/stats.c
     commands/status.c
     commands/top.c
+    commands/tune.c
     database.c
-    late_advice.c
     main.c
     output.c
     progress.c
@@ -55,6 +55,7 @@ streamd_program(streamctl INSTALL
     PkgConfig::ncursesw)
 
 add_subdirectory(report)
+add_subdirectory(tuning)
 
 if(STREAMD_OPENAL)
   streamd_require(sndfile sndfile)

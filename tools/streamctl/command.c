@@ -117,6 +117,15 @@ streamd_store command_store_argument(struct argp_state *state, const char *text)
     return store;
 }
 
+double command_late_argument(struct argp_state *state, const char *text)
+{
+    char *end;
+    double percent = strtod(text, &end);
+    if (end == text || end[*end == '%'] || !(percent >= 0 && percent <= 100))
+        argp_error(state, "--late takes a percentage from 0 to 100, such as 0.05");
+    return percent;
+}
+
 int command_fail(const failure_t *failure)
 {
     output_clear_progress();

@@ -40,6 +40,9 @@ uint64_t command_run_argument(struct argp_state *state, const char *text);
 /* Likewise, the value of --store. */
 streamd_store command_store_argument(struct argp_state *state, const char *text);
 
+/* Likewise the percentage of --late. */
+double command_late_argument(struct argp_state *state, const char *text);
+
 /* Prints the message on standard error, and returns EXIT_FAILURE. */
 int command_fail(const failure_t *failure);
 

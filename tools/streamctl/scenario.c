@@ -3,13 +3,16 @@
 #include "base/memory.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "daemon/settings/crowding.h"
 #include "daemon/stats/overrides.h"
+#include "schema/record_note.h"
 #include "tools/streamctl/control.h"
 #include "tools/streamctl/database.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 enum {
     KEY_CATALOG = 0x800,
@@ -114,6 +117,7 @@ static void copy_daemon_settings(scenario_t *scenario, const json_t *status, boo
                                               (uint32_t)control_number(status, "high_ms")};
     copy_text_setting(settings, "profile", control_text(status, "profile"));
     copy_text_setting(settings, "store", control_text(status, "store"));
+    copy_text_setting(settings, "record", control_text(status, "record"));
     copy_text_setting(settings, "cache", control_text(status, "cache"));
     copy_text_setting(settings, "shipped-cache", control_text(status, "shipped_cache"));
     copy_text_setting(settings, "device", control_text(status, "device"));
@@ -138,32 +142,65 @@ static void copy_daemon_settings(scenario_t *scenario, const json_t *status, boo
     }
 }
 
-static bool has_flag(const scenario_t *scenario, const char *name)
+size_t scenario_count_flags(const scenario_t *scenario, const char *name)
 {
+    size_t count = 0;
     for (size_t i = 0; i < scenario->flag_count; i++)
-        if (!strcmp(scenario->flags[i].name, name))
-            return true;
-    return false;
+        count += !strcmp(scenario->flags[i].name, name);
+    return count;
 }
 
-static bool gather_settings(scenario_t *scenario, const invocation_t *call, failure_t *failure)
+/* A note is stale once its folders have gone. */
+static json_t *read_record_note(const invocation_t *call)
+{
+    char *db = database_locate(call, &(failure_t){""});
+    char *path = db ? text_format("%s" RECORD_NOTE_ENDING, db) : NULL;
+    json_t *note = path ? json_load_file(path, 0, NULL) : NULL;
+    const json_t *roots = json_object_get(note, "roots");
+    bool fresh = control_text(note, "record") && !access(control_text(note, "record"), F_OK);
+    for (size_t i = 0; fresh && i < json_array_size(roots); i++)
+        fresh = json_is_string(json_array_get(roots, i)) &&
+                !access(json_string_value(json_array_get(roots, i)), F_OK);
+    free(db);
+    free(path);
+    if (!fresh)
+        json_decref(note);
+    return fresh ? note : NULL;
+}
+
+bool scenario_read_settings(scenario_t *scenario, const invocation_t *call, failure_t *failure)
 {
     settings_t *settings = &scenario->settings;
+    if (scenario->has_settings)
+        return true;
+    scenario->has_settings = true;
     *settings = settings_default();
+    json_t *status = NULL;
     if (scenario->config) {
         if (!settings_read(settings, scenario->config, failure))
             return false;
         settings->device = settings->cache_device ? settings->cache_device : settings->device;
     } else if (call->socket || (!call->db && control_is_running(call))) {
-        json_t *status = control_command(call, "status", failure);
-        if (status)
-            copy_daemon_settings(scenario, status,
-                                 !scenario->catalog && !has_flag(scenario, "assets"));
-        else if (!call->db)
+        status = control_command(call, "status", failure);
+        if (!status && !call->db)
             return false;
-        json_decref(status);
     }
+    if (!status && !scenario->config && scenario->follows_recording)
+        status = read_record_note(call);
+    if (status)
+        copy_daemon_settings(scenario, status,
+                             !scenario->catalog && !scenario_count_flags(scenario, "assets"));
+    scenario->knows_budget = status || scenario->config || scenario_count_flags(scenario, "budget");
+    json_decref(status);
     return true;
+}
+
+invocation_t scenario_target(const scenario_t *scenario, const invocation_t *call)
+{
+    invocation_t target = *call;
+    target.db = call->db ? call->db : scenario->settings.db;
+    target.game = call->game ? call->game : scenario->settings.game;
+    return target;
 }
 
 /* Overrides in the database beat the settings, as in the daemon, and --rule beats both. */
@@ -177,9 +214,7 @@ static bool apply_overrides_and_flags(scenario_t *scenario, const invocation_t *
                           failure))
             return false;
 
-    invocation_t located = *call;
-    located.db = call->db ? call->db : settings->db;
-    located.game = call->game ? call->game : settings->game;
+    invocation_t located = scenario_target(scenario, call);
     machine_options_t *machine = &scenario->simulation.machine;
     sources_t *sources = &machine->statistics;
     rule_list_t overrides = {0};
@@ -220,7 +255,7 @@ static bool open_library(scenario_t *scenario, failure_t *failure)
 int scenario_open(scenario_t *scenario, const invocation_t *call, bool plays_traces)
 {
     failure_t failure;
-    if (!gather_settings(scenario, call, &failure) ||
+    if (!scenario_read_settings(scenario, call, &failure) ||
         !apply_overrides_and_flags(scenario, call, plays_traces, &failure) ||
         !open_library(scenario, &failure))
         return command_fail(&failure);
@@ -230,7 +265,9 @@ int scenario_open(scenario_t *scenario, const invocation_t *call, bool plays_tra
     }
     machine_options_t *machine = &scenario->simulation.machine;
     machine->all_contexts = scenario->all_contexts =
-        profile_read(&machine->statistics, 0, &failure);
+        scenario->only_sizes && scenario->has_files
+            ? NEW(profile_t)
+            : profile_read(&machine->statistics, 0, &failure);
     if (!machine->all_contexts)
         return command_fail(&failure);
     const settings_t *settings = &scenario->settings;
@@ -247,6 +284,40 @@ int scenario_open(scenario_t *scenario, const invocation_t *call, bool plays_tra
     if (settings->device || !machine->device.name)
         machine->device = *(settings->device ? settings->device : device_model_find("hdd"));
     return EXIT_SUCCESS;
+}
+
+typedef struct crowding_check {
+    library_t *library;
+    rule_set_t rules;
+    crowding_t crowding;
+} crowding_check_t;
+
+static void measure_if_resident(const char *name, void *user)
+{
+    crowding_check_t *check = user;
+    rule_t applied = rule_set_apply(&check->rules, name);
+    const asset_format_t *format = crowding_needs(&check->crowding, applied)
+                                       ? library_find(check->library, name, STREAMD_KIND_AUTO)
+                                       : NULL;
+    if (format && !library_is_guess(check->library, name))
+        crowding_add(&check->crowding, name, applied, *format);
+}
+
+void scenario_warn_of_crowding(const scenario_t *scenario)
+{
+    const machine_options_t *machine = &scenario->simulation.machine;
+    crowding_check_t check = {machine->library,
+                              .crowding = {machine->budget, .store = machine->store}};
+    rule_set_replace(&check.rules, machine->rules, machine->rule_count);
+    library_trust(machine->library, machine->all_contexts);
+    library_each_name(machine->library, measure_if_resident, &check);
+    for (size_t i = 0; !scenario->has_files && i < machine->all_contexts->asset_count; i++)
+        measure_if_resident(machine->all_contexts->assets[i].name, &check);
+    char *warning = crowding_finish(&check.crowding);
+    if (warning)
+        log_line(NULL, "warning: %s", warning);
+    free(warning);
+    rule_set_clear(&check.rules);
 }
 
 void scenario_close(scenario_t *scenario)

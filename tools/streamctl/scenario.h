@@ -18,8 +18,13 @@ typedef struct scenario {
         const char *value;
     } * flags;
     size_t flag_count, flag_capacity;
+    /* With no daemon and no --config, takes the settings that the last recording was made with. */
+    bool follows_recording;
+    bool only_sizes; /* nothing will be simulated, so files spare reading the statistics */
 
     /* Once it is open. */
+    bool has_settings;
+    bool knows_budget; /* it is not just the default */
     settings_t settings;
     rule_t *rules;
     declarations_t declarations;
@@ -36,9 +41,22 @@ extern const struct argp scenario_options;
 void scenario_take_budget(scenario_t *scenario, const char *value, struct argp_state *state);
 void scenario_take_policy(scenario_t *scenario, const char *value, struct argp_state *state);
 
+/* How often a setting was given as a flag. */
+size_t scenario_count_flags(const scenario_t *scenario, const char *name);
+
+/* The first step of opening, which is quick: fills in `settings`, as yet without the flags. */
+bool scenario_read_settings(scenario_t *scenario, const invocation_t *call, failure_t *failure);
+
+/* The invocation, with the database and game of the settings where it names none. */
+invocation_t scenario_target(const scenario_t *scenario, const invocation_t *call);
+
 /* Returns the exit status, having printed any message. Close the scenario in any case. Playing
  * traces needs the files or a catalog, but no statistics. */
 int scenario_open(scenario_t *scenario, const invocation_t *call, bool plays_traces);
+
+/* Prints a warning if `always` rules crowd out the rest. */
+void scenario_warn_of_crowding(const scenario_t *scenario);
+
 void scenario_close(scenario_t *scenario);
 
 #endif

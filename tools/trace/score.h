@@ -18,6 +18,7 @@ typedef struct score {
     uint64_t late;
     uint64_t late_low;
     uint64_t late_by_reason[SCORE_REASON_COUNT];
+    uint64_t daemon_late; /* by the daemon's own measure, in which rules can change latencies */
     uint64_t budget_bytes;
     uint64_t peak_bytes;
     uint64_t bytes_read;

@@ -3,6 +3,7 @@
 #include "daemon/core/planner/forecast.h"
 #include "daemon/core/scheduler/holds.h"
 #include "daemon/core/scheduler/pacing.h"
+#include "daemon/core/types/shares.h"
 
 /* What a late use and a seek cost, in the bytes that one would read to avoid them. */
 #define LATE_USE_BYTES 6e7
@@ -14,7 +15,6 @@
 
 #define LIST_SHARE 0.9
 #define HEADS_SHARE 0.5
-#define RULES_SHARE 0.85
 /* From this chance on, an asset is loaded again after an eviction, if a use within this time makes
  * up for the read. */
 #define URGENT_CHANCE 0.003

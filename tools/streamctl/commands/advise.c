@@ -2,12 +2,12 @@
  * that holds everything downwards, and then halves the step around the first that misses. Lateness
  * is not quite monotonic, so a budget counts only if every larger one that was tried also meets the
  * target. */
-#include "base/memory.h"
 #include "base/text.h"
 #include "tools/streamctl/output.h"
-#include "tools/streamctl/progress.h"
 #include "tools/streamctl/scenario.h"
 #include "tools/streamctl/table.h"
+#include "tools/streamctl/tuning/recordings.h"
+#include "tools/streamctl/tuning/summary.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -16,6 +16,7 @@
 
 #define STEP 0.7
 #define REFINEMENTS 4
+#define USUAL_POINTS 14
 #define MAX_POINTS 64
 /* The curve goes on past the target until this share of uses is late. */
 #define CURVE_END_PERCENT 3.0
@@ -35,28 +36,22 @@ typedef struct point {
 typedef struct search {
     scenario_t scenario;
     double target_percent;
-    trace_t **traces;
-    size_t trace_count;
+    tester_t tester;
     uint64_t uses;
     uint64_t missing_uses;
     point_t points[MAX_POINTS];
     size_t point_count;
-    progress_t progress;
 } search_t;
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
     search_t *search = state->input;
-    char *end;
     if (key == ARGP_KEY_INIT) {
         state->child_inputs[0] = &search->scenario;
     } else if (key == KEY_POLICY) {
         scenario_take_policy(&search->scenario, value, state);
     } else if (key == KEY_LATE) {
-        search->target_percent = strtod(value, &end);
-        if (end == value || end[*end == '%'] ||
-            !(search->target_percent >= 0 && search->target_percent <= 100))
-            argp_error(state, "--late takes a percentage from 0 to 100, such as 0.05");
+        search->target_percent = command_late_argument(state, value);
     } else {
         return ARGP_ERR_UNKNOWN;
     }
@@ -70,8 +65,10 @@ static const struct argp argp = {
         {0}},
     parse_option, "TRACE...",
     "Finds the smallest budget that meets a lateness target over all the traces together, and "
-    "prints late uses against budget.\vFor an honest figure, use traces that the database has not "
-    "learned from. The exit status is 1 if no budget is enough.",
+    "prints late uses against budget.\vA TRACE may be a folder of recordings. If the statistics "
+    "have "
+    "learned from a trace, that run is left out while it is simulated. The exit status is 1 if no "
+    "budget is enough.",
     .children = (const struct argp_child[]){{&scenario_options, 0, NULL, 0}, {0}}};
 
 static double percent_late(const search_t *search, const point_t *point)
@@ -86,52 +83,24 @@ static bool meets_target(const search_t *search, const point_t *point)
 
 static const point_t *try_budget(search_t *search, double bytes, failure_t *failure)
 {
-    simulation_t simulation = search->scenario.simulation;
-    simulation.machine.budget = (uint64_t)ceil(bytes / 1024) * 1024;
-    point_t *point = &search->points[search->point_count];
-    *point = (point_t){.budget = simulation.machine.budget};
-    search->missing_uses = 0;
-    for (size_t i = 0; i < search->trace_count; i++) {
-        double done = (double)search->point_count + (double)i / (double)search->trace_count;
-        progress_show(&search->progress, done, fmax(14, done + 2));
-        score_t score = {0};
-        bool ran = simulation_run(&simulation, search->traces[i], &score, failure);
-        free(score.missing);
-        if (!ran)
-            return NULL;
-        point->late += score.late;
-        point->bytes_read += score.bytes_read;
-        search->missing_uses += score.late_by_reason[SCORE_MISSING];
+    changes_t budget = {{{.budget = (uint64_t)ceil(bytes / 1024) * 1024}}, 1};
+    result_t result = tester_score(&search->tester, &budget, SET_ALL, NO_LIMIT);
+    if (search->tester.failed) {
+        *failure = search->tester.failure;
+        return NULL;
     }
-    search->point_count++;
+    search->uses = result.uses;
+    search->missing_uses = result.missing;
+    point_t *point = &search->points[search->point_count++];
+    *point = (point_t){budget.items[0].budget, result.late, result.bytes_read};
     return point;
-}
-
-/* Twice what any one trace plays leaves room for what the planner expects besides. */
-static double ample_budget(const search_t *search)
-{
-    double most = 0;
-    for (size_t i = 0; i < search->trace_count; i++) {
-        double bytes = 0;
-        for (size_t k = 0; k < search->traces[i]->asset_count; k++) {
-            const trace_name_t *asset = search->traces[i]->assets[k];
-            const asset_format_t *format =
-                library_find(search->scenario.simulation.machine.library, asset->text, asset->kind);
-            bool streams = format && format->kind == STREAMD_KIND_SOUND;
-            bytes += format
-                         ? fmin((double)format->bytes, streams ? LONG_SOUND_BYTES : INFINITY) + 1024
-                         : 0;
-        }
-        most = fmax(most, bytes);
-    }
-    return fmin(fmax(2 * most, 1 << 20), SETTINGS_MAX_BUDGET);
 }
 
 /* `best` stays NULL if even the largest budget misses. */
 static bool find_budget(search_t *search, const point_t **best, failure_t *failure)
 {
     const point_t *missed = NULL;
-    for (uint64_t bytes = (uint64_t)ample_budget(search); bytes >= SETTINGS_MIN_BUDGET;
+    for (uint64_t bytes = tester_ample_budget(&search->tester); bytes >= SETTINGS_MIN_BUDGET;
          bytes = (uint64_t)((double)bytes * STEP)) {
         const point_t *point = try_budget(search, (double)bytes, failure);
         if (!point)
@@ -167,10 +136,10 @@ static void print_json(const search_t *search, uint64_t budget)
             curve, json_pack("{sI sI sf sI}", "budget_bytes", (json_int_t)point->budget, "late",
                              (json_int_t)point->late, "late_percent", percent_late(search, point),
                              "bytes_read", (json_int_t)point->bytes_read));
-    output_json(json_pack("{so sf sI so}", "budget_bytes",
+    output_json(json_pack("{so sf sI si so}", "budget_bytes",
                           budget ? json_integer((json_int_t)budget) : json_null(), "target_percent",
-                          search->target_percent, "uses", (json_int_t)search->uses, "curve",
-                          curve));
+                          search->target_percent, "uses", (json_int_t)search->uses, "left_out",
+                          (int)tester_count_learned(&search->tester), "curve", curve));
 }
 
 static void print_curve(const search_t *search, uint64_t budget)
@@ -193,18 +162,17 @@ static void print_curve(const search_t *search, uint64_t budget)
                     " uses are late on the %s device.",
                     budget / 1024, search->target_percent, search->uses,
                     search->scenario.simulation.machine.device.name);
+    char *left_out = summary_left_out(&search->tester);
+    if (*left_out)
+        output_line("%s", left_out);
+    free(left_out);
 }
 
 static bool advise(const invocation_t *call, search_t *search, failure_t *failure)
 {
-    search->traces = NEW_ARRAY(trace_t *, call->argument_count);
-    for (; search->trace_count < call->argument_count; search->trace_count++) {
-        trace_t *trace = trace_read(call->arguments[search->trace_count], failure);
-        if (!trace)
-            return false;
-        search->traces[search->trace_count] = trace;
-        search->uses += trace->use_count;
-    }
+    tester_open(&search->tester, &search->scenario.simulation, USUAL_POINTS);
+    if (!recordings_add_named(&search->tester, call->arguments, call->argument_count, failure))
+        return false;
     const point_t *best = NULL;
     if (!find_budget(search, &best, failure))
         return false;
@@ -226,15 +194,13 @@ static bool advise(const invocation_t *call, search_t *search, failure_t *failur
 
 int command_advise(invocation_t *call)
 {
-    search_t search = {.target_percent = 0.1, .progress.label = "Simulating"};
+    search_t search = {.target_percent = 0.1};
     command_parse(call, &argp, &search, 1, ANY_NUMBER);
     failure_t failure;
     int status = scenario_open(&search.scenario, call, true);
     if (status == EXIT_SUCCESS && !advise(call, &search, &failure))
         status = command_fail(&failure);
-    for (size_t i = 0; i < search.trace_count; i++)
-        trace_free(search.traces[i]);
-    free(search.traces);
+    tester_close(&search.tester);
     scenario_close(&search.scenario);
     return status;
 }

@@ -101,6 +101,7 @@ static bool run_and_measure(const invocation_t *call, replay_t *replay, overhead
     json_t *after =
         before && replay_run(replay, failure) ? control_command(call, "status", failure) : NULL;
     score_t *score = &replay->score;
+    score->daemon_late = growth_at(before, after, "late");
     score->budget_bytes = control_number(after, "budget_bytes");
     score->peak_bytes = control_number(after, "peak_bytes");
     score->bytes_read = growth_at(before, after, "bytes_read");
@@ -133,6 +134,7 @@ static void print_json(const replay_t *replay, const overhead_t *overhead)
                   (json_int_t)replay->peak_plays, "unjudged", (json_int_t)replay->unjudged,
                   "mean_lag_ms", (double)replay->mean_lag_us / 1000, "max_lag_ms",
                   (double)replay->max_lag_us / 1000));
+    json_object_set_new(object, "daemon_late", json_integer((json_int_t)replay->score.daemon_late));
     output_json(object);
 }
 
@@ -153,6 +155,15 @@ static void print_table(const replay_t *replay, const overhead_t *overhead)
         table_cell(table, "unjudged");
         table_cell(table, "%" PRIu64 " more may have been late while the replay lagged",
                    replay->unjudged);
+    }
+    if (replay->score.daemon_late != replay->score.late) {
+        table_cell(table, "the daemon's count");
+        table_cell(table, "%" PRIu64 " late, which is what 'streamctl late' shows",
+                   replay->score.daemon_late);
+        table_cell(table, "  why it differs");
+        table_cell(table,
+                   "the daemon judges when the bytes arrive, by its own latencies and rules; "
+                   "the replay when it next looks, by the trace's");
     }
     table_print(table);
 }

@@ -1,7 +1,7 @@
 /* streamctl report */
 #include "base/memory.h"
 #include "base/text.h"
-#include "tools/streamctl/control.h"
+#include "tools/streamctl/database.h"
 #include "tools/streamctl/output.h"
 #include "tools/streamctl/report/data.h"
 #include "tools/streamctl/report/html.h"
@@ -16,9 +16,9 @@ enum {
 
 typedef struct options {
     scenario_t scenario;
+    late_advice_t advice;
     const char *path;
     const char *title;
-    bool has_budget;
     const char **contexts;
     size_t context_count, context_capacity;
 } options_t;
@@ -28,13 +28,13 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     options_t *options = state->input;
     if (key == ARGP_KEY_INIT) {
         state->child_inputs[0] = &options->scenario;
+        state->child_inputs[1] = &options->advice;
     } else if (key == ARGP_KEY_END && !options->path) {
         argp_error(state, "name the page to write with -o FILE");
     } else if (key == 'o') {
         options->path = value;
     } else if (key == KEY_BUDGET) {
         scenario_take_budget(&options->scenario, value, state);
-        options->has_budget = true;
     } else if (key == KEY_TITLE) {
         options->title = value;
     } else if (key == KEY_CONTEXT) {
@@ -60,21 +60,42 @@ static const struct argp argp = {
     "It also shows the memory that each context needs, the pre-cache lists, assets that were never "
     "used, transitions, and a 3D view of where assets were used. Without --db, the budget, device "
     "and files are the running daemon's.",
-    .children = (const struct argp_child[]){{&scenario_options, 0, NULL, 0}, {0}}};
+    .children = (const struct argp_child[]){
+        {&scenario_options, 0, NULL, 0}, {&late_advice_options, 0, NULL, 0}, {0}}};
 
-static int write_report(const invocation_t *call, const options_t *options)
+/* The page is read elsewhere and later, so its commands name the database by its full path. */
+static bool find_advice(const invocation_t *call, options_t *options, failure_t *failure)
+{
+    const scenario_t *scenario = &options->scenario;
+    store_t *store = scenario->simulation.machine.statistics.local;
+    uint64_t latest = 0;
+    if (!query_latest_run(store, &latest, failure))
+        return false;
+    if (!late_advice_find_traces(&options->advice, scenario, store, latest))
+        return true;
+    invocation_t target = scenario_target(scenario, call);
+    char *db = database_locate(&target, failure);
+    char *full_path = db ? realpath(db, NULL) : NULL;
+    target.db = full_path ? full_path : db;
+    bool ok = db && late_advice_simulate(&options->advice, scenario, &target, failure);
+    free(full_path);
+    free(db);
+    return ok;
+}
+
+static int write_report(const invocation_t *call, options_t *options)
 {
     const char *game = call->game ? call->game : options->scenario.settings.game;
-    bool has_daemon = call->socket || (!call->db && control_is_running(call));
     report_request_t request = {.scenario = &options->scenario,
+                                .advice = &options->advice,
                                 .title = options->title ? options->title : game,
-                                .assumes_budget = !options->has_budget &&
-                                                  !options->scenario.config && !has_daemon,
+                                .assumes_budget = !options->scenario.knows_budget,
                                 .contexts = options->contexts,
                                 .context_count = options->context_count};
     failure_t failure;
     size_t bytes = 0;
-    char *data = html_may_replace(options->path, &failure) ? report_data(&request, &failure) : NULL;
+    bool ready = html_may_replace(options->path, &failure) && find_advice(call, options, &failure);
+    char *data = ready ? report_data(&request, &failure) : NULL;
     bool written = data && html_write(options->path, data, &bytes, &failure);
     free(data);
     if (!written)
@@ -91,12 +112,13 @@ static int write_report(const invocation_t *call, const options_t *options)
 
 int command_report(invocation_t *call)
 {
-    options_t options = {0};
+    options_t options = {.scenario.follows_recording = true};
     command_parse(call, &argp, &options, 0, 0);
     int status = scenario_open(&options.scenario, call, false);
     if (status == EXIT_SUCCESS)
         status = write_report(call, &options);
     scenario_close(&options.scenario);
+    late_advice_clear(&options.advice);
     free(options.contexts);
     return status;
 }

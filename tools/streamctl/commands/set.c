@@ -9,6 +9,7 @@
 #include "tools/streamctl/control.h"
 #include "tools/streamctl/database.h"
 #include "tools/streamctl/output.h"
+#include "tools/streamctl/scenario.h"
 #include "tools/streamctl/table.h"
 
 #include <stdlib.h>
@@ -198,6 +199,19 @@ static void warn(const change_t *change, const json_t *state, const matches_t *m
                  text_of_size(control_number(state, "held_bytes")).text);
 }
 
+static void warn_of_crowding(const invocation_t *call, const json_t *rules)
+{
+    bool any_always = false;
+    for (size_t i = 0; i < json_array_size(rules); i++) {
+        const char *resident = control_text(json_array_get(rules, i), "resident");
+        any_always |= resident && !strcmp(resident, residency_name(RESIDENCY_ALWAYS));
+    }
+    scenario_t scenario = {.follows_recording = true, .only_sizes = true};
+    if (any_always && scenario_open(&scenario, call, false) == EXIT_SUCCESS)
+        scenario_warn_of_crowding(&scenario);
+    scenario_close(&scenario);
+}
+
 static void print_rules(const json_t *rules)
 {
     if (!json_array_size(rules)) {
@@ -258,6 +272,7 @@ int command_set(invocation_t *call)
     else
         print_outcome(&change, state, &matches);
     warn(&change, state, &matches, live);
+    warn_of_crowding(call, json_object_get(state, "rules"));
     free(matches.tail_match);
     json_decref(state);
     return EXIT_SUCCESS;

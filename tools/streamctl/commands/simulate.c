@@ -3,6 +3,7 @@
 #include "tools/streamctl/output.h"
 #include "tools/streamctl/scenario.h"
 #include "tools/streamctl/score.h"
+#include "tools/streamctl/tuning/trial.h"
 
 #include <libgen.h>
 #include <stdlib.h>
@@ -11,12 +12,14 @@
 enum {
     KEY_BUDGET = 0x100,
     KEY_POLICY,
-    KEY_PRELOAD
+    KEY_PRELOAD,
+    KEY_LEAVE_OUT
 };
 
 typedef struct request {
     scenario_t scenario;
     const char *preload;
+    bool leaves_out;
 } request_t;
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
@@ -30,6 +33,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         scenario_take_policy(&request->scenario, value, state);
     else if (key == KEY_PRELOAD)
         request->preload = value;
+    else if (key == KEY_LEAVE_OUT)
+        request->leaves_out = true;
     else
         return ARGP_ERR_UNKNOWN;
     return 0;
@@ -44,6 +49,8 @@ static const struct argp argp = {
          "For pin: what the game preloads, as CSV of run,asset (default: preload.csv.gz beside the "
          "catalog, or else every low-latency sound)",
          0},
+        {"leave-out", KEY_LEAVE_OUT, NULL, 0,
+         "Ignores what the statistics learned from this very trace, as advise and tune do", 0},
         {0}},
     parse_option, "TRACE",
     "Plays a trace against the daemon's own core in virtual time, and counts the late uses.\v"
@@ -65,13 +72,14 @@ static bool read_preload(request_t *request, const char *trace_path, failure_t *
 }
 
 static void print_score(const invocation_t *call, const simulation_t *simulation,
-                        const score_t *score)
+                        const score_t *score, bool flattered)
 {
     const char *policy = policy_names[simulation->policy];
     if (call->json) {
         json_t *object = score_json(score);
         json_object_set_new(object, "policy", json_string(policy));
         json_object_set_new(object, "device", json_string(simulation->machine.device.name));
+        json_object_set_new(object, "learned_from_trace", json_boolean(flattered));
         output_json(object);
         return;
     }
@@ -86,15 +94,23 @@ static int simulate(const invocation_t *call, request_t *request)
     const simulation_t *simulation = &request->scenario.simulation;
     failure_t failure;
     score_t score = {0};
-    trace_t *trace = trace_read(call->arguments[0], &failure);
-    bool done = trace &&
-                (simulation->policy != SIMULATE_PIN ||
-                 read_preload(request, call->arguments[0], &failure)) &&
-                simulation_run(simulation, trace, &score, &failure);
+    const sources_t *statistics = &simulation->machine.statistics;
+    trial_t trial = {0};
+    bool done =
+        trial_open(&trial, call->arguments[0], statistics, &failure) &&
+        (!request->leaves_out || trial_leave_out(&trial, statistics, &failure)) &&
+        (simulation->policy != SIMULATE_PIN || read_preload(request, call->arguments[0], &failure));
+    simulation_t fair = trial_simulation(&trial, simulation);
+    done = done && simulation_run(&fair, trial.trace, &score, &failure);
+    bool flattered = trial.learned.count && !request->leaves_out;
     if (done)
-        print_score(call, simulation, &score);
+        print_score(call, simulation, &score, flattered);
+    if (done && flattered)
+        log_line(NULL,
+                 "warning: the statistics have learned from this trace, so a new run would do "
+                 "worse; add --leave-out for a fair score");
     free(score.missing);
-    trace_free(trace);
+    trial_close(&trial);
     return done ? EXIT_SUCCESS : command_fail(&failure);
 }
 

@@ -4,7 +4,6 @@
 #include "daemon/stats/runs.h"
 #include "schema/names.h"
 #include "tools/streamctl/database.h"
-#include "tools/streamctl/late_advice.h"
 #include "tools/streamctl/progress.h"
 #include "tools/streamctl/report/lists.h"
 #include "tools/streamctl/report/losses.h"
@@ -182,22 +181,32 @@ static bool write_late(report_t *report, const char *key, uint64_t run)
 {
     late_list_t list = {0};
     bool ok = query_late(report->store, run, &list, report->failure);
-    writer_begin_table(&report->writer, key, "asset late uses latency cause fix resident");
+    writer_begin_table(&report->writer, key,
+                       "asset late uses latency cause fix steps lateBefore lateAfter");
     for (const late_total_t *entry = list.entries; entry < list.entries + list.count; entry++) {
         const item_t *item = inventory_find(&report->inventory, entry->asset);
         if (!item)
             continue;
-        rule_t rule = rules_apply(report->machine->rules, report->machine->rule_count, item->name);
-        char *fix = late_fix(entry);
+        late_fix_t fix = late_fix(report->request->advice, entry);
         writer_row(&report->writer,
-                   json_pack("[I II ii o b]", (json_int_t)item->index, (json_int_t)entry->late,
+                   json_pack("[I II ii o III]", (json_int_t)item->index, (json_int_t)entry->late,
                              (json_int_t)entry->uses, class_of(entry->latency), entry->cause,
-                             writer_text(fix), rule.residency == RESIDENCY_ALWAYS));
-        free(fix);
+                             writer_text(fix.text), (json_int_t)fix.steps,
+                             (json_int_t)fix.late_before, (json_int_t)fix.late_after));
     }
     writer_end_table(&report->writer);
     late_list_clear(&list);
     return ok;
+}
+
+static void write_advice(report_t *report)
+{
+    const late_advice_t *advice = report->request->advice;
+    writer_value(&report->writer, "advice",
+                 json_pack("{sO? so sI sI}", "steps", advice->steps, "method",
+                           writer_text(advice->method ? advice->method : ""), "late",
+                           (json_int_t)advice->simulated.late, "uses",
+                           (json_int_t)advice->simulated.uses));
 }
 
 static bool write_runs(report_t *report)
@@ -232,6 +241,7 @@ char *report_data(const report_request_t *request, failure_t *failure)
         write_about(&report);
         write_assets(&report);
         losses_write(&report.writer, request->scenario, &report.inventory);
+        write_advice(&report);
         ok = write_contexts(&report) && write_runs(&report) &&
              lists_write(&report.writer, request, &report.contexts, &report.inventory, failure);
     }

@@ -2,13 +2,14 @@
 #ifndef STREAMD_REPORT_REQUEST_H
 #define STREAMD_REPORT_REQUEST_H
 
-#include "tools/streamctl/scenario.h"
+#include "tools/streamctl/tuning/late_advice.h"
 
 typedef struct report_request {
     const scenario_t *scenario; /* open */
-    const char *title;          /* may be NULL */
-    bool assumes_budget;        /* neither a daemon nor the user has given one */
-    const char **contexts;      /* whose pre-cache lists must be there */
+    const late_advice_t *advice;
+    const char *title;     /* may be NULL */
+    bool assumes_budget;   /* neither a daemon nor the user has given one */
+    const char **contexts; /* whose pre-cache lists must be there */
     size_t context_count;
 } report_request_t;
 

@@ -252,6 +252,6 @@ void view_draw(const view_t *view, page_t *page, const char *keys)
         return;
     page->row = page->rows - 1;
     page_print(page, STYLE_FAINT, "%s   %s", keys,
-               view->connected ? "'streamctl late' says what to change" : view->trouble.text);
+               view->connected ? "'streamctl late' simulates fixes" : view->trouble.text);
     page_end_row(page, STYLE_PLAIN);
 }

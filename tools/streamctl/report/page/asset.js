@@ -72,29 +72,31 @@ function capitalised(text) {
   return text[0].toUpperCase() + text.slice(1);
 }
 
+/** @param {string} text */
+function commandLine(text) {
+  const command = code(text);
+  return element('div', 'fix', command, copyButton(command));
+}
+
 /**
- * The change that would fix a late use.
+ * What would fix an asset, and what that did for it in simulation.
  * @param {Late} late
  */
-function fixLine(late) {
-  if (!late.fix.startsWith('streamctl ')) return element('div', 'fix', `${capitalised(late.fix)}.`);
-  if (late.resident)
-    return element('div', 'fix', 'A rule now keeps it resident. If it is late again, raise the budget.');
-  // In a table the name is cut short, since its row already has it.
-  const [, start, name, option] = late.fix.match(/^(\S+ \S+ )(.*)( --\w+ \w+)$/) ?? ['', late.fix, '', ''];
-  const command = element('code', '', start, element('span', 'subject', name), element('span', 'option', option));
-  command.title = late.fix;
-  return element('div', 'fix', command, copyButton(command));
+function fixText(late) {
+  if (!late.steps) return capitalised(late.fix);
+  const steps = late.steps > 1 ? `Fixes 1 to ${late.steps}` : 'Fix 1';
+  return `${steps}: from ${countText(late.lateBefore)} late to ${countText(late.lateAfter)}`;
 }
 
 /** @param {Report} report @param {Asset} asset */
 function lateDetails(report, asset) {
-  const lates = report.lateInAll.filter(late => late.asset === asset);
-  return !lates.length ? [] : [
+  const late = report.lateInAll.find(late => late.asset === asset);
+  return !late ? [] : [
     element('h3', '', 'Late, over all runs and contexts'),
-    element('div', '', ...lates.map(late => pair(
-      element('span', '', capitalised(report.about.causes[late.cause].name)), lateCount(late.late)))),
-    fixLine(lates[0]),
+    element('div', '', ...late.causes.map(part => pair(
+      element('span', '', capitalised(report.about.causes[part.cause].name)), lateCount(part.late)))),
+    element('p', '', `${fixText(late)}${late.steps ? ', in simulation' : ''}.`),
+    late.steps > 0 && (late.fix.startsWith('streamctl ') ? commandLine(late.fix) : element('p', '', `${capitalised(late.fix)}.`)),
   ];
 }
 

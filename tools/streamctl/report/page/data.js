@@ -66,15 +66,36 @@
  */
 
 /**
- * The late uses of one asset that had one cause.
+ * The late uses of one asset.
  * @typedef {object} Late
  * @property {Asset} asset
  * @property {number} late
  * @property {number} uses
  * @property {number} latency
- * @property {number} cause
+ * @property {{cause: number, late: number}[]} causes the most frequent first
  * @property {string} fix
- * @property {boolean} resident whether a rule now keeps it in memory
+ * @property {number} steps how many of the advice's steps the fix takes; zero if it is only words
+ * @property {number} lateBefore the asset's late uses in simulation, without the fix and with it
+ * @property {number} lateAfter
+ */
+
+/**
+ * A change, with the late uses that were simulated before and after it.
+ * @typedef {object} Step
+ * @property {string} change
+ * @property {string | null} command null for a budget
+ * @property {number} late_before
+ * @property {number} late_after
+ * @property {number | null} checked_late_before null if there was no other trace to check on
+ * @property {number | null} checked_late_after
+ */
+
+/**
+ * @typedef {object} Advice
+ * @property {Step[] | null} steps null if nothing was simulated
+ * @property {string} method
+ * @property {number} late
+ * @property {number} uses
  */
 
 /**
@@ -104,6 +125,7 @@
  * @property {boolean} asksForCompact
  * @property {Late[]} lateInLatest
  * @property {Late[]} lateInAll
+ * @property {Advice} advice
  */
 
 /** @param {{columns: string, rows: unknown[][]}} [table] @returns {any[]} */
@@ -134,6 +156,19 @@ function transitionsOf(contexts) {
   }));
 }
 
+/** @param {any[]} rows one for each cause, with an asset's together @returns {Late[]} */
+function lateByAsset(rows) {
+  /** @type {Late[]} */
+  const lates = [];
+  for (const row of rows) {
+    if (lates.at(-1)?.asset !== row.asset) lates.push({...row, late: 0, causes: []});
+    const late = lates[lates.length - 1];
+    late.late += row.late;
+    late.causes.push({cause: row.cause, late: row.late});
+  }
+  return lates;
+}
+
 /** @returns {Report} */
 function readReport() {
   const data = JSON.parse(byId('data').textContent ?? '');
@@ -161,7 +196,8 @@ function readReport() {
     runs: rowsOf(data.runs),
     losses: linkedRows(data.losses),
     asksForCompact: data.asksForCompact,
-    lateInLatest: linkedRows(data.lateInLatest),
-    lateInAll: linkedRows(data.lateInAll),
+    lateInLatest: lateByAsset(linkedRows(data.lateInLatest)),
+    lateInAll: lateByAsset(linkedRows(data.lateInAll)),
+    advice: data.advice,
   };
 }

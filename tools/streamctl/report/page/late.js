@@ -24,33 +24,32 @@ function summaryLine(scope) {
     element('span', 'quiet', `(${percentText(late, scope.uses)})`));
 }
 
-/**
- * Making one asset resident takes room from the others, which is no cure when too many are late.
- * @param {Report} report
- * @param {Late[]} rows
- */
-function budgetNotice({about}, rows) {
-  const wanting = rows.filter(row => !['never seen', 'missing file'].includes(about.causes[row.cause].name));
-  const assets = [...new Set(wanting.map(row => row.asset))];
-  return assets.length > 1 && bytesOf(assets) > about.budget && !about.assumesBudget && notice(
-    element('b', '', 'The budget is too small to fix these one by one. '),
-    `Keeping ${countText(assets.length)} of these assets in memory would take ${sizeText(bytesOf(assets))}, ` +
-    `and the budget is ${sizeText(about.budget)}. Fix those that matter most, or find a budget that is enough with `,
-    code('streamctl advise'), '.');
+/** @param {Step} step */
+function stepItem(step) {
+  const effect = `From ${countText(step.late_before)} late to ${countText(step.late_after)}`;
+  const check = step.checked_late_before === null || step.checked_late_after === null ? 'Not checked on another run.'
+    : `In the check, from ${countText(step.checked_late_before)} to ${countText(step.checked_late_after)}.`;
+  return element('li', '', element('p', '', element('b', '', `${effect}. `), element('span', 'quiet', check)),
+    step.command ? commandLine(step.command) : element('div', 'fix', `Start streamd with ${step.change}.`));
 }
 
 /** @param {Report} report @param {Late} worst */
-function firstFixCard(report, worst) {
-  const cause = report.about.causes[worst.cause];
-  const node = card('Fix this first',
+function fixesCard({about, advice}, worst) {
+  const cause = about.causes[worst.causes[0].cause];
+  const steps = advice.steps ?? [];
+  const outcome = steps.length ? 'Each fix was simulated on top of those above it, so make them in order.'
+    : advice.late ? 'No change that was tried helps.' : 'Nothing needs to change.';
+  const node = card(steps.length ? 'Fix this first' : 'Most often late',
+    steps.length > 0 && element('ol', 'steps', ...steps.map(stepItem)),
+    steps.length > 0 && element('h3', '', 'Most often late'),
     element('p', '', assetButton(worst.asset)),
     element('p', '',
       `Late in ${countText(worst.late)} of its ${counted(worst.uses, 'use')}, at ` +
       `${CLASSES[worst.latency]} latency. `,
       element('b', '', `${capitalised(cause.name)}: `), cause.explanation),
-    fixLine(worst),
-    worst.fix.startsWith('streamctl ') && !worst.resident && element('p', 'quiet small',
-      'Paste it into a terminal. A running game follows it at once, and it is kept.'));
+    element('p', 'quiet small method',
+      advice.steps !== null && `In simulation, ${countText(advice.late)} of ${counted(advice.uses, 'use')} are late. ${outcome} `,
+      advice.method));
   node.classList.add('first');
   return node;
 }
@@ -58,8 +57,9 @@ function firstFixCard(report, worst) {
 /** @param {Report} report @param {Late[]} rows */
 function causesCard(report, rows) {
   const total = sum(rows, row => row.late);
+  const parts = rows.flatMap(row => row.causes);
   const causes = report.about.causes
-    .map((cause, index) => ({...cause, late: sum(rows, row => row.cause === index ? row.late : 0)}))
+    .map((cause, index) => ({...cause, late: sum(parts, part => part.cause === index ? part.late : 0)}))
     .filter(cause => cause.late)
     .sort((a, b) => b.late - a.late);
   return card('Why', ...causes.map(cause => element('div', 'cause',
@@ -88,6 +88,12 @@ function trend(runs) {
     element('h3', '', `Late in the last ${shown.length} runs, oldest first`), element('ol', 'trend', ...columns));
 }
 
+/** @param {Report} report @param {Late} row */
+function causesText(report, row) {
+  return row.causes.map(({cause, late}) =>
+    report.about.causes[cause].name + (row.causes.length > 1 ? ` (${countText(late)})` : '')).join(', ');
+}
+
 /** @param {Report} report @param {Late[]} rows */
 function lateTable(report, rows) {
   /** @type {Column<Late>[]} */
@@ -96,8 +102,8 @@ function lateTable(report, rows) {
     {...COLUMNS.late, width: 4.75},
     {...COLUMNS.uses, width: 5.5},
     COLUMNS.latency,
-    {title: 'Cause', width: 7.5, value: row => report.about.causes[row.cause].name},
-    {title: 'What to change', value: row => row.fix, cell: fixLine},
+    {title: 'Cause', width: 12, value: row => causesText(report, row)},
+    {title: 'What to change', value: fixText},
   ];
   return new Table('late uses', columns, 'Late').setRows(rows).element;
 }
@@ -110,9 +116,8 @@ function lateBody(report, scope, hasImports) {
     element('p', 'quiet', 'A use is late if its first bytes were not there within its latency, ' +
       'if it found no room, or if it ran dry while playing.',
       hasImports && ' The total includes the uses of imported traces, which are never late.'),
-    budgetNotice(report, scope.rows),
     anyLate && element('div', 'cards wide',
-      firstFixCard(report, scope.rows[0]), add(causesCard(report, scope.rows), history)),
+      fixesCard(report, scope.rows[0]), add(causesCard(report, scope.rows), history)),
     anyLate ? lateTable(report, scope.rows) : history && element('div', 'card', history));
 }
 
