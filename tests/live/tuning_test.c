@@ -36,33 +36,25 @@ static bool report_offers(const daemon_t *daemon, const char *words)
     return strstr(scratch_keep(file_read(path, NULL)), words);
 }
 
-/* The horns sound as the level begins, so learning alone never has them loaded in time. The game
- * has been connected for a while by then, as a rule needs. */
-Test(tuning, the_worst_late_sound_is_found_made_resident_and_gone)
+Test(tuning, the_worst_late_sound_is_found_fixed_and_gone)
 {
     static const char horn[] = "sound/it's a horn.wav";
     scratch_write_wav("assets/sound/it's a horn.wav", 1, 10 * KIB, 1, RATE);
     scratch_write_wav("assets/sound/bell.wav", 2, KIB, 1, RATE);
     const char *trace =
         scratch_write_text("t.csv", TRACE_HEADER "0,expect,other,,,9000\n"
-                                                 "600,enter,level,,,\n"
-                                                 "600,use,,sound/bell.wav,low,\n"
-                                                 "600,use,,sound/it's a horn.wav,low,\n"
-                                                 "600,use,,sound/it's a horn.wav,low,\n"
-                                                 "700,leave,level,,,\n");
+                                                 "1500,enter,level,,,\n"
+                                                 "1500,use,,sound/bell.wav,low,\n"
+                                                 "1500,use,,sound/it's a horn.wav,low,\n"
+                                                 "1500,use,,sound/it's a horn.wav,low,\n"
+                                                 "1600,leave,level,,,\n");
     daemon_t daemon = start_tight();
     ctl_text(&daemon, ARGS("replay", trace));
     const json_t *worst = json_at(ctl_json(&daemon, ARGS("top")), "run.worst.0");
     cr_expect_str_eq(text_at(worst, "asset"), horn);
     cr_expect_str_eq(text_at(worst, "cause"), "never seen");
-    daemon_stop(&daemon);
-
-    daemon = start_tight();
-    ctl_text(&daemon, ARGS("replay", trace));
     WAIT_UNTIL(strstr(daemon_log(&daemon), "recorded "));
-    worst = json_at(ctl_json(&daemon, ARGS("top")), "run.worst.0");
     const json_t *entry = late_entry(&daemon, horn);
-    cr_expect_str_eq(text_at(worst, "asset"), horn);
     cr_expect_str_eq(text_at(entry, "cause"), text_at(worst, "cause"));
     cr_expect(report_offers(&daemon, " --db /"));
     daemon_stop(&daemon);
@@ -72,7 +64,9 @@ Test(tuning, the_worst_late_sound_is_found_made_resident_and_gone)
     cr_expect(json_equal(json_at(later, "0.effect"), json_at(entry, "effect")));
     cr_expect_eq(number_at(entry, "effect.asset_late_after"), 0);
 
-    daemon = start_tight();
+    /* With nothing learned, only the fix can help. */
+    daemon =
+        daemon_start(ARGS("--budget", "128K", "--device", "disc", "--db", scratch_path("new.db")));
     paste_into_shell(&daemon, text_at(entry, "fix"));
     const json_t *replayed = ctl_json(&daemon, ARGS("replay", trace));
     cr_expect(number_at(replayed, "late") <= 1 && number_at(replayed, "daemon_late") <= 1);
