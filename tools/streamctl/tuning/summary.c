@@ -153,7 +153,8 @@ char *summary_left_out(const tester_t *tester)
 char *summary_method(const tester_t *tester, const changes_t *changes)
 {
     const machine_options_t *machine = &tester->simulation->machine;
-    char *text = text_format("Simulated on the %s device, from a budget of %s.",
+    char *text = text_format("Simulated on the %s device from a budget of %s, on an idle machine "
+                             "with every sound decoded, as after 'streamctl cache'.",
                              machine->device.name, text_of_size(machine->budget).text);
     char *left_out = summary_left_out(tester);
     APPEND(text, "%s%s", *left_out ? " " : "", left_out);
