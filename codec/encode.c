@@ -12,7 +12,7 @@ enum {
     SLICES = COMPACT_PACKET_FRAMES / SLICE_FRAMES,
     TOO_MANY_BITS = 1 << 20,
     SPARE_LEVELS = 3, /* a step this near the smallest is kept: each level is 0.19 dB */
-    SEARCHES = 4,     /* after this many tries, any step that fits is kept */
+    REFINEMENTS = 3,  /* the most tries after the first that fits */
     RECIPROCAL_SHIFT = 40,
 };
 
@@ -22,11 +22,11 @@ typedef struct coding {
 } coding_t;
 
 typedef struct stream {
-    int16_t samples[COMPACT_PACKET_FRAMES];
-    bool silent;
-    int reflections[ORDER];
     filter_t filter;
+    int reflections[ORDER];
+    int16_t samples[COMPACT_PACKET_FRAMES];
     coding_t codings[2]; /* the best that fits, and the one being tried */
+    bool silent;
 } stream_t;
 
 static uint32_t whole_groups(uint32_t frames)
@@ -271,7 +271,7 @@ static choice_t search(stream_t *streams, const spectrum_t *spectra, int count, 
         coded += !streams[i].silent;
     }
     choice_t best = {0, 0};
-    int too_small = 0;
+    int too_small = 0, refinements = 0;
     for (int round = 1; coded > 0; round++) {
         uint32_t bits = 0;
         for (int i = 0; i < count; i++)
@@ -293,8 +293,8 @@ static choice_t search(stream_t *streams, const spectrum_t *spectra, int count, 
                 (excess < 2 * LEVELS_PER_OCTAVE ? excess * 9 / 8 : 2 * LEVELS_PER_OCTAVE) + round;
             level = level < MAX_LEVEL ? level : MAX_LEVEL;
         }
-        if (too_small == MAX_LEVEL ||
-            (best.level && (round >= SEARCHES || level_step(level) >= level_step(best.level))))
+        if (too_small == MAX_LEVEL || (best.level && (refinements++ == REFINEMENTS ||
+                                                      level_step(level) >= level_step(best.level))))
             break;
     }
     return best;

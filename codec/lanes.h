@@ -1,5 +1,6 @@
-/* The vectors that the codec computes with: compiler vector extensions, and SSE2 for the few
- * operations that those lack. CODEC_PORTABLE turns SSE2 off, so tests can compare both. */
+/* The vectors that the codec computes with: compiler vector extensions, and SSE2 or NEON for the
+ * few operations that those lack. CODEC_PORTABLE turns both off, so that tests cover the plain
+ * path. */
 #ifndef STREAMD_CODEC_LANES_H
 #define STREAMD_CODEC_LANES_H
 
@@ -71,6 +72,34 @@ static inline i16x8 lanes_subtract_saturating(i16x8 a, i16x8 b)
 static inline u16x8 lanes_move_up(u16x8 lanes)
 {
     return (u16x8)_mm_slli_si128((__m128i)lanes, 2);
+}
+#elif defined(__aarch64__) && !defined(CODEC_PORTABLE)
+#include <arm_neon.h>
+
+static inline u32x4 lanes_multiply_pairs(i16x8 a, i16x8 b)
+{
+    int16x8_t x = (int16x8_t)a, y = (int16x8_t)b;
+    return (u32x4)vpaddq_s32(vmull_s16(vget_low_s16(x), vget_low_s16(y)), vmull_high_s16(x, y));
+}
+
+static inline i16x8 lanes_saturate(i32x4 low, i32x4 high)
+{
+    return (i16x8)vqmovn_high_s32(vqmovn_s32((int32x4_t)low), (int32x4_t)high);
+}
+
+static inline i16x8 lanes_add_saturating(i16x8 a, i16x8 b)
+{
+    return (i16x8)vqaddq_s16((int16x8_t)a, (int16x8_t)b);
+}
+
+static inline i16x8 lanes_subtract_saturating(i16x8 a, i16x8 b)
+{
+    return (i16x8)vqsubq_s16((int16x8_t)a, (int16x8_t)b);
+}
+
+static inline u16x8 lanes_move_up(u16x8 lanes)
+{
+    return (u16x8)vextq_u16(vdupq_n_u16(0), (uint16x8_t)lanes, 7);
 }
 #else
 static inline u32x4 lanes_multiply_pairs(i16x8 a, i16x8 b)
