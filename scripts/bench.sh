@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # ./run bench [NAME...] [--json FILE]
 source scripts/common.sh
+source scripts/game_files.sh
 
 names=()
 json=
@@ -32,11 +33,14 @@ done | awk '!seen[$0]++')
 compile test
 find_newer_openal
 
+export STREAMD_GAME_FILES=$game_files
 export STREAMD_BENCH_JSON=$PWD/build/test/figures.jsonl
 : >"$STREAMD_BENCH_JSON"
 failed=()
 for name in "${names[@]}"; do
     step "$name"
+    [[ $name != codec && $name != game ]] || fetch_openarena
+    [[ $name != codec && $name != rival ]] || fetch_zones
     "build/test/tests/bench_$name" || failed+=("$name")
 done
 [ -z "$json" ] || { echo '[' && sed '$!s/$/,/' "$STREAMD_BENCH_JSON" && echo ']'; } >"$json"

@@ -1,105 +1,37 @@
 # shellcheck shell=bash
-# ./run demo: replays part of an OpenArena match in a fifth of the memory that the game preloads,
-# first with no statistics and then after learning from three other matches.
+# ./run demo: a short walk through two zones, played with Vorbis and with streamd side by side.
 source scripts/common.sh
+source scripts/game_files.sh
 
 [ $# -eq 0 ] || fail "this demo takes no arguments" 2
-budget_percent=20
-traces=examples/openarena
-bin=build/release/bin
-out=build/demo
-pak=$out/pak0.pk3
+zones=examples/rival/zones
+out=$PWD/build/demo
 
-fetch_pak() {
-    local installed=/usr/share/games/openarena/baseoa/pak0.pk3
-    [ ! -e "$pak" ] || return 0
-    [ ! -e "$installed" ] || { ln -s "$installed" "$pak" && return; }
-    has_apt || fail "missing: OpenArena's baseoa/pak0.pk3; copy it to $pak"
-
-    step "Downloading Debian's openarena-data (44 MB) into $out"
-    apt-cache show openarena-data >/dev/null 2>&1 || apt_as_root update
-    (cd "$work" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download openarena-data) ||
-        fail "cannot download openarena-data; run apt-get update, and on Ubuntu enable 'universe'"
-    dpkg-deb --fsys-tarfile "$work"/openarena-data_*.deb | tar -xO ".$installed" >"$pak.part"
-    mv "$pak.part" "$pak"
-}
-
-# beside_daemon DATABASE [DAEMON_OPTION]... -- COMMAND...
-beside_daemon() {
-    local database=$work/$1.db
-    shift
-    "$bin/streamd" --config /dev/null --assets "$pak" --cache "$work/cache" \
-        --socket "$work/socket" --db "$database" "$@"
-}
-
-# The decoded size of everything in the preload, which is what the game keeps in memory.
-measure_preload() {
-    beside_daemon scratch -- xargs -a "$traces/preload.txt" -d '\n' -n 1 "$bin/streamctl" get | wc -c
-}
-
-# replay NAME
-replay() {
-    local name=$1
-    beside_daemon "$name" --budget "$budget" --device hdd -- \
-        "$bin/streamctl" replay "$traces/oa_dm4-4.csv.gz" --json \
-        --wav "$out/$name.wav" >"$out/$name.json"
-}
-
-# figure NAME KEY
-figure() {
-    sed -nE "s/^ *\"$2\": ([0-9]+),?$/\1/p" "$out/$1.json"
-}
-
-size() {
-    LC_ALL=C numfmt --to=iec-i --suffix=B --round=nearest "$1"
-}
-
-row() {
-    printf '%-38s %10s %10s\n' "$@"
-}
-
-# compare LABEL KEY FORMATTER
-compare() {
-    row "$1" "$("$3" "$(figure cold "$2")")" "$("$3" "$(figure learned "$2")")"
-}
-
-report() {
-    echo
-    echo "OpenArena preloads $(size "$preload") of these sounds." \
-        "streamd has a heap of $(size "$budget") ($budget_percent%), and a modelled hard disk."
-    echo
-    row "" cold learned
-    compare "sounds played" uses echo
-    compare "late" late echo
-    compare "  of them low-latency" late_low echo
-    compare "heap used, at most" peak_bytes size
-    compare "beside the heap" overhead_bytes size
-    compare "  daemon" daemon_bytes size
-    compare "  shared tables" table_bytes size
-    compare "  client" client_bytes size
-    compare "  voices and their queues" voice_bytes size
-    compare "read from the disk" bytes_read size
-    echo
-    echo "Listen to $out/learned.wav, and $out/cold.wav. Caveats: $traces/README.md"
+# cut_walk RUN SECONDS keeps that much of the first zone and of the last, and the sounds that one
+# small package has. Zones last 30 s, and the first begins after 5 s of loading.
+cut_walk() {
+    gzip -dc "$zones/walk-$1.csv.gz" | awk -F, -v OFS=, -v stay="${2}000" '
+        NR == 1 { print; next }
+        $2 == "enter" { zone = $3; from = zone == "town" ? 5000 : $1 }
+        (zone != "town" && zone != "base") || ($4 != "" && $4 !~ /^ufoai\//) { next }
+        $2 == "leave" { $1 = from + stay }
+        $2 != "leave" && $1 >= from + stay { next }
+        zone == "base" { $1 += 5000 + stay - from }
+        $9 != "" { $9 = stay }
+        { print }' | gzip >"$out/walks/walk-$1.csv.gz"
 }
 
 build_release
-mkdir -p "$out"
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-fetch_pak
+fetch_ufoai
+mkdir -p "$out/walks" "$out/zones"
+cp -ru "$game_files/zones/ufoai" "$out/zones"
+grep -E '^context,|^(town|base),ufoai/' "$zones/banks.csv" >"$out/walks/banks.csv"
+for run in 1 2 3; do
+    cut_walk "$run" 30
+done
+cut_walk 4 12
 
-step "Filling the decoded cache"
-beside_daemon scratch -- "$bin/streamctl" cache >/dev/null
-preload=$(measure_preload)
-budget=$((preload * budget_percent / 100))
-
-step "Replaying with no statistics"
-replay cold --wav "$out/cold.wav"
-
-step "Learning from three other matches"
-"$bin/streamctl" import --db "$work/learned.db" "$traces"/oa_dm4-[123].csv.gz >/dev/null
-
-step "Replaying with what was learned"
-replay learned --wav "$out/learned.wav"
-report
+STREAMD_GAME_FILES=$out RIVAL_WAV=1 bash scripts/rival.sh build/release/bin "$out/walks" "$out" \
+    by-zone from-disk compact compact-new ssd-from-disk
+echo "Listen to build/demo/by-zone.wav and build/demo/compact.wav. The sounds are UFO: Alien Invasion's;"
+echo "the walk is generated. ./run bench rival plays all four zones: see docs/compact.md."

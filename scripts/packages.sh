@@ -8,6 +8,7 @@ core_packages=(
     libck-dev=module:ck libopenal-dev=module:openal libsndfile1-dev=module:sndfile
     libvorbis-dev=module:vorbis libopus-dev=module:opus libflac-dev=module:flac
     libmpg123-dev=module:libmpg123 zlib1g-dev=module:zlib
+    libvorbis-dev=module:vorbisfile
     libcsv-dev=header:csv.h libjansson-dev=module:jansson libncurses-dev=module:ncursesw
 )
 graphics_packages=(
@@ -25,6 +26,7 @@ test_packages=(
 )
 game_packages=(openclonk colobot openarena warzone2100 megaglest)
 screen_packages=(xvfb=program:xvfb-run xauth=program:xauth util-linux=program:unshare libgl1-mesa-dri)
+rival_packages=(vorbis-tools=program:oggenc)
 fuzz_packages=(clang=program:clang libclang-rt-dev)
 lint_packages=(
     clang-format=program:clang-format clang-tidy=program:clang-tidy shellcheck=program:shellcheck

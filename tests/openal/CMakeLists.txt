@@ -19,7 +19,7 @@ add_test(NAME threads_openal COMMAND test_threads_openal)
 set_tests_properties(threads_openal PROPERTIES TIMEOUT 600
                      ENVIRONMENT "TSAN_OPTIONS=suppressions=${PROJECT_SOURCE_DIR}/tests/embed/tsan.supp")
 
-streamd_bench(voices SOURCES voices_bench.c LIBRARIES streamd_test_rig)
+streamd_bench(voices SOURCES voices_bench.c LIBRARIES streamd_test_rig streamd_vorbis_player)
 streamd_bench(level SOURCES level_bench.c LIBRARIES streamd_test_rig)
 
 # The same programs, with that one library swapped. ASan works behind it, though it asks to be first.

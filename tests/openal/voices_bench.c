@@ -2,11 +2,18 @@
  *
  * Both mix 64 looping, positioned and resampled voices in real time, in turns, on a device that
  * discards the result. The figure is the whole process's CPU time, so it includes the player's
- * thread. It runs on the system's OpenAL, and again on the one that $STREAMD_NEWER_OPENAL names. */
+ * thread. It runs on the system's OpenAL, and again on the one that $STREAMD_NEWER_OPENAL names.
+ *
+ * Then 64 compact voices, with the daemon's time added, take turns with the same sounds as Vorbis
+ * that is held in memory and decoded as it plays. */
+#include "base/memory.h"
+#include "examples/rival/audio.h"
 #include "tests/bench/report.h"
 #include "tests/openal/rig.h"
+#include "tests/server/usage.h"
 
 #include <math.h>
+#include <sndfile.h>
 #include <string.h>
 
 #define VOICES 64
@@ -94,6 +101,99 @@ static void compare(choir_t *choir)
                               .value = (double)counters.memory_bytes / 1024});
 }
 
+/* A tone and noise in each. Returns the uses that play them. */
+static trace_t *write_vorbis_sounds(void)
+{
+    static float samples[SOUND_FRAMES];
+    FILE *trace = fopen(scratch_path("voices.csv"), "w");
+    uint64_t random = 1;
+    CHECK(trace);
+    fputs("time_ms,event,context,asset,latency,x,y,z,duration_ms\n", trace);
+    for (unsigned voice = 0; voice < VOICES; voice++) {
+        for (size_t i = 0; i < COUNT_OF(samples); i++)
+            samples[i] = 0.4F * sinf((float)i * (0.02F + 0.001F * (float)voice)) +
+                         (float)random_below(&random, 2000) / 10000 - 0.1F;
+        SF_INFO format = {0, SOUND_RATE, 1, SF_FORMAT_OGG | SF_FORMAT_VORBIS, 0, 0};
+        SNDFILE *file = sf_open(scratch_path("assets/%u.ogg", voice), SFM_WRITE, &format);
+        CHECK(file && sf_writef_float(file, samples, SOUND_FRAMES) == SOUND_FRAMES);
+        sf_close(file);
+        fprintf(trace, "0,use,all,%u.ogg,low,%f,0,%f,9000\n", voice, sin(voice) * 3,
+                cos(voice) * 3);
+    }
+    fclose(trace);
+    trace_t *uses = trace_read(scratch_path("voices.csv"), &(failure_t){""});
+    CHECK(uses);
+    return uses;
+}
+
+/* Each turn ends before a sound does, so opening a decoder is not counted. */
+static double measure_vorbis(audio_t *audio, const trace_t *uses)
+{
+    uint64_t plays[VOICES];
+    for (size_t i = 0; i < VOICES; i++)
+        CHECK(plays[i] = audio_play(audio, &uses->events[i]));
+    for (size_t i = 0; i < VOICES; i++)
+        WAIT_UNTIL(!audio_is_waiting(audio, plays[i]));
+    clock_sleep_until_us(clock_now_us() + SETTLE_US);
+    double cpu = measure_cpu_ms_per_second();
+    for (size_t i = 0; i < VOICES; i++)
+        audio_stop(audio, plays[i]);
+    return cpu;
+}
+
+static double measure_compact(streamd_player *player, streamd_client *client, pid_t daemon,
+                              const trace_t *uses)
+{
+    streamd_voice voices[VOICES];
+    for (size_t i = 0; i < VOICES; i++) {
+        const trace_event_t *event = &uses->events[i];
+        streamd_use use = {.asset = client_asset(client, event->asset->text, STREAMD_KIND_SOUND)};
+        CHECK(streamd_play(player, &use, &(streamd_playback){.position = event->box.min},
+                           &voices[i]) >= 0);
+    }
+    for (size_t i = 0; i < VOICES; i++)
+        WAIT_UNTIL(streamd_voice_poll(player, voices[i]) == STREAMD_OK);
+    double before = usage_of(daemon).cpu_s;
+    double cpu = measure_cpu_ms_per_second();
+    cpu += (usage_of(daemon).cpu_s - before) * 1e9 / (SETTLE_US + ROUND_US);
+    for (size_t i = 0; i < VOICES; i++)
+        CHECK(streamd_voice_stop(player, voices[i]) == STREAMD_OK);
+    return cpu;
+}
+
+static void compare_with_vorbis(void)
+{
+    trace_t *uses = write_vorbis_sounds();
+    daemon_t daemon = daemon_start(ARGS("--store", "compact"));
+    CHECK(daemon_ctl(&daemon, ARGS("cache")).status == 0);
+    streamd_client *client = daemon_client(&daemon, NULL);
+    loopback_t device = loopback_open_real_time();
+    streamd_player *player;
+    CHECK(streamd_player_create(client, NULL, &player) == STREAMD_OK);
+    /* The trace has the columns of a file of banks too. */
+    audio_t *audio =
+        audio_open(ARGS(scratch_path("assets"), "ssd", scratch_path("voices.csv"), "ahead"));
+    audio_change_zone(audio, ZONE_ENTER, uses->contexts[0]);
+
+    double compact[ROUNDS], vorbis[ROUNDS];
+    for (size_t round = 0; round < ROUNDS; round++) {
+        vorbis[round] = measure_vorbis(audio, uses);
+        compact[round] = measure_compact(player, client, daemon.process, uses);
+    }
+    report_figure(&(figure_t){.name = "mixing 64 compact voices, with the daemon",
+                              .unit = "ms CPU/s",
+                              .value = quantile(compact, ROUNDS, 0.5),
+                              .baseline_name = "Vorbis voices",
+                              .baseline = quantile(vorbis, ROUNDS, 0.5),
+                              .at_most = 0.5});
+    audio_close(audio);
+    streamd_player_destroy(player);
+    loopback_close(&device);
+    streamd_close(client);
+    daemon_stop(&daemon);
+    trace_free(uses);
+}
+
 static void measure(void)
 {
     daemon_t daemon = daemon_start(ARGS("--budget", "32M"));
@@ -117,6 +217,7 @@ static void measure(void)
 int main(void)
 {
     measure();
+    compare_with_vorbis();
     const char *newer = getenv("STREAMD_NEWER_OPENAL");
     if (!newer || !*newer)
         return 0;

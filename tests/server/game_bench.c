@@ -1,8 +1,9 @@
 /* The live daemon during an OpenArena match on the hdd device, and at rest afterwards.
  *
  * With $STREAMD_OPENARENA naming a folder of all the game's packs, and $STREAMD_TEST_DATA, this is
- * the whole five-minute match at each budget, side by side. Otherwise it is the demo's cut of it,
- * on the pack that `./run demo` fetched. $STREAMD_MATCH_SECONDS plays only the start of either. */
+ * the whole five-minute match at each budget, side by side. Otherwise it is a cut of it, on the
+ * pack that `./run bench` puts in $STREAMD_GAME_FILES. $STREAMD_MATCH_SECONDS plays only the start
+ * of either. */
 #include "tests/bench/report.h"
 #include "tests/server/usage.h"
 #include "tests/support/daemon.h"
@@ -190,9 +191,11 @@ int main(void)
     traces = folder ? test_data_path("traces/openarena") : NULL;
     bool whole = traces != NULL;
     traces = whole ? traces : STREAMD_SOURCE_DIR "/examples/openarena";
-    if (glob(NAME("%s/*.pk3", whole ? folder : STREAMD_SOURCE_DIR "/build/demo"), 0, NULL,
-             &packs)) {
-        puts("Skipped: run './run demo' first, or set STREAMD_OPENARENA and STREAMD_TEST_DATA.");
+    const char *fetched = getenv("STREAMD_GAME_FILES");
+    if (!whole)
+        folder = NAME("%s/openarena", fetched ? fetched : "build/games");
+    if (glob(NAME("%s/*.pk3", folder), 0, NULL, &packs)) {
+        puts("Skipped: run './run bench game', or set STREAMD_OPENARENA and STREAMD_TEST_DATA.");
         return 0;
     }
     seconds_to_play = getenv("STREAMD_MATCH_SECONDS");
