@@ -16,6 +16,17 @@ if grep -iE 'gl|assimp|sdl|tiff' <<<"$depends"; then
 fi
 echo "ok: the package depends on $depends"
 
+# The drop-in has OpenAL's SONAME, and must never be taken for it.
+if [ -e "$1/tests/dropin_script" ]; then
+    if dpkg-deb --info debs/streamd_*.deb shlibs | grep '^libopenal'; then
+        exit 1
+    fi
+    summary=$(ALSOFT_DRIVERS=null root/usr/bin/streamd --drop-in --cache cache --db drop-in.db \
+        --socket drop-in.sock -- "$1/tests/dropin_script" load play 2>&1)
+    grep -q 'late: 0 of 16' <<<"$summary"
+    echo "ok: the packaged drop-in runs a game"
+fi
+
 build_game -DCMAKE_PREFIX_PATH="$scratch/root/usr"
 
 # The daemon is started as the unit would start it, for a game named "default".
