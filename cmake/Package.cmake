@@ -31,8 +31,6 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 
 set(CPACK_DEBIAN_CORE_PACKAGE_NAME streamd)
@@ -44,4 +42,15 @@ set(CPACK_DEBIAN_GRAPHICS_PACKAGE_NAME streamd-graphics)
 set(CPACK_DEBIAN_GRAPHICS_DESCRIPTION
     "streamd-bake, and the crowd and terrain libraries with their headers.")
 set(CPACK_DEBIAN_GRAPHICS_PACKAGE_DEPENDS "streamd (= ${PROJECT_VERSION})")
+
+# The list of libraries that CPack can make would offer the drop-in to other packages as libopenal.
+foreach(component ${components})
+  string(TOUPPER ${component} upper)
+  set(control "${PROJECT_BINARY_DIR}/control/${component}")
+  get_property(lines GLOBAL PROPERTY streamd_libraries_${component})
+  list(TRANSFORM lines APPEND
+       " ${PROJECT_VERSION_MAJOR} ${CPACK_DEBIAN_${upper}_PACKAGE_NAME} (>= ${PROJECT_VERSION})\n")
+  file(WRITE "${control}/shlibs" ${lines})
+  set(CPACK_DEBIAN_${upper}_PACKAGE_CONTROL_EXTRA "${control}/shlibs")
+endforeach()
 include(CPack)

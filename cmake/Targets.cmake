@@ -82,6 +82,8 @@ function(streamd_library name file description)
     list(PREPEND ARG_REQUIRES streamd)
   endif()
 
+  set_property(GLOBAL APPEND PROPERTY streamd_libraries_${CMAKE_INSTALL_DEFAULT_COMPONENT_NAME}
+               lib${file})
   list(JOIN ARG_REQUIRES " " requires)
   file(RELATIVE_PATH up_to_prefix "/${CMAKE_INSTALL_LIBDIR}/pkgconfig" "/")
   configure_file("${PROJECT_SOURCE_DIR}/cmake/library.pc.in" ${file}.pc @ONLY)

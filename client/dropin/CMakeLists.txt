@@ -1,5 +1,5 @@
 # libstreamd-drop-in.so, which `streamd --drop-in` preloads. It has OpenAL's SONAME, and so lies in
-# a folder of its own, where ldconfig does not look. It is a MODULE, so that no package advertises it.
+# a folder of its own, where ldconfig does not look.
 streamd_require(openal openal)
 add_library(streamd_drop_in MODULE
   buffer.c bursts.c exports.c folder.c hook_buffers.c hook_devices.c hook_sources.c paged.c
