@@ -5,7 +5,7 @@
 
 /* Once a window is known, the search for a better one is bounded, so that it stays short in a heap
  * of any size. */
-#define WINDOW_SEARCH_EXTENTS 4096
+#define WINDOW_SEARCH_EXTENTS 1024
 #define BEST_FIT_CANDIDATES 8
 
 static uint64_t gap_above(const extent_t *extent)

@@ -20,6 +20,8 @@
 #define JUDGED_IDLE_S 2.0
 /* A head that will arrive a moment after the entry anyway is worth little room before it. */
 #define BATCHABLE_NEXT_SHARE 0.001
+#define STEADY_SHARE 0.5
+#define LONGEST_STEADY_S 300.0
 #define RULE_RATE (1.0 / 1800)
 /* How much the time of a first use varies. */
 #define FIRST_USE_SPREAD_S 4.0
@@ -179,6 +181,12 @@ static double weigh_by_place(const planner_t *planner, const linked_profile_t *s
     return FAR_AWAY_FACTOR / locality * 2 + closeness * locality;
 }
 
+/* A rate changes with the time to or from some moment, and more slowly the further away that is. */
+static void note_moment(prediction_t *prediction, double apart_s)
+{
+    prediction->steady_s = fmin(prediction->steady_s, STEADY_SHARE * fabs(apart_s));
+}
+
 /* Counts a rate as a predictor's claim, and returns it with that predictor's weight. */
 static double claim(const planner_t *planner, prediction_t *prediction, predictor_t predictor,
                     double rate)
@@ -205,6 +213,8 @@ static double row_rate(const planner_t *planner, const asset_t *asset, const row
     if (context->entries)
         prediction->entered_us =
             (int64_t)max_u64((uint64_t)prediction->entered_us, (uint64_t)context->entered_us);
+    if (context->id)
+        note_moment(prediction, context->lead_s);
     if (row_is_only_declared(link)) {
         double rate =
             weight * declared_rate(statistics->profile) * (context->id ? 1 : ELSEWHERE_SHARE);
@@ -222,6 +232,7 @@ static double row_rate(const planner_t *planner, const asset_t *asset, const row
     if (!used && !(planner->features_off & FEATURE_ORDER)) {
         first_use =
             fmax(weight * row->visit_share / (4 * fabs(due_s) + FIRST_USE_SPREAD_S) - rate, 0);
+        note_moment(prediction, due_s);
         if (due_s > -FIRST_USE_SPREAD_S && row->visit_share >= 0.5F)
             prediction->need_s = fmin(prediction->need_s, fmax(due_s, 0));
     }
@@ -231,6 +242,7 @@ static double row_rate(const planner_t *planner, const asset_t *asset, const row
     double factor = weigh_by_place(planner, statistics, row, prediction);
     if (factor == 1 || !isfinite(factor))
         return rate + claim(planner, prediction, PREDICTOR_ORDER, first_use);
+    note_moment(prediction, 0);
     double by_place = factor * trust_weight(&planner->trust, PREDICTOR_PLACE) +
                       trust_weight(&planner->trust, PREDICTOR_ANYWHERE);
     return claim(planner, prediction, PREDICTOR_PLACE, rate * factor) +
@@ -250,7 +262,10 @@ static void add_source(prediction_t *prediction, double *largest, double rate, p
 prediction_t forecast_predict(const planner_t *planner, const asset_t *asset, bool batchable)
 {
     const forecast_t *forecast = forecast_of(asset);
-    prediction_t prediction = {.need_s = INFINITY, .reason = REASON_RULE};
+    prediction_t prediction = {
+        .need_s = INFINITY, .steady_s = LONGEST_STEADY_S, .reason = REASON_RULE};
+    if (forecast->uses)
+        note_moment(&prediction, seconds_since(planner, forecast->last_use_us));
     double largest = 0;
     for (const row_link_t *each = forecast->rows; each; each = each->next) {
         const context_t *context = each->statistics->context;

@@ -10,6 +10,7 @@ typedef struct prediction {
     double need_s;       /* until it is usually first needed; infinite if that is unknown or past */
     double context_rate; /* as learned in the entered contexts, before any weighting */
     int64_t entered_us;  /* the latest entry into one of its contexts; zero for none */
+    double steady_s;     /* for how long it will hardly change, unless the asset is used */
     claims_t claims;
     plan_reason_t reason;
     bool nearby; /* it belongs to a place, which the viewer is in or heading for */

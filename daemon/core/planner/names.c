@@ -9,7 +9,7 @@
 #include <string.h>
 
 #define WORTH_A_PASS 4096
-#define ASSETS_PER_CALL 1024
+#define ASSETS_PER_CALL 256
 
 asset_t *names_add(planner_t *planner, const char *name, streamd_status *status)
 {
@@ -74,43 +74,31 @@ static bool is_only_a_name(const asset_t *asset)
 
 static void forget(planner_t *planner, asset_t *asset)
 {
-    /* Ranked as missing, it leaves the rankings and the queues; as swept, it joins no list. */
+    /* Ranked as missing, it leaves the rankings and the queues for loading. */
     asset->failure = STREAMD_ERROR_NOT_FOUND;
-    forecast_of(asset)->swept = true;
     worth_rank(planner, asset);
+    queue_remove(&planner->sweep, &forecast_of(asset)->sweep);
     planner->name_bytes -= strlen(asset->stored.name) + 1;
     free(id_map_remove(&planner->assets, asset->stored.id));
 }
 
-/* Goes down a list from `*left`, which a removal does not disturb. */
-static void thin_out(planner_t *planner, asset_list_t *list, size_t *left)
-{
-    bool is_swept_list = list == &planner->swept;
-    *left = min_u64(*left, list->count);
-    for (size_t looked = 0; *left && looked < ASSETS_PER_CALL; looked++) {
-        asset_t *asset = list->items[--*left];
-        if (!is_only_a_name(asset) || forecast_of(asset)->swept != is_swept_list)
-            continue;
-        list->items[*left] = list->items[--list->count];
-        if (is_swept_list)
-            forecast_of(asset)->swept = false;
-        else
-            forget(planner, asset);
-    }
-}
-
 bool names_forget(planner_t *planner)
 {
+    asset_list_t *all = &planner->all;
     forgetting_t *pass = &planner->forgetting;
     if (pass->dropped >= WORTH_A_PASS)
-        *pass = (forgetting_t){0, planner->swept.count, planner->all.count};
-    if (!pass->all_left || planner->all.next < planner->all.count)
+        *pass = (forgetting_t){0, all->count};
+    if (!pass->left || all->next < all->count)
         return false;
-    if (pass->swept_left)
-        thin_out(planner, &planner->swept, &pass->swept_left);
-    else
-        thin_out(planner, &planner->all, &pass->all_left);
-    planner->all.next = planner->all.count;
+    /* Down the list, which a removal does not disturb. */
+    for (size_t looked = 0; pass->left && looked < ASSETS_PER_CALL; looked++) {
+        asset_t *asset = all->items[--pass->left];
+        if (!is_only_a_name(asset))
+            continue;
+        all->items[pass->left] = all->items[--all->count];
+        forget(planner, asset);
+    }
+    all->next = all->count;
     return true;
 }
 
@@ -125,5 +113,4 @@ void names_free(planner_t *planner)
         content_destroy_all(planner->storage, &planner->all.items[i]->stored);
     id_map_clear(&planner->assets, free);
     free(planner->all.items);
-    free(planner->swept.items);
 }

@@ -11,13 +11,7 @@
 #include <stdlib.h>
 
 #define ROWS_PER_TICK 128
-#define SWEEP_PERIOD_US 400000
-#define SHORTEST_SWEEP_STEP_US 25000
-/* With more assets than one period can rank, a step looks further and passes over the idle ones. */
-#define CROWDED_SWEEP (ROWS_PER_TICK * SWEEP_PERIOD_US / SHORTEST_SWEEP_STEP_US)
-#define LOOKS_PER_STEP 400
-#define IDLE_AFTER_US 60000000
-#define IDLE_RANK_INTERVAL_US 10000000
+#define SHORTEST_SWEEP_STEP_US 10000
 #define SWEEP_AFTER_USE_US 10000000
 #define RANK_INTERVAL_US 100000
 
@@ -35,6 +29,7 @@ void planner_free(planner_t *planner)
     contexts_free(planner);
     names_free(planner);
     rule_set_clear(&planner->rules);
+    queue_free(&planner->sweep);
     queue_free(&planner->wanted);
     queue_free(&planner->unprepared);
 }
@@ -119,46 +114,18 @@ void planner_note_eviction(planner_t *planner, const content_t *evicted, double 
         worth_rank(planner, asset);
 }
 
-/* An asset that is not in use, and not in a context that counts now, changes its worth slowly. */
-static bool rank_can_wait(const planner_t *planner, const forecast_t *forecast)
-{
-    int64_t now_us = planner->env->now_us;
-    if (now_us - forecast->ranked_us >= IDLE_RANK_INTERVAL_US ||
-        (forecast->uses && now_us - forecast->last_use_us < IDLE_AFTER_US) ||
-        forecast->paused_until_us > forecast->ranked_us)
-        return false;
-    for (const row_link_t *each = forecast->rows; each; each = each->next) {
-        const context_t *context = each->statistics->context;
-        if (context && context->id && context->weight > 0)
-            return false;
-    }
-    return true;
-}
-
+/* Ranks the assets that are due, and those that nearly are, which spares a wake-up. */
 static void sweep(planner_t *planner)
 {
-    asset_list_t *swept = &planner->swept;
     contexts_weigh(planner);
     worth_cut_list(planner);
-    size_t rows = ROWS_PER_TICK;
-    for (size_t looks = min_u64(swept->count, LOOKS_PER_STEP); looks && rows; looks--) {
-        swept->next = swept->next < swept->count ? swept->next : 0;
-        asset_t *asset = swept->items[swept->next];
-        if (swept->count > CROWDED_SWEEP && rank_can_wait(planner, forecast_of(asset))) {
-            swept->next++;
-            continue;
-        }
-        rows--;
-        worth_rank(planner, asset);
-        forecast_of(asset)->swept = forecast_of(asset)->rate > 0 ||
-                                    forecast_of(asset)->paused_until_us > planner->env->now_us;
-        if (forecast_of(asset)->swept)
-            swept->next++;
-        else
-            swept->items[swept->next] = swept->items[--swept->count];
-    }
-    uint64_t step = SWEEP_PERIOD_US * ROWS_PER_TICK / max_u64(swept->count, ROWS_PER_TICK);
-    planner->next_sweep_us = planner->env->now_us + (int64_t)max_u64(step, SHORTEST_SWEEP_STEP_US);
+    double now_us = (double)planner->env->now_us;
+    queue_t *queue = &planner->sweep;
+    for (size_t rows = ROWS_PER_TICK;
+         rows && queue_first_key(queue) <= now_us + SWEEP_PERIOD_US / 2.0; rows--)
+        worth_rank(planner, &CONTAINER_OF(queue_first(queue), forecast_t, sweep)->asset);
+    double step_us = fmax(queue_first_key(queue) - now_us, SHORTEST_SWEEP_STEP_US);
+    planner->next_sweep_us = (int64_t)(now_us + fmin(step_us, SWEEP_PERIOD_US));
 }
 
 void planner_tick(planner_t *planner)

@@ -23,6 +23,8 @@ enum {
 };
 #define TIER_STEP 1e6
 
+#define SWEEP_PERIOD_US 400000
+
 /* Bytes and loads that a list has, and still lacks. */
 typedef struct list_share {
     uint64_t bytes;
@@ -94,6 +96,7 @@ typedef struct forecast {
     plan_form_t form;
     queue_node_t wanted;
     queue_node_t unprepared;
+    queue_node_t sweep;
     int64_t ranked_us;
     int64_t evicted_us;
     bool urgent;             /* its head, or all of it if it has none, is worth loading again */
@@ -105,7 +108,6 @@ typedef struct forecast {
     bool wanted_by_use; /* it was a use that put it in the list, and it is not loaded yet */
     bool spare_room_only;
     bool batched; /* counted in `batch_count` */
-    bool swept;
     bool siblings_sought;
     hold_t *rule_hold; /* what keeps it always resident */
     char name[];
@@ -128,8 +130,7 @@ typedef struct asset_list {
 
 typedef struct forgetting {
     size_t dropped; /* assets with no content, since the last pass began */
-    size_t swept_left;
-    size_t all_left;
+    size_t left;
 } forgetting_t;
 
 typedef struct planner {
@@ -155,7 +156,7 @@ typedef struct planner {
     size_t name_bytes;
     forgetting_t forgetting;
     asset_list_t all;
-    asset_list_t swept; /* assets whose worth changes with time */
+    queue_t sweep; /* assets whose worth changes with time, by when to rank them again */
     int64_t next_sweep_us;
     ranking_t everything;
     ranking_t heads;

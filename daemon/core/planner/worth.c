@@ -13,6 +13,9 @@
 
 #define SHORTEST_BATCHED_SEEK_US 1000
 
+/* With more, each is ranked again only when its prediction has had time to change. */
+#define FULLY_SWEPT_ASSETS 1024
+
 #define LIST_SHARE 0.9
 #define HEADS_SHARE 0.5
 /* From this chance on, an asset is loaded again after an eviction, if a use within this time makes
@@ -271,11 +274,11 @@ void worth_rank(planner_t *planner, asset_t *asset)
         turn = TIER_BATCH * TIER_STEP + (double)head.position / TIER_STEP;
     keep_in_queue(&planner->wanted, &forecast->wanted, forecast->lacking, turn);
     keep_in_queue(&planner->unprepared, &forecast->unprepared, unprepared, order);
-    if (!forecast->swept &&
-        (it.prediction.rate > 0 || forecast->paused_until_us > planner->env->now_us)) {
-        forecast->swept = true;
-        asset_list_add(&planner->swept, asset);
-    }
+    bool paused = forecast->paused_until_us > planner->env->now_us;
+    double steady_us =
+        paused || planner->sweep.count <= FULLY_SWEPT_ASSETS ? 0 : it.prediction.steady_s * 1e6;
+    keep_in_queue(&planner->sweep, &forecast->sweep, it.prediction.rate > 0 || paused,
+                  (double)planner->env->now_us + fmax(steady_us, SWEEP_PERIOD_US));
 }
 
 plan_entry_t worth_describe(const planner_t *planner, const asset_t *asset, plan_form_t form)
