@@ -12,7 +12,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#define USUAL_ROUNDS 24
+#define USUAL_ROUNDS 14
 
 enum {
     KEY_LATE = 0x100,
@@ -271,6 +271,9 @@ static void print_text(const tuning_t *tuning, const json_t *steps)
     else
         output_line("No change is needed: at most %g%% of %" PRIu64 " uses are late.",
                     tuning->target_percent, tuning->after.uses);
+    if (tuning->after.late > tuning->before.late)
+        output_line(
+            "That saves memory, but more uses are late than now. A lower --late allows fewer.");
     putchar('\n');
     table_t *table = TABLE(" ", ">LATE", ">SHARE", ">BUDGET", ">HEAP USED", ">READ");
     add_result_row(table, count ? "before" : "now", &tuning->before,

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define USUAL_ROUNDS 20
+#define USUAL_ROUNDS 14
 
 enum {
     KEY_TRACE = 0x900,

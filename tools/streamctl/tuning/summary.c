@@ -160,20 +160,24 @@ char *summary_method(const tester_t *tester, const changes_t *changes)
     APPEND(text, "%s%s", *left_out ? " " : "", left_out);
     free(left_out);
     bool has_budget = changes_budget(changes, 0);
-    if (changes->count > has_budget && tester_count(tester, SET_CHECKING)) {
-        APPEND(text, "%s", " The store and rules were chosen on ");
+    bool fitted_store = has_budget && changes_compact(changes);
+    bool has_rules = changes->count > (size_t)has_budget + fitted_store;
+    if (has_rules && tester_count(tester, SET_CHECKING)) {
+        APPEND(text, "%s", " The rules were chosen on ");
         append_names(&text, tester, SET_CHOOSING);
         APPEND(text, "%s", ", and kept only if they also held in the check on ");
         append_names(&text, tester, SET_CHECKING);
         APPEND(text, "%s", ".");
-    } else if (changes->count > has_budget) {
+    } else if (has_rules) {
         APPEND(text, "%s",
                " Not checked on another run: the changes were chosen and scored on the same one, "
                "so a new run may gain less. A second trace would check them.");
     }
     if (has_budget)
-        APPEND(text, "%s",
-               " The budget was fitted to all the traces given, and a busier run needs more.");
+        APPEND(text,
+               " The budget %s fitted to all the traces given and checked on no other, so leave a "
+               "margin for a busier run.",
+               fitted_store ? "and store were" : "was");
     if (changes_compact(changes))
         APPEND(text, "%s",
                " Compact sounds are lossy, so listen to them, and 'streamctl cache' prepares them. "
