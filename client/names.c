@@ -138,3 +138,66 @@ streamd_status streamd_register_context(streamd_client *client, const char *name
         return STREAMD_ERROR_BAD_NAME;
     return register_name(client, name, NAME_KIND_CONTEXT, &context->id);
 }
+
+/* Returns the number of the name that stands for it, or TABLE_NONE if the table is full. */
+static uint32_t add_declaration(streamd_client *client, uint32_t context, const char *asset,
+                                streamd_latency latency)
+{
+    region_t *region = &client->region;
+    const uint32_t slack = _Alignof(region_declaration_t) - 1;
+    uint32_t bytes = (uint32_t)strlen(asset);
+    uint32_t offset, number;
+    if (!take(&client->names.text_used, slack + (uint32_t)sizeof(region_declaration_t) + bytes,
+              region->text_bytes, &offset) ||
+        !take(&client->names.count, 1, region->max_names, &number))
+        return TABLE_NONE;
+    offset = (offset + slack) & ~slack;
+    region->names[number] = (region_name_t){offset, .kind = NAME_KIND_DECLARATION};
+    region_declaration_t *record = region_declaration(region, offset + 1);
+    record->context = context;
+    record->latency = latency;
+    record->text_bytes = bytes;
+    memcpy(record->text, asset, bytes);
+
+    uint32_t last = atomic_load(&client->names.last_declaration);
+    for (uint32_t next = 0;
+         !atomic_compare_exchange_strong(region_next_declaration(region, last), &next, offset + 1);
+         next = 0)
+        last = next;
+    atomic_store(&client->names.last_declaration, offset + 1);
+    return number;
+}
+
+/* A declaration is indexed like a context, under an ID made of its two, so that a game may repeat
+ * its lists at every load. */
+streamd_status streamd_declare(streamd_client *client, streamd_context context,
+                               const char *asset_or_glob, streamd_latency latency)
+{
+    if (!client || !asset_or_glob || (unsigned)latency > STREAMD_LATENCY_HIGH)
+        return STREAMD_ERROR_ARGUMENT;
+    if (!name_is_valid_asset(asset_or_glob))
+        return STREAMD_ERROR_BAD_NAME;
+    uint32_t context_number = names_find(client, context.id, true);
+    if (context_number == TABLE_NONE)
+        return STREAMD_ERROR_UNREGISTERED;
+
+    uint64_t id = (context.id ^ context.id >> 29) * 0x9e3779b97f4a7c15U + name_id(asset_or_glob);
+    _Atomic uint32_t *cell = find_cell(client, id, true);
+    if (cell) {
+        region_name_t known = client->region.names[name_cell_number(atomic_load(cell), true)];
+        if (known.kind != NAME_KIND_DECLARATION)
+            return STREAMD_ERROR_ID_CLASH;
+        if (region_declaration(&client->region, known.text_offset + 1)->latency == latency)
+            return STREAMD_OK;
+    }
+    uint32_t number = add_declaration(client, context_number, asset_or_glob, latency);
+    if (number == TABLE_NONE)
+        return STREAMD_ERROR_TOO_MANY_NAMES;
+    client->names.known[number].id = id;
+    if (cell)
+        atomic_store(cell, (number + 1) | NAME_CELL_CONTEXT);
+    else
+        add_to_index(client, id, number, true);
+    client_ring(client);
+    return STREAMD_OK;
+}

@@ -25,6 +25,7 @@ typedef struct names {
     _Atomic uint32_t *index[NAME_LEVELS];
     _Atomic uint32_t count;
     _Atomic uint32_t text_used;
+    _Atomic uint32_t last_declaration; /* a link at or near the end of the region's list */
 } names_t;
 
 /* What the daemon need not see of a hold. */

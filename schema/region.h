@@ -20,6 +20,7 @@
 /* ---- Names ---- */
 
 #define NAME_KIND_CONTEXT 255
+#define NAME_KIND_DECLARATION 254 /* its text is a region_declaration_t; nothing refers to it */
 
 typedef struct region_name {
     uint32_t text_offset;
@@ -27,6 +28,17 @@ typedef struct region_name {
     uint8_t kind; /* a streamd_kind, or NAME_KIND_CONTEXT */
     uint8_t reserved;
 } region_name_t;
+
+/* ---- Declarations: a list that only grows, kept among the names' text. A link is a record's
+ * offset there plus one, or zero at the end. Only the link changes once a record is listed. ---- */
+
+typedef struct region_declaration {
+    _Atomic uint32_t next;
+    uint32_t context; /* a name's number */
+    uint32_t latency; /* as in a hold */
+    uint32_t text_bytes;
+    char text[]; /* an asset's name or a glob, with no NUL */
+} region_declaration_t;
 
 /* ---- Holds. A hold's state word is generation << 28 | name << 8 | flags. ---- */
 
@@ -153,7 +165,8 @@ typedef struct region_header {
      * with HELLO_EXTENDED, then fences and looks for older ones there. The client takes a hold,
      * then loads this, and if the hold is not below, gives it back or clears this. */
     _Atomic uint32_t hold_limit;
-    uint32_t reserved_a[13];
+    _Atomic uint32_t first_declaration;
+    uint32_t reserved_a[12];
     _Atomic uint32_t doorbell_rung; /* the daemon clears it before it looks at the region */
     _Atomic uint32_t has_viewer;
     _Atomic float viewer[3];
@@ -203,6 +216,18 @@ static inline region_t region_at(void *memory, uint32_t max_handles, uint32_t ma
     region.names = (region_name_t *)(region.pins + max_handles);
     region.text = (char *)(region.names + max_names);
     return region;
+}
+
+/* The record behind a link that is not zero. */
+static inline region_declaration_t *region_declaration(const region_t *region, uint32_t link)
+{
+    return (void *)(region->text + link - 1);
+}
+
+/* The link that follows the record behind `link`, or for zero the first one. */
+static inline _Atomic uint32_t *region_next_declaration(const region_t *region, uint32_t link)
+{
+    return link ? &region_declaration(region, link)->next : &region->header->first_declaration;
 }
 
 /* For fields whose ordering comes from a state word or a fence. */

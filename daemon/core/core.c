@@ -306,6 +306,11 @@ void core_refresh_profiles(core_t *core)
     contexts_refresh_profiles(&core->planner);
 }
 
+void core_outdate_profiles(core_t *core, bool (*lacks)(void *user, uint64_t context), void *user)
+{
+    contexts_outdate_profiles(&core->planner, lacks, user);
+}
+
 void core_set_rules(core_t *core, const rule_t *rules, size_t count)
 {
     planner_set_rules(&core->planner, rules, count);

@@ -97,6 +97,10 @@ void core_give_profile(core_t *core, profile_t *profile);
 /* The statistics have changed behind the core's back: it asks for its profiles again. */
 void core_refresh_profiles(core_t *core);
 
+/* The profiles that `lacks` picks, by context, lack something. The core asks for each again when it
+ * is needed, and its context's progress waits for the next one that is given. */
+void core_outdate_profiles(core_t *core, bool (*lacks)(void *user, uint64_t context), void *user);
+
 /* Copies the rules. Files that they match and that nobody has used yet are made known through
  * core_asset. */
 void core_set_rules(core_t *core, const rule_t *rules, size_t count);

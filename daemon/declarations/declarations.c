@@ -6,6 +6,24 @@
 
 #include <stdlib.h>
 
+void declaration_rows_add(declaration_rows_t *rows, const char *context, const char *asset,
+                          latency_t latency)
+{
+    RESERVE(rows->items, rows->capacity, rows->count + 1);
+    rows->items[rows->count++] =
+        (struct declaration_row){text_copy(context), text_copy(asset), latency};
+}
+
+void declaration_rows_clear(declaration_rows_t *rows)
+{
+    for (size_t i = 0; i < rows->count; i++) {
+        free(rows->items[i].context);
+        free(rows->items[i].asset);
+    }
+    free(rows->items);
+    *rows = (declaration_rows_t){0};
+}
+
 static void list_add(declaration_list_t *list, declaration_t *declaration)
 {
     RESERVE(list->items, list->capacity, list->count + 1);
@@ -29,7 +47,7 @@ static bool declare(declarations_t *declarations, declared_context_t *context, c
                     latency_t latency, bool from_glob)
 {
     declaration_t *it = id_map_find(&context->by_asset, name_id(name));
-    bool is_glob = !from_glob && strpbrk(name, "*?");
+    bool is_glob = !from_glob && declaration_is_glob(name);
     if (!it) {
         if (is_glob ? declarations->globs.count == DECLARATIONS_MAX_GLOBS
                     : declarations->assets.count == DECLARATIONS_MAX)
@@ -68,8 +86,7 @@ bool declarations_read(declarations_t *declarations, const char *path, failure_t
         const char *asset = sheet_asset(sheet, 1);
         latency_t latency = sheet_latency(sheet, 2);
         if (sheet_ok(sheet) && !declarations_add(declarations, context, asset, latency))
-            sheet_fail(sheet, "there are more than %d declarations or %d globs: leave some out",
-                       DECLARATIONS_MAX, DECLARATIONS_MAX_GLOBS);
+            sheet_fail(sheet, DECLARATIONS_TOO_MANY, DECLARATIONS_MAX, DECLARATIONS_MAX_GLOBS);
     }
     return sheet_close(sheet, failure);
 }

@@ -7,8 +7,11 @@
 #include "base/message.h"
 #include "daemon/core/types/profile.h"
 
+#include <string.h>
+
 #define DECLARATIONS_MAX 1000000 /* pairs of context and asset, with what globs match */
 #define DECLARATIONS_MAX_GLOBS 10000
+#define DECLARATIONS_TOO_MANY "there are more than %d declarations or %d globs: leave some out"
 /* Up to so many in all, declared assets are also expected, much less, in every other context. */
 #define DECLARATIONS_MAX_ELSEWHERE 2048
 
@@ -38,6 +41,26 @@ typedef struct declarations {
     declaration_list_t globs;
     glob_index_t glob_index;
 } declarations_t;
+
+/* Declarations as they were given, on their way to a declarations_t or a database. */
+typedef struct declaration_rows {
+    struct declaration_row {
+        char *context;
+        char *asset;
+        latency_t latency;
+    } * items;
+    size_t count, capacity;
+} declaration_rows_t;
+
+/* Copies the names. */
+void declaration_rows_add(declaration_rows_t *rows, const char *context, const char *asset,
+                          latency_t latency);
+void declaration_rows_clear(declaration_rows_t *rows);
+
+static inline bool declaration_is_glob(const char *asset)
+{
+    return strpbrk(asset, "*?") != NULL;
+}
 
 /* `asset` is a valid name or a glob. Declaring it again replaces its latency. False past a limit.
  */

@@ -45,6 +45,9 @@ bool options_to_settings(const streamd_embed_options *options, settings_t *setti
     for (const char *const *root = options->assets; root && *root; root++)
         if (!settings_set(settings, "assets", *root, NULL, failure))
             return false;
+    for (const char *const *file = options->declare; file && *file; file++)
+        if (!settings_set(settings, "declare", *file, NULL, failure))
+            return false;
     for (const char *const *pair = options->settings; pair && *pair; pair++)
         if (!set_pair(settings, *pair, failure))
             return false;

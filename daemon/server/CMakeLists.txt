@@ -5,6 +5,8 @@ streamd_module(streamd_server
     cache_fill.c
     commands.c
     connection.c
+    declarer.c
+    game/declarations.c
     game/games.c
     game/holds.c
     game/recorder.c

@@ -48,6 +48,7 @@ struct server {
     old_heaps_t old_heaps;
     rule_files_t rules;
     rule_check_t rule_check;
+    declarer_t declarer;
     cache_fill_t cache_fill;
     games_t games;
     connections_t connections;
@@ -100,6 +101,7 @@ static void tick(uv_prepare_t *prepare)
     server->rule_check.wanted |= server->rules.changed;
     more |= rule_files_tick(&server->rules);
     rule_check_tick(&server->rule_check);
+    declarer_tick(&server->declarer);
     int64_t due = core_tick(server->core, start);
     due = earlier(due, recorder_tick(server->recorder, start));
     due = earlier(due, trim_tick(&server->trim, start));
@@ -134,10 +136,7 @@ static void close_source(void *user, void *source)
 
 static void on_profile(void *user, profile_t *profile)
 {
-    server_t *server = user;
-    core_set_time(server->core, clock_now_us());
-    server->games.profiles_given++;
-    core_give_profile(server->core, profile);
+    declarer_pass_profile(&((server_t *)user)->declarer, profile);
 }
 
 static void request_profile(void *user, uint64_t context)
@@ -190,6 +189,7 @@ static void on_file_changed(const char *name, void *user)
 {
     server_t *server = user;
     core_set_time(server->core, clock_now_us());
+    declarer_offer_file(&server->declarer, name);
     core_asset_t *asset = name ? core_find_asset(server->core, name_id(name)) : NULL;
     if (asset)
         core_asset_changed(server->core, asset);
@@ -202,8 +202,10 @@ static void on_file_changed(const char *name, void *user)
 static void on_game_closed(void *user, bool ends_run)
 {
     server_t *server = user;
-    if (ends_run)
+    if (ends_run) {
+        declarer_end_run(&server->declarer);
         stats_service_end_run(server->stats);
+    }
     trim_soon(&server->trim);
 }
 
@@ -318,6 +320,8 @@ static void connect_parts(server_t *server)
     server->old_heaps.loader = loader;
     server->rules = (rule_files_t){server->core, assets, .loader = loader};
     server->rule_check = (rule_check_t){&server->rules, &server->log, .store = settings->store};
+    server->declarer.host = (declarer_host_t){
+        server->core, assets, loader, server->stats, &server->log, &server->games.profiles_given};
     /* Decoding gains from a second thread, but a modelled device would only seek more. */
     server->cache_fill = (cache_fill_t){
         assets,          loader,
@@ -330,6 +334,7 @@ static void connect_parts(server_t *server)
                   &server->log,
                   &settings->latencies,
                   server->recorder,
+                  &server->declarer,
                   .usage = {stats_service_tally(server->stats), .journal = server->journal},
                   .closed = on_game_closed,
                   server};
@@ -370,8 +375,8 @@ server_t *server_start(uv_loop_t *loop, const server_options_t *options, failure
     /* A client that comes before the rest is ready waits in the socket's backlog. */
     if ((options->listen &&
          !listener_open(&server->listener, loop, settings->socket, settings->game, failure)) ||
-        !open_assets(server, failure) || !create_core(server, failure) ||
-        !start_threads(server, failure)) {
+        !declarer_read(&server->declarer, settings, failure) || !open_assets(server, failure) ||
+        !create_core(server, failure) || !start_threads(server, failure)) {
         server_stop(server);
         return NULL;
     }
@@ -397,6 +402,7 @@ static void free_server(uv_handle_t *alarm)
     heads_update_destroy(server->trim.heads);
     if (server->assets)
         assets_destroy(server->assets);
+    declarer_free(&server->declarer);
     rule_check_free(&server->rule_check);
     rule_files_free(&server->rules);
     old_heaps_close(&server->old_heaps);

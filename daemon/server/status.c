@@ -31,6 +31,14 @@ static uint64_t private_bytes(void)
     return (resident - shared) * (uint64_t)sysconf(_SC_PAGESIZE);
 }
 
+static void put_texts(json_t *object, const char *key, char *const *texts, size_t count)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(array, json_of_text(texts[i]));
+    json_object_set_new(object, key, array);
+}
+
 static void put_settings(json_t *status, const status_sources_t *from)
 {
     const settings_t *settings = from->settings;
@@ -52,10 +60,8 @@ static void put_settings(json_t *status, const status_sources_t *from)
     put_number(status, "low_ms", settings->latencies.low_ms);
     put_number(status, "med_ms", settings->latencies.med_ms);
     put_number(status, "high_ms", settings->latencies.high_ms);
-    json_t *roots = json_array();
-    for (size_t i = 0; i < settings->root_count; i++)
-        json_array_append_new(roots, json_of_text(settings->roots[i]));
-    json_object_set_new(status, "roots", roots);
+    put_texts(status, "roots", settings->roots, settings->root_count);
+    put_texts(status, "declare", settings->declare, settings->declare_count);
     json_t *rules = json_array();
     const rule_t *first = from->rules->set.rules;
     for (const rule_t *rule = first; rule < first + from->rules->set.count; rule++)
@@ -115,6 +121,8 @@ json_t *status_describe(const status_sources_t *from)
     put_number(status, "running_loads", core.running_jobs);
     put_number(status, "waiting_holds", core.waiting_holds);
     put_number(status, "planned_loads", core.planned_loads);
+    put_number(status, "declared_assets", from->games->declarer->asset_count);
+    put_number(status, "declared_globs", from->games->declarer->glob_count);
     put_counters(status, &core.counters);
     const usage_t *usage = &from->games->usage;
     put_number(status, "dropped_uses", usage->dropped_uses + tally_dropped(usage->tally));

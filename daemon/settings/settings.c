@@ -49,6 +49,14 @@ static bool parse_root(void *field, const char *value, const char *folder, failu
     return parse_path(&settings->roots[settings->root_count++], value, folder, failure);
 }
 
+static bool parse_declare(void *field, const char *value, const char *folder, failure_t *failure)
+{
+    settings_t *settings = CONTAINER_OF(field, settings_t, declare);
+    RESERVE(settings->declare, settings->declare_capacity, settings->declare_count + 1);
+    settings->declare[settings->declare_count] = NULL;
+    return parse_path(&settings->declare[settings->declare_count++], value, folder, failure);
+}
+
 static bool parse_size(void *field, const char *value, const char *folder, failure_t *failure)
 {
     (void)folder;
@@ -158,6 +166,8 @@ const setting_t setting_table[] = {
     {"db", "FILE", "The statistics (default: $XDG_DATA_HOME/streamd/GAME/stats.db)", AT(db),
      parse_path},
     {"profile", "FILE", "Shipped statistics, which are only read", AT(profile), parse_path},
+    {"declare", "FILE", "What each context may use, as CSV of context,asset,latency; repeatable",
+     AT(declare), parse_declare},
     {"cache", "DIR", "Decoded sounds (default: $XDG_CACHE_HOME/streamd/GAME)", AT(cache),
      parse_path},
     {"cache-size", "SIZE", "The cap on the cache (default: 4G)", AT(cache_size), parse_size},
@@ -202,6 +212,9 @@ void settings_free(settings_t *settings)
 {
     for (size_t i = 0; i < settings->root_count; i++)
         free(settings->roots[i]);
+    for (size_t i = 0; i < settings->declare_count; i++)
+        free(settings->declare[i]);
+    free(settings->declare);
     rules_free(settings->rules, settings->rule_count);
     void *owned[] = {settings->roots,   settings->game,  settings->socket,        settings->db,
                      settings->profile, settings->cache, settings->shipped_cache, settings->record};

@@ -13,6 +13,8 @@
 typedef struct settings {
     char **roots;
     size_t root_count, root_capacity;
+    char **declare; /* CSV files */
+    size_t declare_count, declare_capacity;
     rule_t *rules;
     size_t rule_count, rule_capacity;
     char *game;

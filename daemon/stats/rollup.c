@@ -1,6 +1,7 @@
 #include "daemon/stats/rollup.h"
 
 #include "base/memory.h"
+#include "daemon/stats/declared.h"
 #include "daemon/stats/fold.h"
 #include "daemon/stats/merge.h"
 #include "daemon/stats/parts.h"
@@ -66,15 +67,19 @@ bool rollup_old_runs(store_t *store, size_t most, failure_t *failure)
     return store_end(store, failure);
 }
 
-static bool condense(store_t *profile, store_t *store, failure_t *failure)
+static bool condense(store_t *profile, store_t *store, const declarations_t *declarations,
+                     failure_t *failure)
 {
     store_on_progress(profile, store->show_progress);
     store_begin(profile);
     merge_store(profile, store, &(merge_counts_t){0}, failure);
     size_t count;
     part_t *parts = parts_list(profile, &count);
-    if (!count)
-        sql_refuse(profile, "%s holds no runs; play or import some first", store->path);
+    if (declarations && declarations->contexts.count)
+        declared_write(profile, declarations);
+    else if (!count)
+        sql_refuse(profile, "%s holds no runs; play or import some first, or give --declare",
+                   store->path);
     if (count > 1)
         roll_up(profile, parts, count);
     free(parts);
@@ -106,10 +111,11 @@ static bool may_replace(const char *path, const store_t *store, failure_t *failu
            FAIL(failure, "%s exists and is not an earlier profile; name another file", path);
 }
 
-bool rollup_write_profile(store_t *store, const char *path, failure_t *failure)
+bool rollup_write_profile(store_t *store, const declarations_t *declarations, const char *path,
+                          failure_t *failure)
 {
     store_t *profile = may_replace(path, store, failure) ? store_open_scratch(failure) : NULL;
-    bool ok = profile && condense(profile, store, failure);
+    bool ok = profile && condense(profile, store, declarations, failure);
     if (ok) {
         char *draft = text_format("%s%s.%d.part", *path == '/' ? "" : "./", path, (int)getpid());
         sql_run(profile, "VACUUM INTO ?", SQL_VALUES(TEXT(draft)));

@@ -2,6 +2,7 @@
 #ifndef STREAMD_STATS_ROLLUP_H
 #define STREAMD_STATS_ROLLUP_H
 
+#include "daemon/declarations/declarations.h"
 #include "daemon/stats/store.h"
 
 #include <stddef.h>
@@ -14,7 +15,9 @@
 bool rollup_old_runs(store_t *store, size_t most, failure_t *failure);
 
 /* Writes the store to `path` as a profile to ship: one roll-up, in one file that needs no writable
- * disk, without the names of imported files. It replaces only an earlier such profile. */
-bool rollup_write_profile(store_t *store, const char *path, failure_t *failure);
+ * disk, without the names of imported files. It replaces only an earlier such profile.
+ * `declarations` may be NULL; with any, the store need hold no runs. */
+bool rollup_write_profile(store_t *store, const declarations_t *declarations, const char *path,
+                          failure_t *failure);
 
 #endif

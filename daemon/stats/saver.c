@@ -129,6 +129,13 @@ void saver_add(saver_t *saver, const batch_t *batch)
         store_drop_cache(saver->file);
 }
 
+void saver_declare(saver_t *saver, const declaration_rows_t *rows, int64_t stamp)
+{
+    failure_t failure;
+    if (file_of(saver) && !declared_replace(saver->file, rows, stamp, &failure))
+        note_failure(saver, &failure);
+}
+
 static bool write_override(store_t *store, const rule_t *rule, failure_t *failure)
 {
     if (rule_sets_any(rule))

@@ -3,6 +3,7 @@
 #ifndef STREAMD_STATS_SAVER_H
 #define STREAMD_STATS_SAVER_H
 
+#include "daemon/stats/declared.h"
 #include "daemon/stats/overrides.h"
 #include "daemon/stats/runs.h"
 
@@ -34,6 +35,9 @@ void saver_connect(saver_t *saver);
 void saver_mark_damaged(saver_t *saver, uint64_t stamp, const failure_t *why);
 
 void saver_add(saver_t *saver, const batch_t *batch);
+
+/* As declared_replace, but only ever to the file. */
+void saver_declare(saver_t *saver, const declaration_rows_t *rows, int64_t stamp);
 
 /* These fail if the change was refused, or is not in the file. A rule that sets nothing clears. */
 bool saver_override(saver_t *saver, const rule_t *rule, failure_t *failure);

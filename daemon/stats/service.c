@@ -34,6 +34,7 @@ struct stats_service {
     bool in_run; /* play has been saved since the last run ended */
     bool flush_waiting;
     size_t waiting_runs;
+    int64_t declared_ms; /* when this run first declared something; zero if it has not */
 
     atomic_bool stopping;
     struct write *last_write; /* held back until the readers are done */
@@ -46,6 +47,7 @@ typedef enum write_type {
     WRITE_SYNC,
     WRITE_LOAD_RULES,
     WRITE_RULE,
+    WRITE_DECLARATIONS,
     WRITE_FORGET,
     WRITE_MARK_DAMAGED,
     WRITE_CLOSE
@@ -57,6 +59,8 @@ typedef struct write {
     write_type_t type;
     batch_t batch;
     rule_t rule;
+    declaration_rows_t declarations;
+    int64_t declared_ms;
     forget_what_t what;
     uint64_t id; /* of what to forget, or the stamp of a damaged file */
     bool between_runs;
@@ -172,6 +176,8 @@ static void run_write(task_t *task)
         write->ok = saver_override(saver, &write->rule, &write->failure);
     else if (type == WRITE_FORGET)
         write->ok = saver_forget(saver, write->what, write->id, &write->failure);
+    else if (type == WRITE_DECLARATIONS)
+        saver_declare(saver, &write->declarations, write->declared_ms);
     else if (type == WRITE_MARK_DAMAGED)
         saver_mark_damaged(saver, write->id, &write->failure);
 
@@ -181,7 +187,7 @@ static void run_write(task_t *task)
         snapshot_overrides(&write->snapshot, &write->rules);
     if (type == WRITE_CLOSE)
         saver_close(saver);
-    else if (write->between_runs)
+    else if (write->between_runs && type != WRITE_DECLARATIONS)
         saver_release(saver);
 }
 
@@ -193,6 +199,7 @@ static void answer(write_t *write)
     if (write->rules_done)
         write->rules_done(write->user, &write->rules, failure);
     rule_list_clear(&write->rules);
+    declaration_rows_clear(&write->declarations);
     free(write->rule.glob);
     free(write);
 }
@@ -322,6 +329,7 @@ tally_t *stats_service_tally(stats_service_t *service)
 
 void stats_service_end_run(stats_service_t *service)
 {
+    service->declared_ms = 0;
     if (service->waiting_runs == MAX_WAITING_RUNS)
         return;
     service->waiting_runs++;
@@ -407,6 +415,17 @@ void stats_service_forget(stats_service_t *service, forget_what_t what, uint64_t
     write->what = what;
     write->id = id;
     write->done = done;
+    submit(write);
+}
+
+void stats_service_save_declarations(stats_service_t *service, declaration_rows_t *rows)
+{
+    if (!service->declared_ms)
+        service->declared_ms = batch_clock_ms();
+    write_t *write = new_write(service, WRITE_DECLARATIONS, NULL);
+    write->declarations = *rows;
+    write->declared_ms = service->declared_ms;
+    *rows = (declaration_rows_t){0};
     submit(write);
 }
 

@@ -9,6 +9,7 @@
 #ifndef STREAMD_STATS_SERVICE_H
 #define STREAMD_STATS_SERVICE_H
 
+#include "daemon/declarations/declarations.h"
 #include "daemon/stats/overrides.h"
 #include "daemon/stats/runs.h"
 #include "daemon/stats/tally.h"
@@ -63,6 +64,10 @@ void stats_service_set_override(stats_service_t *service, const rule_t *rule, st
                                 void *user);
 void stats_service_clear_override(stats_service_t *service, const char *glob, stats_rules_fn *done,
                                   void *user);
+
+/* Takes over what a game has declared, for `streamctl ship` and the simulator to read. A context's
+ * first rows in a run replace those of earlier runs. With no usable database they are dropped. */
+void stats_service_save_declarations(stats_service_t *service, declaration_rows_t *rows);
 
 /* See runs.h. That there was nothing to forget is no failure. */
 void stats_service_forget(stats_service_t *service, forget_what_t what, uint64_t id,

@@ -41,6 +41,7 @@ typedef struct streamd_embed_options {
     void *log_user;
     /* Added after 1.0, so only read if `size` is set. */
     streamd_store store; /* how sounds are kept unless a rule or a use chooses; default EXACT */
+    const char *const *declare; /* CSV files of context,asset,latency: what each context may use */
 } streamd_embed_options;
 
 /* Starts a daemon and connects a client to it; `options` may be NULL. Any thread; blocks while the

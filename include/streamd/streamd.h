@@ -223,6 +223,16 @@ STREAMD_API streamd_status streamd_register_context(streamd_client *client, cons
 
 /* ---- Contexts ---- */
 
+/* Says that a context may use an asset, or every file that a glob with '*' or '?' matches, so that
+ * it is loaded ahead even on a first run. Statistics outweigh it, and it pins nothing. The asset
+ * need not be registered, and LATENCY_DEFAULT counts as LOW here. Declare before the entry, for
+ * streamd_get_progress to wait for it; a later declaration is loaded too.
+ *
+ * It lasts as long as the client, across connections, and takes one of max_names. Repeating it
+ * takes no more, unless the latency differs. A daemon of version 1.0 ignores it. [any thread] */
+STREAMD_API streamd_status streamd_declare(streamd_client *client, streamd_context context,
+                                           const char *asset_or_glob, streamd_latency latency);
+
 /* Entering starts the context's pre-caching. Entries nest: each needs its own leave. At most 256
  * can be open, counting those left since the last flush. [any thread] */
 STREAMD_API streamd_status streamd_enter(streamd_client *client, streamd_context context);

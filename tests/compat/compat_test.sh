@@ -110,6 +110,21 @@ check_json_keys() {
     comm -23 keys-old keys-new | diff - /dev/null
 }
 
+# The release opens a profile with declarations, and keeps its statistics.
+check_declarations() {
+    rm -rf stats.db* cache
+    printf 'context,asset\ntown,*.wav\n' >banks.csv
+    "$new/bin/streamctl" import trace.csv --db stats.db >/dev/null
+    "$new/bin/streamctl" ship --db stats.db --declare banks.csv -o declared.db --json |
+        holds '.declarations == 1'
+    "$old/bin/streamctl" contexts --db declared.db --json | holds 'map(.uses) | add == 2'
+    rm stats.db*
+    start "$old" --profile declared.db
+    LD_LIBRARY_PATH=$new/lib ./game samples
+    stop
+    if grep 'without the shipped profile' daemon.log; then false; fi
+}
+
 check_exports() {
     local library
     for library in "$old"/lib/*.so.1; do
@@ -179,3 +194,5 @@ check_json_keys
 echo "ok: the release's JSON keys are all there"
 check_stored_files
 echo "ok: the release's database, profile, cache, trace and CSV open"
+check_declarations
+echo "ok: the release opens a profile with declarations"

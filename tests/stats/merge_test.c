@@ -34,7 +34,7 @@ static store_t *rolled_up(uint64_t first, uint64_t last)
     store_t *plain = store_open_scratch(&failure);
     add_runs(plain, first, last);
     const char *path = scratch_path("rolled-%d-%d.db", (int)first, (int)last);
-    cr_assert(rollup_write_profile(plain, path, &failure));
+    cr_assert(rollup_write_profile(plain, NULL, path, &failure));
     store_close(plain);
     return store_open(&(store_options_t){.path = path}, NULL, &failure);
 }

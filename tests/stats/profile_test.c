@@ -162,7 +162,7 @@ Test(profile, local_play_adds_to_a_shipped_profile_and_no_run_counts_twice)
     add_run(store, 1, "+a x*50 @100");
     add_run(store, 2, "+a x*10 y @100");
     const char *path = scratch_path("game/profile.db");
-    cr_assert(rollup_write_profile(store, path, &failure), "%s", failure.text);
+    cr_assert(rollup_write_profile(store, NULL, path, &failure), "%s", failure.text);
     store_t *shipped = store_open(&(store_options_t){.path = path}, NULL, &failure);
     expect_same_and_free(profile_of((sources_t){.shipped = shipped}, "a"),
                          profile_of((sources_t){.local = store}, "a"));

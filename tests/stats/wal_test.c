@@ -124,7 +124,7 @@ Test(wal, a_network_file_system_gets_a_rollback_journal)
 
     store = open_store("b.db");
     add_run(store, 1, "+b x @10");
-    cr_expect_not(rollup_write_profile(store, path, &failure), "it is no earlier profile");
+    cr_expect_not(rollup_write_profile(store, NULL, path, &failure), "it is no earlier profile");
     store_close(store);
 }
 

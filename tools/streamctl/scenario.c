@@ -4,6 +4,7 @@
 #include "base/paths.h"
 #include "base/text.h"
 #include "daemon/settings/crowding.h"
+#include "daemon/stats/declared.h"
 #include "daemon/stats/overrides.h"
 #include "schema/record_note.h"
 #include "tools/streamctl/control.h"
@@ -18,10 +19,10 @@ enum {
     KEY_CATALOG = 0x800,
     KEY_CONFIG,
     KEY_WITHOUT,
-    KEY_DECLARE,
     KEY_ASSETS,
     KEY_DEVICE,
     KEY_PROFILE,
+    KEY_DECLARE,
     KEY_STORE,
     KEY_RULE
 };
@@ -80,14 +81,13 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 {
     static const char *const features[] = {"heads", "siblings", "space",   "order",
                                            "next",  "hints",    "batching"};
-    static const char *const settings[] = {"assets", "device", "profile", "store", "rule"};
+    static const char *const settings[] = {"assets",  "device", "profile",
+                                           "declare", "store",  "rule"};
     scenario_t *scenario = state->input;
     if (key == KEY_CATALOG)
         scenario->catalog = value;
     else if (key == KEY_CONFIG)
         scenario->config = value;
-    else if (key == KEY_DECLARE)
-        scenario->declare = value;
     else if (key == KEY_WITHOUT)
         scenario->simulation.machine.features_off |=
             1U << take_word(value, features, COUNT_OF(features),
@@ -129,6 +129,11 @@ static void copy_daemon_settings(scenario_t *scenario, const json_t *status, boo
     const json_t *roots = json_object_get(status, "roots");
     for (size_t i = 0; copy_roots && i < json_array_size(roots); i++)
         copy_text_setting(settings, "assets", json_string_value(json_array_get(roots, i)));
+    const json_t *files = json_object_get(status, "declare");
+    for (size_t i = 0; !scenario_count_flags(scenario, "declare") && i < json_array_size(files);
+         i++)
+        copy_text_setting(settings, "declare", json_string_value(json_array_get(files, i)));
+    scenario->daemon_has_no_db = !control_text(status, "db");
     const json_t *rules = json_object_get(status, "rules");
     for (size_t i = 0; i < json_array_size(rules); i++) {
         const json_t *rule = json_array_get(rules, i);
@@ -203,6 +208,17 @@ invocation_t scenario_target(const scenario_t *scenario, const invocation_t *cal
     return target;
 }
 
+/* Declarations and a shipped profile can do without any statistics of this machine. */
+static store_t *open_statistics(const scenario_t *scenario, const invocation_t *call,
+                                bool plays_traces, failure_t *failure)
+{
+    invocation_t located = scenario_target(scenario, call);
+    bool has_others = scenario->settings.declare_count || scenario->settings.profile;
+    if (has_others && scenario->daemon_has_no_db && !located.db)
+        return store_open_scratch(failure);
+    return (plays_traces || has_others ? database_read_or_empty : database_read)(&located, failure);
+}
+
 /* Overrides in the database beat the settings, as in the daemon, and --rule beats both. */
 static bool apply_overrides_and_flags(scenario_t *scenario, const invocation_t *call,
                                       bool plays_traces, failure_t *failure)
@@ -214,11 +230,10 @@ static bool apply_overrides_and_flags(scenario_t *scenario, const invocation_t *
                           failure))
             return false;
 
-    invocation_t located = scenario_target(scenario, call);
     machine_options_t *machine = &scenario->simulation.machine;
     sources_t *sources = &machine->statistics;
     rule_list_t overrides = {0};
-    sources->local = (plays_traces ? database_read_or_empty : database_read)(&located, failure);
+    sources->local = open_statistics(scenario, call, plays_traces, failure);
     bool read = sources->local &&
                 (!settings->profile ||
                  (sources->shipped =
@@ -252,6 +267,23 @@ static bool open_library(scenario_t *scenario, failure_t *failure)
     return opened;
 }
 
+/* The database has what the game's code declared, which the game is taken to declare again. */
+static bool read_declarations(scenario_t *scenario, failure_t *failure)
+{
+    const machine_options_t *machine = &scenario->simulation.machine;
+    declarations_t *declarations = &scenario->declarations;
+    bool read = declared_read(machine->statistics.shipped, declarations, failure);
+    for (size_t i = 0; read && i < scenario->settings.declare_count; i++)
+        read = declarations_read(declarations, scenario->settings.declare[i], failure);
+    if (!read || !declared_read(machine->statistics.local, declarations, failure))
+        return false;
+    if (declarations->globs.count && !scenario->has_files)
+        log_line(NULL, "warning: declared globs match nothing without --assets or --catalog");
+    if (declarations->globs.count)
+        library_each_name(machine->library, declarations_offer_file, declarations);
+    return true;
+}
+
 int scenario_open(scenario_t *scenario, const invocation_t *call, bool plays_traces)
 {
     failure_t failure;
@@ -271,11 +303,8 @@ int scenario_open(scenario_t *scenario, const invocation_t *call, bool plays_tra
     if (!machine->all_contexts)
         return command_fail(&failure);
     const settings_t *settings = &scenario->settings;
-    if (scenario->declare &&
-        !declarations_read(&scenario->declarations, scenario->declare, &failure))
+    if (!read_declarations(scenario, &failure))
         return command_fail(&failure);
-    if (scenario->declarations.globs.count)
-        library_each_name(machine->library, declarations_offer_file, &scenario->declarations);
     machine->declarations = &scenario->declarations;
     machine->heads = scenario->heads = modelled_heads_create(machine->library);
     machine->budget = settings->budget;

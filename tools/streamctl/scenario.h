@@ -12,7 +12,6 @@ typedef struct scenario {
     /* As given. */
     const char *config;
     const char *catalog;
-    const char *declare;
     struct scenario_flag {
         const char *name;
         const char *value;
@@ -25,6 +24,7 @@ typedef struct scenario {
     /* Once it is open. */
     bool has_settings;
     bool knows_budget; /* it is not just the default */
+    bool daemon_has_no_db;
     settings_t settings;
     rule_t *rules;
     declarations_t declarations;

@@ -24,8 +24,8 @@
 
 static void request_profile(planner_t *planner, context_t *context)
 {
-    bool stale =
-        !context->statistics || planner->env->now_us - context->requested_us > PROFILE_LIFE_US;
+    bool stale = !context->statistics || context->outdated ||
+                 planner->env->now_us - context->requested_us > PROFILE_LIFE_US;
     if (context->requested || !stale || planner->env->policy != POLICY_LEARNED)
         return;
     context->requested = true;
@@ -140,7 +140,7 @@ void contexts_give_profile(planner_t *planner, profile_t *profile)
     make_busy(planner, statistics, 1);
     drop_profile(planner, context);
     context->statistics = statistics;
-    context->requested = false;
+    context->requested = context->outdated = false;
     planner->profile_rows += profile->asset_count;
     contexts_weigh(planner);
 }
@@ -151,6 +151,17 @@ void contexts_refresh_profiles(planner_t *planner)
     TAILQ_FOREACH (context, &planner->by_age, link) {
         context->requested_us = planner->env->now_us - PROFILE_LIFE_US - 1;
         if (context->weight > 0)
+            request_profile(planner, context);
+    }
+}
+
+void contexts_outdate_profiles(planner_t *planner, bool (*lacks)(void *user, uint64_t context),
+                               void *user)
+{
+    context_t *context;
+    TAILQ_FOREACH (context, &planner->by_age, link) {
+        context->outdated |= lacks(user, context->id);
+        if (context->outdated && (context->weight > 0 || context->hint_due_us))
             request_profile(planner, context);
     }
 }
@@ -172,7 +183,7 @@ static void weigh_successors(planner_t *planner, const context_t *context)
         if (successor->share < LEAST_SUCCESSOR_SHARE || (next && next->entries))
             continue;
         next = raise_context(planner, id);
-        if (!next->statistics)
+        if (!next->statistics || next->outdated)
             request_profile(planner, next);
         if (successor->share * ramp > next->next_weight) {
             next->next_weight = successor->share * ramp;
@@ -344,7 +355,7 @@ bool contexts_are_live(const planner_t *planner)
 core_progress_t contexts_progress(const planner_t *planner, const context_t *context)
 {
     const linked_profile_t *statistics = context->statistics;
-    if (!statistics || statistics->busy)
+    if (!statistics || statistics->busy || context->outdated)
         return (core_progress_t){.complete = planner->env->policy != POLICY_LEARNED};
     const list_share_t *share = &statistics->share;
     /* Loads for other lists are mixed in with this one's. */

@@ -12,6 +12,8 @@ void contexts_hint(planner_t *planner, uint64_t id, int64_t due_us);
 void contexts_set_game_connected(planner_t *planner, bool connected);
 void contexts_give_profile(planner_t *planner, profile_t *profile);
 void contexts_refresh_profiles(planner_t *planner);
+void contexts_outdate_profiles(planner_t *planner, bool (*lacks)(void *user, uint64_t context),
+                               void *user);
 core_progress_t contexts_progress(const planner_t *planner, const context_t *context);
 
 /* Works out every context's weight for the present moment. */

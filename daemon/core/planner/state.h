@@ -59,6 +59,7 @@ typedef struct context {
     linked_profile_t *statistics;
     int64_t requested_us;
     bool requested;
+    bool outdated; /* its profile lacks declarations that have come since */
     uint32_t entries;
     int64_t entered_us;
     int64_t hint_due_us; /* zero for no hint */

@@ -51,6 +51,8 @@ game_t *game_open(games_t *games, const wire_hello_t *hello, os_handle_t handles
     game->telemetry = telemetry_create(&game->region, &games->usage, game->recording);
     holds_init(&game->holds, &game->region, game->telemetry);
     game->visits = (game_visits_t){&game->region, .recording = game->recording};
+    game->declarations =
+        (game_declarations_t){&game->region, .declarer = game->tracked ? games->declarer : NULL};
 
     LIST_INSERT_HEAD(&games->list, game, link);
     games->count++;
@@ -125,6 +127,7 @@ bool games_sync(games_t *games, int64_t now_us)
                 core_set_viewer(games->core, at);
             has_viewer = true;
         }
+        more |= game_declarations_sync(&game->declarations);
         more |= sync_visits(game);
         more |= holds_sync(&game->holds, rung, now_us);
         if (game->region.damaged)
@@ -135,10 +138,14 @@ bool games_sync(games_t *games, int64_t now_us)
 
 void games_publish_progress(games_t *games)
 {
+    /* What was declared ahead of an entry is listed by the time that the entry is seen. */
+    if (declarer_is_behind(games->declarer))
+        return;
     game_t *game;
     /* The planner loads nothing ahead for a game that it does not learn from. */
     LIST_FOREACH (game, &games->list, link)
-        visits_publish_progress(&game->visits, games->usage.tracked_games > 0);
+        if (!game_declarations_are_unread(&game->declarations))
+            visits_publish_progress(&game->visits, games->usage.tracked_games > 0);
 }
 
 bool games_newly_hold(games_t *games, uint64_t asset)

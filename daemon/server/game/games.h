@@ -2,6 +2,7 @@
 #ifndef STREAMD_SERVER_GAME_GAMES_H
 #define STREAMD_SERVER_GAME_GAMES_H
 
+#include "daemon/server/game/declarations.h"
 #include "daemon/server/game/holds.h"
 #include "daemon/server/game/visits.h"
 #include "platform/shared_memory.h"
@@ -13,6 +14,7 @@ typedef struct games {
     limited_log_t *log;
     const latency_classes_t *latencies;
     recorder_t *recorder; /* NULL unless runs are recorded */
+    declarer_t *declarer;
     usage_t usage;
     uint64_t profiles_asked; /* by the core, ever */
     uint64_t profiles_given;
@@ -43,6 +45,7 @@ typedef struct game {
     telemetry_t *telemetry;
     game_holds_t holds;
     game_visits_t visits;
+    game_declarations_t declarations;
 } game_t;
 
 /* Takes over the handles that came with the greeting. NULL if they cannot be used. */

@@ -75,8 +75,11 @@ static void print_table(const precache_list_t *list, const machine_options_t *ma
         output_line("A size with ~ is a guess: give --assets or --catalog for the real one.");
 }
 
-static bool check_context(const sources_t *statistics, const char *name, failure_t *failure)
+static bool check_context(const machine_options_t *machine, const char *name, failure_t *failure)
 {
+    if (id_map_find(&machine->declarations->contexts, name_id(name)))
+        return true;
+    const sources_t *statistics = &machine->statistics;
     profile_t *profile = profile_read(statistics, name_id(name), failure);
     bool known = profile && (profile->played_s > 0 || profile->asset_count);
     if (profile && !known)
@@ -94,7 +97,7 @@ int command_list(invocation_t *call)
     precache_list_t list = {0};
     failure_t failure;
     int status = scenario_open(&scenario, call, false);
-    if (status == EXIT_SUCCESS && !(check_context(&machine->statistics, context, &failure) &&
+    if (status == EXIT_SUCCESS && !(check_context(machine, context, &failure) &&
                                     precache_list_find(machine, name_id(context), &list, &failure)))
         status = command_fail(&failure);
     if (status == EXIT_SUCCESS && call->json)

@@ -39,7 +39,9 @@ static void write_settings(FILE *out, const scenario_t *scenario, const changes_
 {
     const settings_t *settings = &scenario->settings;
     size_t roots = settings->root_count, rules = settings->rule_count;
+    size_t files = settings->declare_count;
     if (scenario->config) {
+        files = scenario_count_flags(scenario, "declare");
         roots = scenario_count_flags(scenario, "assets");
         rules = scenario_count_flags(scenario, "rule");
     }
@@ -51,6 +53,8 @@ static void write_settings(FILE *out, const scenario_t *scenario, const changes_
     free(budget);
     for (size_t i = settings->root_count - roots; i < settings->root_count; i++)
         fprintf(out, "assets = %s\n", settings->roots[i]);
+    for (size_t i = settings->declare_count - files; i < settings->declare_count; i++)
+        fprintf(out, "declare = %s\n", settings->declare[i]);
     if (settings->profile)
         fprintf(out, "profile = %s\n", settings->profile);
     const latency_classes_t *ms = &settings->latencies;
