@@ -72,10 +72,12 @@ streamd_status view_bind(streamd_client *client, view_t *view)
             return STREAMD_OK;
         if (!bound && view_was_rebound(view))
             continue;
-        streamd_status waiting = view_waiting_status(client, view);
         view_t next = *view;
-        if (waiting < 0 || PEEK(client->region.pins[view->index]) ||
-            !view_find_current(client, &next))
+        bool found = !PEEK(client->region.pins[view->index]) && view_find_current(client, &next);
+        /* The entry first, and then the error. The daemon may refuse a hold and then make its asset
+         * whole for another, and it keeps nothing in the heap for the refused one. */
+        streamd_status waiting = view_waiting_status(client, view);
+        if (waiting < 0 || !found)
             return bound ? STREAMD_OK : waiting;
 
         /* A ready reference keeps its very bytes. A cursor needs the new daemon in order to go on,

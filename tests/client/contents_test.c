@@ -1,9 +1,12 @@
 /* A handle gives out the content that was asked for, and only ever one. */
 #include "base/memory.h"
+#include "client/view.h"
 #include "tests/client/reading.h"
 
 #include <criterion/criterion.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #define FILE_BYTES 4096
 #define UNWATCHED ARGS("--budget", "1M", "--watch", "off")
@@ -158,5 +161,48 @@ Test(contents, a_file_that_is_held_as_a_sound_is_never_served_as_its_own_bytes)
         cr_expect(is_the_file_itself(clients[i], file));
         streamd_close(clients[i]);
     }
+    daemon_stop(&daemon);
+}
+
+static view_t interrupted;
+static known_name_t *guarded_name;
+
+static void refuse_and_go_on(int signal)
+{
+    (void)signal;
+    atomic_store(&interrupted.hold->error,
+                 hold_error_word(interrupted.state, STREAMD_ERROR_NO_ROOM));
+    mprotect(guarded_name, sizeof *guarded_name, PROT_READ | PROT_WRITE);
+}
+
+/* The search for an entry begins with the name's ID. That is put on a page that cannot be read, so
+ * the fault stands for a thread that is preempted there while the daemon refuses its hold. */
+Test(contents, a_reference_that_is_refused_in_the_middle_of_a_poll_does_not_become_ready)
+{
+    scratch_write_blob("assets/a", 1, FILE_BYTES);
+    daemon_t daemon = daemon_start(UNWATCHED);
+    streamd_client *client = daemon_client(&daemon, NULL);
+    streamd_handle handle;
+    cr_assert_eq(load_named(client, "a", STREAMD_KIND_AUTO, &handle), STREAMD_OK);
+    cr_assert(view_open(client, handle, &interrupted) && hold_name(interrupted.state) == 0);
+    atomic_store(&interrupted.hold->binding, 0);
+
+    known_name_t *known = client->names.known;
+    guarded_name =
+        mmap(NULL, sizeof *known, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    cr_assert_neq(guarded_name, MAP_FAILED);
+    guarded_name->id = known->id;
+    mprotect(guarded_name, sizeof *known, PROT_NONE);
+    struct sigaction before;
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = refuse_and_go_on}, &before);
+    client->names.known = guarded_name;
+    streamd_status status = streamd_poll(client, handle);
+    client->names.known = known;
+    sigaction(SIGSEGV, &before, NULL);
+    munmap(guarded_name, sizeof *known);
+
+    cr_expect_eq(status, STREAMD_ERROR_NO_ROOM);
+    cr_expect_eq(streamd_poll(client, handle), STREAMD_ERROR_NO_ROOM);
+    streamd_close(client);
     daemon_stop(&daemon);
 }
