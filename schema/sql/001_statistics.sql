@@ -18,7 +18,7 @@ CREATE TABLE parts (
     local      INTEGER NOT NULL            -- 1 unless it was merged in; only these are rolled up
 );
 
--- The ledger. A run stays here for good, so that it is never counted twice.
+-- Every run ever seen. A run stays here for good, so that it is never counted twice.
 CREATE TABLE runs (
     id         INTEGER PRIMARY KEY,
     part       INTEGER REFERENCES parts,   -- NULL once forgotten

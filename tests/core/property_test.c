@@ -23,7 +23,7 @@ static uint64_t below(scenario_t *it, uint64_t limit)
     return random_below(&it->seed, limit);
 }
 
-static void steer(scenario_t *it, rig_hold_t *hold, unsigned file)
+static void change_motion(scenario_t *it, rig_hold_t *hold, unsigned file)
 {
     uint64_t frames = it->rig->files[file].bytes / 2 + 1;
     hold->cursor = (core_cursor_t){.frame = below(it, 2) * below(it, frames),
@@ -67,13 +67,13 @@ static void use_hold(scenario_t *it, size_t index)
     rig_hold_t *hold = &rig->holds[index];
     if (!hold->hold) {
         unsigned file = below(it, FILES);
-        steer(it, hold, file);
+        change_motion(it, hold, file);
         hold->store = it->variants ? below(it, 3) : STREAMD_STORE_DEFAULT;
         rig_open(rig, index, file, rig->files[file].is_sound && below(it, 5), 1 + below(it, 3));
     } else if (hold->error || !below(it, 6)) {
         rig_close(rig, hold);
     } else if (hold->is_cursor && !below(it, 6)) {
-        steer(it, hold, hold->file);
+        change_motion(it, hold, hold->file);
         core_hold_waits(rig->core, hold->hold, rig->now_us);
     } else if (it->pins && rig_bind(rig, hold) && !below(it, 4)) {
         uint64_t owner = block_owner(hold->serial, below(it, 3));

@@ -122,11 +122,11 @@ static size_t place_probes(const streamd_terrain *terrain, map_t map,
 }
 
 /* False once the camera has left the map. */
-static bool advance(const rig_t *rig, map_t map, camera_t *camera, float course, float cells)
+static bool advance(const rig_t *rig, map_t map, camera_t *camera, float heading, float cells)
 {
     streamd_terrain_info info = info_of(rig->terrain);
-    camera->eye[0] += cosf(course) * cells * info.cell_size[0];
-    camera->eye[2] += sinf(course) * cells * info.cell_size[0];
+    camera->eye[0] += cosf(heading) * cells * info.cell_size[0];
+    camera->eye[2] += sinf(heading) * cells * info.cell_size[0];
     float x = camera->eye[0] / info.cell_size[0], z = camera->eye[2] / info.cell_size[1];
     if (x < 0 || z < 0 || x >= (float)map.width - 1 || z >= (float)map.height - 1)
         return false;
@@ -141,11 +141,11 @@ void gauge_motion(const rig_t *rig, map_t map, camera_t camera, motion_t motion,
 {
     CHECK(rig_settle(rig, camera_view(camera)) == STREAMD_OK);
     probe_t *probes = NEW_ARRAY(probe_t, MAX_PROBES);
-    float course = camera.heading * (float)M_PI / 180;
+    float heading = camera.heading * (float)M_PI / 180;
     for (int frame = 1; frame <= motion.frames; frame++) {
         float seconds = fminf((float)frame / RUN_UP_FRAMES, 1) / 60;
         camera.heading += motion.degrees_per_second * seconds;
-        if (!advance(rig, map, &camera, course, motion.cells_per_second * seconds))
+        if (!advance(rig, map, &camera, heading, motion.cells_per_second * seconds))
             break;
         streamd_terrain_view view = camera_view(camera);
         size_t count = place_probes(rig->terrain, map, &view, probes);

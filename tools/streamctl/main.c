@@ -98,7 +98,7 @@ int main(int argc, char **argv)
     const struct argp argp = {
         .parser = parse_option,
         .args_doc = "COMMAND [ARG]...",
-        .doc = "Inspects and steers the streamd daemon and its statistics.\v"
+        .doc = "Inspects and controls the streamd daemon and its statistics.\v"
                "'streamctl COMMAND --help' describes a command. The exit status is 0 for success, "
                "1 for failure and 2 for bad usage.",
         .children = (const struct argp_child[]){{&common_options, 0, NULL, 0}, {0}},
