@@ -27,16 +27,14 @@ enum {
 
 static const char *const ring_names[RING_COUNT] = {"loads", "moves", "late"};
 
-typedef struct export
-{
+typedef struct export_state {
     uint64_t started_us; /* tells one daemon from the next */
     uint64_t next[RING_COUNT];
     uint64_t end[RING_COUNT];
     uint64_t missed;
     json_int_t lane_ends_us[MAX_LANES];
     int lane_count;
-}
-export_t;
+} export_t;
 
 static void write_event(json_t *event, int track)
 {

@@ -72,8 +72,7 @@ bool events_load(events_t *events, const char *path, const motion_t *motions, si
     size_t total = 0;
     const char *name;
     json_t *list;
-    json_object_foreach(events->json, name, list)
-    {
+    json_object_foreach (events->json, name, list) {
         const motion_t *motion = find_motion(path, name, motions, motion_count, failure);
         if (!motion || !check_list(path, list, motion, failure))
             return false;

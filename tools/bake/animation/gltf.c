@@ -126,8 +126,7 @@ static bool move_views(gltf_t *gltf, failure_t *failure)
 {
     size_t index;
     json_t *view;
-    json_array_foreach(json_object_get(gltf->json, "bufferViews"), index, view)
-    {
+    json_array_foreach (json_object_get(gltf->json, "bufferViews"), index, view) {
         const json_t *buffer = gltf_element(gltf, "buffers", json_object_get(view, "buffer"));
         size_t offset = gltf_size(view, "byteOffset");
         if (!buffer || offset + gltf_size(view, "byteLength") > gltf_size(buffer, "byteLength"))
@@ -158,8 +157,7 @@ static void add_bind_matrices(gltf_t *gltf)
 {
     size_t index;
     json_t *skin;
-    json_array_foreach(json_object_get(gltf->json, "skins"), index, skin)
-    {
+    json_array_foreach (json_object_get(gltf->json, "skins"), index, skin) {
         if (gltf_element(gltf, "accessors", json_object_get(skin, "inverseBindMatrices")))
             continue;
         size_t joints = json_array_size(json_object_get(skin, "joints"));
@@ -176,8 +174,7 @@ static bool join_buffers(gltf_t *gltf, const bytes_t *binary, failure_t *failure
 {
     size_t index;
     json_t *buffer;
-    json_array_foreach(json_object_get(gltf->json, "buffers"), index, buffer)
-    {
+    json_array_foreach (json_object_get(gltf->json, "buffers"), index, buffer) {
         size_t start = gltf->buffer.size;
         if (!append_buffer(gltf, buffer, index ? &(bytes_t){0} : binary, failure))
             return false;
@@ -218,8 +215,7 @@ static void name_nodes(gltf_t *gltf)
     json_t *owners = json_object();
     size_t index;
     json_t *item;
-    json_array_foreach(json_object_get(gltf->json, "skins"), index, item)
-    {
+    json_array_foreach (json_object_get(gltf->json, "skins"), index, item) {
         const json_t *joints = json_object_get(item, "joints");
         for (size_t i = 0; i < json_array_size(joints); i++) {
             const json_t *joint = json_array_get(joints, i);
@@ -228,7 +224,7 @@ static void name_nodes(gltf_t *gltf)
                 claim_name(owners, node, (size_t)json_integer_value(joint));
         }
     }
-    json_array_foreach(json_object_get(gltf->json, "nodes"), index, item)
+    json_array_foreach (json_object_get(gltf->json, "nodes"), index, item)
         claim_name(owners, item, index);
     json_decref(owners);
 }
@@ -240,8 +236,7 @@ static void copy_shared_meshes(gltf_t *gltf)
     size_t originals = json_array_size(meshes);
     size_t index;
     json_t *node;
-    json_array_foreach(json_object_get(gltf->json, "nodes"), index, node)
-    {
+    json_array_foreach (json_object_get(gltf->json, "nodes"), index, node) {
         size_t mesh = gltf_size(node, "mesh");
         if (!json_object_get(node, "mesh") || mesh >= originals || users[mesh]++ == 0)
             continue;

@@ -195,13 +195,14 @@ static bool rewrite_primitive(gltf_t *gltf, json_t *primitive, failure_t *failur
 
     const char *name;
     json_t *item;
-    json_object_foreach(attributes, name,
-                        item) if (!rewrite_attribute(gltf, attributes, name,
-                                                     strcmp(name, "TEXCOORD_0") ? NULL : transform,
-                                                     failure)) return false;
+    json_object_foreach (attributes, name, item)
+        if (!rewrite_attribute(gltf, attributes, name,
+                               strcmp(name, "TEXCOORD_0") ? NULL : transform, failure))
+            return false;
     /* Morph targets are not baked, so only their number is left, for the notice about them. */
     size_t index;
-    json_array_foreach(json_object_get(primitive, "targets"), index, item) json_object_clear(item);
+    json_array_foreach (json_object_get(primitive, "targets"), index, item)
+        json_object_clear(item);
     return true;
 }
 
@@ -209,8 +210,9 @@ bool gltf_rewrite_attributes(gltf_t *gltf, failure_t *failure)
 {
     size_t mesh_index, index;
     json_t *mesh, *primitive;
-    json_array_foreach(json_object_get(gltf->json, "meshes"), mesh_index, mesh) json_array_foreach(
-        json_object_get(mesh, "primitives"), index,
-        primitive) if (!rewrite_primitive(gltf, primitive, failure)) return false;
+    json_array_foreach (json_object_get(gltf->json, "meshes"), mesh_index, mesh)
+        json_array_foreach (json_object_get(mesh, "primitives"), index, primitive)
+            if (!rewrite_primitive(gltf, primitive, failure))
+                return false;
     return true;
 }

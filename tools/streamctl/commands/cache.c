@@ -78,8 +78,7 @@ static void print_result(const json_t *fill)
     table_t *table = TABLE(">SIGNAL TO NOISE", "SOUND");
     size_t index;
     const json_t *sound;
-    json_array_foreach(json_object_get(fill, "worst"), index, sound)
-    {
+    json_array_foreach (json_object_get(fill, "worst"), index, sound) {
         table_cell(table, "%.1f dB", json_number_value(json_object_get(sound, "snr_db")));
         table_cell(table, "%s", control_text(sound, "asset"));
     }
@@ -91,8 +90,7 @@ static void print_names(const json_t *files, unsigned long long count)
 {
     size_t index;
     const json_t *file;
-    json_array_foreach(files, index, file)
-    {
+    json_array_foreach (files, index, file) {
         if (json_is_string(file))
             log_line(NULL, "  %s", json_string_value(file));
         else
