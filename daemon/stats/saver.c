@@ -153,19 +153,6 @@ bool saver_override(saver_t *saver, const rule_t *rule, failure_t *failure)
            write_override(saver->memory, rule, failure) && saver_saved(saver, failure);
 }
 
-bool saver_forget(saver_t *saver, forget_what_t what, uint64_t id, failure_t *failure)
-{
-    bool found;
-    if (saver->memory && !runs_forget(saver->memory, what, id, &found, failure))
-        return false;
-    if (!file_of(saver))
-        return !saver->path || FAIL(failure, "%s", saver->state.why.text);
-    if (runs_forget(saver->file, what, id, &found, failure))
-        return true;
-    note_failure(saver, failure);
-    return false;
-}
-
 bool saver_saved(const saver_t *saver, failure_t *failure)
 {
     if (!saver->path)

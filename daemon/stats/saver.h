@@ -39,9 +39,8 @@ void saver_add(saver_t *saver, const batch_t *batch);
 /* As declared_replace, but only ever to the file. */
 void saver_declare(saver_t *saver, const declaration_rows_t *rows, int64_t stamp);
 
-/* These fail if the change was refused, or is not in the file. A rule that sets nothing clears. */
+/* Fails if the change was refused, or is not in the file. A rule that sets nothing clears. */
 bool saver_override(saver_t *saver, const rule_t *rule, failure_t *failure);
-bool saver_forget(saver_t *saver, forget_what_t what, uint64_t id, failure_t *failure);
 
 /* Whether all that was added is in the file. */
 bool saver_saved(const saver_t *saver, failure_t *failure);

@@ -48,7 +48,6 @@ typedef enum write_type {
     WRITE_LOAD_RULES,
     WRITE_RULE,
     WRITE_DECLARATIONS,
-    WRITE_FORGET,
     WRITE_MARK_DAMAGED,
     WRITE_CLOSE
 } write_type_t;
@@ -61,8 +60,7 @@ typedef struct write {
     rule_t rule;
     declaration_rows_t declarations;
     int64_t declared_ms;
-    forget_what_t what;
-    uint64_t id; /* of what to forget, or the stamp of a damaged file */
+    uint64_t stamp; /* of a damaged file */
     bool between_runs;
 
     bool ok;
@@ -112,7 +110,7 @@ static void report_reading(stats_service_t *service, const snapshot_t *snapshot)
         !service->stopping) {
         write_t *write = new_write(service, WRITE_MARK_DAMAGED, NULL);
         write->failure = snapshot->local.why;
-        write->id = snapshot->local.stamp;
+        write->stamp = snapshot->local.stamp;
         submit(write);
     }
 }
@@ -148,8 +146,7 @@ static void prepare_write(task_t *task)
 {
     write_t *write = CONTAINER_OF(task, write_t, task);
     stats_service_t *service = write->service;
-    if (write->type == WRITE_FLUSH || write->type == WRITE_SYNC || write->type == WRITE_FORGET ||
-        write->type == WRITE_CLOSE)
+    if (write->type == WRITE_FLUSH || write->type == WRITE_SYNC || write->type == WRITE_CLOSE)
         write->batch = tally_take(service->tally, clock_now_us());
     if (write->type == WRITE_FLUSH)
         service->flush_waiting = false;
@@ -166,7 +163,7 @@ static void run_write(task_t *task)
     saver_add(saver, &write->batch);
     batch_clear(&write->batch);
     if (had_trouble && (type == WRITE_CONNECT || type == WRITE_SYNC || type == WRITE_RULE ||
-                        type == WRITE_FORGET || (type == WRITE_CLOSE && saver->memory)))
+                        (type == WRITE_CLOSE && saver->memory)))
         saver_connect(saver);
 
     write->ok = true;
@@ -174,12 +171,10 @@ static void run_write(task_t *task)
         write->ok = saver_saved(saver, &write->failure);
     else if (type == WRITE_RULE)
         write->ok = saver_override(saver, &write->rule, &write->failure);
-    else if (type == WRITE_FORGET)
-        write->ok = saver_forget(saver, write->what, write->id, &write->failure);
     else if (type == WRITE_DECLARATIONS)
         saver_declare(saver, &write->declarations, write->declared_ms);
     else if (type == WRITE_MARK_DAMAGED)
-        saver_mark_damaged(saver, write->id, &write->failure);
+        saver_mark_damaged(saver, write->stamp, &write->failure);
 
     write->state = saver->state;
     write->snapshot = snapshot_of(write->service, &write->state);
@@ -406,16 +401,6 @@ void stats_service_clear_override(stats_service_t *service, const char *glob, st
                                   void *user)
 {
     write_rule(service, WRITE_RULE, (rule_t){.glob = (char *)glob}, done, user);
-}
-
-void stats_service_forget(stats_service_t *service, forget_what_t what, uint64_t id,
-                          stats_done_fn *done, void *user)
-{
-    write_t *write = new_write(service, WRITE_FORGET, user);
-    write->what = what;
-    write->id = id;
-    write->done = done;
-    submit(write);
 }
 
 void stats_service_save_declarations(stats_service_t *service, declaration_rows_t *rows)

@@ -69,10 +69,6 @@ void stats_service_clear_override(stats_service_t *service, const char *glob, st
  * first rows in a run replace those of earlier runs. With no usable database they are dropped. */
 void stats_service_save_declarations(stats_service_t *service, declaration_rows_t *rows);
 
-/* See runs.h. That there was nothing to forget is no failure. */
-void stats_service_forget(stats_service_t *service, forget_what_t what, uint64_t id,
-                          stats_done_fn *done, void *user);
-
 /* What is wrong with the database now, for a status display; NULL if nothing is. */
 const char *stats_service_trouble(const stats_service_t *service);
 

@@ -5,7 +5,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     failure_t failure = {""};
-    catalog_t *catalog = catalog_parse("input", data, size, &failure);
+    catalog_t *catalog = catalog_read_sheet(sheet_open_memory("input", data, size), &failure);
     CHECK(catalog || *failure.text);
     if (!catalog)
         return 0;

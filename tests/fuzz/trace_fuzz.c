@@ -7,7 +7,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     failure_t failure = {""};
-    trace_t *trace = trace_parse("input", data, size, &failure);
+    trace_t *trace = trace_read_sheet(sheet_open_memory("input", data, size), &failure);
     CHECK(trace || *failure.text);
     if (!trace)
         return 0;

@@ -163,8 +163,13 @@ Test(service, keeps_overrides_and_forgets)
                                &answer);
     cr_expect(await(&answer).ok && answer.rules == 1);
     count("+a x y");
-    stats_service_forget(service, FORGET_ASSET, name_id("x"), on_done, &answer);
-    cr_expect(await(&answer).ok && !knows("a", "x") && knows("a", "y"));
+    cr_assert(save());
+    failure_t failure;
+    bool found;
+    store_t *store = store_open(&(store_options_t){.path = path, .writable = true}, NULL, &failure);
+    cr_assert(store && runs_forget(store, FORGET_ASSET, name_id("x"), &found, &failure) && found);
+    store_close(store);
+    cr_expect(!knows("a", "x") && knows("a", "y"));
     count("x");
     cr_expect(save() && knows("a", "x"));
     stop();

@@ -7,7 +7,7 @@
 static const char *error_of(const char *text)
 {
     static failure_t failure;
-    cr_assert_null(catalog_parse("c.csv", text, strlen(text), &failure));
+    cr_assert_null(catalog_read_sheet(sheet_open_memory("c.csv", text, strlen(text)), &failure));
     return failure.text;
 }
 

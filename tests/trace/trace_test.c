@@ -20,7 +20,7 @@ static const char clean[] = HEADER "0,enter,cave,,,,,,,,\n"
 static trace_t *parse(const char *text)
 {
     failure_t failure = {""};
-    trace_t *trace = trace_parse("t.csv", text, strlen(text), &failure);
+    trace_t *trace = trace_read_sheet(sheet_open_memory("t.csv", text, strlen(text)), &failure);
     cr_assert(trace, "%s", failure.text);
     return trace;
 }
@@ -36,7 +36,8 @@ static uint64_t digest_of(const char *text)
 static void expect_error(const char *text, const char *message)
 {
     failure_t failure = {""};
-    cr_assert_null(trace_parse("t.csv", text, strlen(text), &failure), "%s", message);
+    cr_assert_null(trace_read_sheet(sheet_open_memory("t.csv", text, strlen(text)), &failure), "%s",
+                   message);
     cr_expect(strstr(failure.text, message), "'%s' lacks '%s'", failure.text, message);
 }
 
@@ -176,7 +177,8 @@ Test(trace, mangled_text_gives_a_trace_or_a_message)
         for (int i = 0; i < 3; i++)
             text[random_below(&seed, sizeof text)] = bytes[random_below(&seed, sizeof bytes)];
         failure_t failure = {""};
-        trace_t *trace = trace_parse("t.csv", text, random_below(&seed, sizeof text), &failure);
+        trace_t *trace = trace_read_sheet(
+            sheet_open_memory("t.csv", text, random_below(&seed, sizeof text)), &failure);
         cr_assert(trace ? trace->event_count > 0 : !strncmp(failure.text, "t.csv:", 6));
         trace_free(trace);
     }

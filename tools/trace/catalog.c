@@ -45,7 +45,7 @@ static void check_repeat(sheet_t *sheet, const catalog_entry_t *first, const cat
         sheet_reject(sheet, ASSET, "is listed earlier with other values; remove one of the rows");
 }
 
-static catalog_t *read_sheet(sheet_t *sheet, failure_t *failure)
+catalog_t *catalog_read_sheet(sheet_t *sheet, failure_t *failure)
 {
     catalog_t *catalog = NEW(catalog_t);
     size_t capacity = 0;
@@ -78,12 +78,7 @@ static catalog_t *read_sheet(sheet_t *sheet, failure_t *failure)
 
 catalog_t *catalog_read(const char *path, failure_t *failure)
 {
-    return read_sheet(sheet_open(path), failure);
-}
-
-catalog_t *catalog_parse(const char *label, const void *text, size_t size, failure_t *failure)
-{
-    return read_sheet(sheet_open_memory(label, text, size), failure);
+    return catalog_read_sheet(sheet_open(path), failure);
 }
 
 void catalog_free(catalog_t *catalog)

@@ -4,7 +4,7 @@
 #define STREAMD_TRACE_CATALOG_H
 
 #include "base/id_map.h"
-#include "base/message.h"
+#include "daemon/sheets/sheet.h"
 
 #include <streamd/streamd.h>
 
@@ -25,10 +25,9 @@ typedef struct catalog {
     id_map_t by_id;
 } catalog_t;
 
-/* Each returns NULL on failure. `label` stands for the file in messages, and `text` is not gzipped.
- */
+/* Each returns NULL on failure. The second closes the sheet. */
 catalog_t *catalog_read(const char *path, failure_t *failure);
-catalog_t *catalog_parse(const char *label, const void *text, size_t size, failure_t *failure);
+catalog_t *catalog_read_sheet(sheet_t *sheet, failure_t *failure);
 void catalog_free(catalog_t *catalog);
 
 /* NULL if the catalog lacks the asset. */

@@ -180,11 +180,6 @@ trace_t *trace_read(const char *path, failure_t *failure)
     return trace_read_sheet(sheet_open(path), failure);
 }
 
-trace_t *trace_parse(const char *label, const void *text, size_t size, failure_t *failure)
-{
-    return trace_read_sheet(sheet_open_memory(label, text, size), failure);
-}
-
 void trace_free(trace_t *trace)
 {
     if (!trace)

@@ -40,10 +40,8 @@ typedef struct trace {
     uint64_t run; /* if a daemon recorded it, the ID under which that daemon learned it */
 } trace_t;
 
-/* Each returns NULL on failure. `label` stands for the file in messages, and `text` is not gzipped.
- * trace_read_sheet closes the sheet. */
+/* Each returns NULL on failure. The second closes the sheet. */
 trace_t *trace_read(const char *path, failure_t *failure);
-trace_t *trace_parse(const char *label, const void *text, size_t size, failure_t *failure);
 trace_t *trace_read_sheet(sheet_t *sheet, failure_t *failure);
 void trace_free(trace_t *trace);
 

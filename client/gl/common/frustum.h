@@ -1,4 +1,4 @@
-/* The six planes of a view, and tests that may keep something unseen but never drop something
+/* The six planes of a view, and a test that may keep something unseen but never drops something
  * seen. Needs no GL. */
 #ifndef STREAMD_GL_FRUSTUM_H
 #define STREAMD_GL_FRUSTUM_H
@@ -15,16 +15,5 @@ typedef struct frustum {
 frustum_t frustum_from_matrix(const float view_projection[16]);
 
 bool frustum_sees_box(const frustum_t *frustum, const float min[3], const float max[3]);
-
-static inline bool frustum_sees_sphere(const frustum_t *frustum, const float center[3],
-                                       float radius)
-{
-    for (int i = 0; i < 6; i++) {
-        const float *plane = frustum->planes[i];
-        if (plane[0] * center[0] + plane[1] * center[1] + plane[2] * center[2] + plane[3] < -radius)
-            return false;
-    }
-    return true;
-}
 
 #endif
