@@ -37,7 +37,4 @@ plan_entry_t *core_list_plan(const core_t *core, size_t *count);
 /* Whether the planner has nothing left to rank or load. */
 bool core_is_settled(const core_t *core);
 
-/* Walks everything, and tests the invariants of storage/state.h and heap/heap.h. */
-bool core_check(const core_t *core);
-
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "daemon/core/heap/table.h"
+#include "tests/core/invariants.h"
 #include "tests/support/check.h"
 #include "tests/support/scratch.h"
 
