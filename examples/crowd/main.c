@@ -198,12 +198,9 @@ static void tear_down(example_t *example)
     parade_end(&example->parade);
     streamd_crowd_destroy(example->crowd);
     streamd_character_destroy(example->character);
-    if (example->client)
-        streamd_close(example->client);
-    if (example->daemon)
-        private_daemon_stop(example->daemon);
-    if (example->folder)
-        temporary_folder_remove(example->folder);
+    streamd_close(example->client);
+    private_daemon_stop(example->daemon);
+    temporary_folder_remove(example->folder);
 }
 
 int main(int argc, char **argv)

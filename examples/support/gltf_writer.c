@@ -1,7 +1,5 @@
 #include "examples/support/gltf_writer.h"
 
-#include "base/memory.h"
-
 #include <errno.h>
 #include <string.h>
 
@@ -26,11 +24,8 @@ int gltf_add(gltf_writer_t *writer, const char *list, json_t *element)
 
 int gltf_add_view(gltf_writer_t *writer, const void *bytes, size_t size)
 {
-    size_t start = writer->size;
-    writer->size += (size + 3) / 4 * 4;
-    RESERVE(writer->buffer, writer->capacity, writer->size);
-    memset(writer->buffer + start, 0, writer->size - start);
-    memcpy(writer->buffer + start, bytes, size);
+    size_t start = bytes_append(&writer->buffer, bytes, size);
+    bytes_append(&writer->buffer, NULL, -size % 4);
     return gltf_add(
         writer, "bufferViews",
         json_pack("{si,si,si}", "buffer", 0, "byteOffset", (int)start, "byteLength", (int)size));
@@ -80,22 +75,22 @@ void gltf_add_curve(gltf_writer_t *writer, const gltf_curve_t *curve)
 
 bool gltf_save(gltf_writer_t *writer, const char *path, failure_t *failure)
 {
-    gltf_add(writer, "buffers", json_pack("{si}", "byteLength", (int)writer->size));
+    gltf_add(writer, "buffers", json_pack("{si}", "byteLength", (int)writer->buffer.size));
     char *text = json_dumps(writer->json, JSON_COMPACT);
     uint32_t text_bytes = (uint32_t)(strlen(text) + 3) / 4 * 4;
-    uint32_t buffer_bytes = (uint32_t)writer->size;
+    uint32_t buffer_bytes = (uint32_t)writer->buffer.size;
     const uint32_t header[] = {2, 28 + text_bytes + buffer_bytes, text_bytes};
 
     FILE *file = fopen(path, "wbe");
     bool saved = file && fputs("glTF", file) >= 0 && fwrite(header, sizeof header, 1, file) &&
                  fprintf(file, "JSON%-*s", (int)text_bytes, text) > 0 &&
                  fwrite(&buffer_bytes, 4, 1, file) && fwrite("BIN", 4, 1, file) &&
-                 fwrite(writer->buffer, buffer_bytes, 1, file);
+                 fwrite(writer->buffer.data, buffer_bytes, 1, file);
     saved = file && fclose(file) == 0 && saved;
     if (!saved)
         failure_set(failure, "cannot write %s: %s", path, strerror(errno));
     free(text);
-    free(writer->buffer);
+    free(writer->buffer.data);
     json_decref(writer->json);
     *writer = (gltf_writer_t){0};
     return saved;

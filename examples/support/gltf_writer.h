@@ -2,7 +2,7 @@
 #ifndef STREAMD_EXAMPLES_GLTF_WRITER_H
 #define STREAMD_EXAMPLES_GLTF_WRITER_H
 
-#include "base/message.h"
+#include "base/bytes.h"
 
 #include <jansson.h>
 #include <stdint.h>
@@ -10,9 +10,7 @@
 /* Zeroed is an empty file, whose scene is node 0. */
 typedef struct gltf_writer {
     json_t *json;
-    char *buffer;
-    size_t size;
-    size_t capacity;
+    bytes_t buffer;
 } gltf_writer_t;
 
 /* Each returns the index of what it adds. This one takes over `element`. */

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "platform/transport.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,8 +13,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -95,12 +94,11 @@ void temporary_folder_remove(char *folder)
 
 static bool is_listening(const char *path)
 {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
-    int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    bool listening =
-        connect(probe, (struct sockaddr *)&address, sizeof address) == 0 || errno == EPROTOTYPE;
-    close(probe);
+    transport_address_t address;
+    transport_address(path, NULL, &address);
+    os_handle_t probe = transport_connect(&address);
+    bool listening = os_handle_is_open(probe);
+    os_handle_close(&probe);
     return listening;
 }
 

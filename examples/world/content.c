@@ -125,8 +125,3 @@ bool content_make(content_t *content, const char *heightmap, const char *model, 
                   : figure_bake(content->folder, NULL, failure)) &&
            noises_write(content->folder, failure);
 }
-
-void content_remove(content_t *content)
-{
-    temporary_folder_remove(content->folder);
-}

@@ -11,8 +11,8 @@ typedef struct content {
     const char *character; /* its asset's name */
 } content_t;
 
-/* `heightmap` and `model` may be NULL. Remove the content whether or not this succeeds. */
+/* `heightmap` and `model` may be NULL. Pass `folder` to temporary_folder_remove whether or not this
+ * succeeds. */
 bool content_make(content_t *content, const char *heightmap, const char *model, failure_t *failure);
-void content_remove(content_t *content);
 
 #endif

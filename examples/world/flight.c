@@ -267,8 +267,7 @@ static void land(flight_t *flight)
     streamd_crowd_destroy(flight->crowd);
     streamd_character_destroy(flight->character);
     streamd_terrain_destroy(flight->terrain);
-    if (flight->client)
-        streamd_close(flight->client);
+    streamd_close(flight->client);
     private_daemon_stop(flight->daemon);
 }
 

@@ -147,7 +147,7 @@ static bool show_world(const options_t *options, failure_t *failure)
     content_t content;
     bool done = content_make(&content, options->heightmap, options->model, failure) &&
                 fly_all(options, &content, surface, failure);
-    content_remove(&content);
+    temporary_folder_remove(content.folder);
     surface_close(surface);
     if (done && plan->png_folder)
         printf("pictures are in %s\n", plan->png_folder);

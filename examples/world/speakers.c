@@ -50,8 +50,7 @@ bool speakers_open(speakers_t *speakers, streamd_client *client, bool silent, fa
 
 void speakers_close(speakers_t *speakers)
 {
-    if (speakers->player)
-        streamd_player_destroy(speakers->player);
+    streamd_player_destroy(speakers->player);
     if (speakers->context) {
         alcMakeContextCurrent(NULL);
         alcDestroyContext(speakers->context);

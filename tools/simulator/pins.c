@@ -61,17 +61,13 @@ static void add_pin(pins_t *pins, uint64_t context, const char *name)
     pins->bytes += bytes;
 }
 
-typedef struct low_sound {
-    uint64_t id;
-} low_sound_t;
-
 static void note_low(pins_t *pins, id_map_t *low, const char *name, bool pin_now)
 {
     if (id_map_find(low, name_id(name)))
         return;
-    low_sound_t *sound = NEW(low_sound_t);
-    sound->id = name_id(name);
-    id_map_add(low, sound);
+    uint64_t *id = NEW(uint64_t);
+    *id = name_id(name);
+    id_map_add(low, id);
     if (pin_now)
         add_pin(pins, 0, name);
 }

@@ -1,12 +1,10 @@
 #include "tools/streamctl/chrome_trace.h"
 
 #include "base/clock.h"
-#include "base/memory.h"
 #include "tools/streamctl/control.h"
 #include "tools/streamctl/output.h"
 
 #include <signal.h>
-#include <stdlib.h>
 
 #define POLL_US 50000
 #define MAX_LANES 128

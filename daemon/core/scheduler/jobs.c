@@ -3,7 +3,6 @@
 #include "daemon/core/storage/eviction.h"
 #include "schema/heads.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* How much expected device time may be handed out at once. */

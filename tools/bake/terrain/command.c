@@ -1,6 +1,5 @@
 /* `streamd-bake terrain`: read, survey, fill the voids, narrow to 16 bits, cut into tiles. No file
  * is replaced until the whole source has been read and found good. */
-#include "base/memory.h"
 #include "base/text.h"
 #include "tools/bake/commands.h"
 #include "tools/bake/output.h"

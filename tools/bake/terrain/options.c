@@ -40,7 +40,7 @@ static const struct argp_option flags[] = {
     {0},
 };
 
-static error_t parse_value(int key, const char *text, struct argp_state *state)
+static error_t parse_option(int key, char *text, struct argp_state *state)
 {
     terrain_options_t *options = state->input;
     double pair[2] = {0};
@@ -77,15 +77,6 @@ static error_t parse_value(int key, const char *text, struct argp_state *state)
             argp_error(state, "--byte-order takes \"little\" or \"big\"");
         options->raw.order = strcasecmp(text, "big") == 0 ? BYTE_ORDER_BIG : BYTE_ORDER_LITTLE;
         return 0;
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
-}
-
-static error_t parse_option(int key, char *text, struct argp_state *state)
-{
-    terrain_options_t *options = state->input;
-    switch (key) {
     case 'o':
         options->output = text;
         return 0;
@@ -108,7 +99,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
             argp_error(state, "name a heightmap, and a folder with -o");
         return 0;
     default:
-        return parse_value(key, text, state);
+        return ARGP_ERR_UNKNOWN;
     }
 }
 

@@ -3,7 +3,6 @@
 #include "base/memory.h"
 #include "tools/streamctl/control.h"
 
-#include <stdlib.h>
 #include <sys/param.h>
 
 /* Each end has its own shapes, so that the map can be read without colour. */
