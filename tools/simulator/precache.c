@@ -55,7 +55,7 @@ char *plan_entry_reason(const plan_entry_t *entry)
     case REASON_DECLARED:
         return text_copy("declared, and not used here yet");
     case REASON_ALL_CONTEXTS:
-        return text_copy("used in other contexts");
+        return text_copy("used or declared in other contexts");
     case REASON_THIS_RUN:
         return text_copy("used in this run");
     case REASON_SIBLING:
