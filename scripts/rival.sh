@@ -3,8 +3,8 @@
 # side, and prints what each took. A `+` among them starts another round, since a crowded machine
 # makes plays late.
 #
-# streamd learns from walks 1 to 3. It leaves OUT_DIR/WAY.txt, and
-# with RIVAL_WAV=1 what was heard in OUT_DIR/WAY.wav. docs/compact.md has the method.
+# streamd learns from walks 1 to 3, and is given banks.csv as the rival is. The script leaves
+# OUT_DIR/WAY.txt, and with RIVAL_WAV=1 what was heard in OUT_DIR/WAY.wav. docs/compact.md has the method.
 source scripts/common.sh
 source scripts/game_files.sh
 
@@ -25,7 +25,7 @@ declare -A ways=(
     [exact]="streamd exact|streamd hdd exact $exact_budget warm learned"
     [exact-empty]="streamd exact, empty cache|streamd hdd exact $exact_budget empty learned"
     [compact]="streamd compact|streamd hdd compact $compact_budget warm learned"
-    [compact-3M]="streamd compact, budget 3M|streamd hdd compact 3M warm learned"
+    [compact-undeclared]="streamd compact, nothing declared|streamd hdd compact $compact_budget warm learned undeclared"
     [compact-empty]="streamd compact, empty cache|streamd hdd compact $compact_budget empty learned"
     [compact-new]="streamd compact, nothing learned|streamd hdd compact $compact_budget warm new"
     [ssd-from-disk]="SSD: Vorbis from disk|vorbis ssd"
@@ -67,7 +67,7 @@ vorbis() {
     command=("$home/rival-vorbis" "$walk" "$work/vorbis" "$@")
 }
 
-# streamd DEVICE STORE BUDGET warm|empty learned|new
+# streamd DEVICE STORE BUDGET warm|empty learned|new [undeclared]
 streamd() {
     local device=$1 store=$2 budget=$3 cache=$work/cache-$2
     local options=(--config /dev/null --assets "$sounds" --socket "$home/socket" --store "$store")
@@ -80,6 +80,7 @@ streamd() {
             "$bin/streamctl" cache >/dev/null
     fi
     [ "$5" = new ] || "$bin/streamctl" import --db "$home/db" "$walks"/walk-[123].csv.gz >/dev/null
+    [ -n "${6:-}" ] || options+=(--declare "$walks/banks.csv")
     command=("$home/streamd" "${options[@]}" --cache "$cache" --db "$home/db" --device "$device"
         --budget "$budget" -- "$home/rival-streamd" "$walk")
 }

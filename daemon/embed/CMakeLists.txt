@@ -3,4 +3,5 @@ streamd_library(embed streamd-embed "The streamd daemon, on threads inside a gam
   SOURCES embed.c options.c
   LIBRARIES streamd_server m)
 # A load that is stuck outlives the close, so dlclose must leave its code in place.
-target_link_options(streamd_embed PRIVATE -Wl,-z,nodelete -Wl,--as-needed)
+target_link_options(streamd_embed PRIVATE -Wl,-z,nodelete -Wl,--as-needed
+                    "-Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/hidden.map")
