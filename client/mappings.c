@@ -61,7 +61,7 @@ static void retire(streamd_client *client, mapping_t *mapping)
         return;
     bool handed_over =
         client_is_connected(client) && !client->outbox.bytes &&
-        wire_send(client->connection.handle, WIRE_REMAINS, NULL, 0,
+        wire_send(client->connection.handle, WIRE_OLD_HEAP, NULL, 0,
                   (os_handle_t[]){mapping->table_memory.handle, mapping->heap.handle});
     /* With no mapping free, there could never be a daemon to hand it to. */
     if (!handed_over && find_free(client))

@@ -23,7 +23,7 @@ enum {
     WIRE_FRAME = 3,   /* from a game: wire_frame_t, then its visits, then its uses */
     WIRE_REQUEST = 4, /* from a tool: a JSON object with a "command" */
     WIRE_REPLY = 5,   /* to the tool: a JSON object, with an "error" if the command failed */
-    WIRE_REMAINS = 6  /* from a game, empty: carries a dead daemon's table and heap, to be closed */
+    WIRE_OLD_HEAP = 6 /* from a game, empty: carries a dead daemon's table and heap, to be closed */
 };
 
 typedef struct wire_header {

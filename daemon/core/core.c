@@ -221,12 +221,12 @@ const char *core_asset_name(const core_asset_t *asset)
 
 void core_keep_asset(core_asset_t *asset)
 {
-    forecast_of(asset)->keepers++;
+    forecast_of(asset)->keep_count++;
 }
 
 void core_drop_asset(core_t *core, core_asset_t *asset)
 {
-    core->planner.forgetting.dropped += !--forecast_of(asset)->keepers && !kept_content(asset);
+    core->planner.forgetting.dropped += !--forecast_of(asset)->keep_count && !kept_content(asset);
 }
 
 bool core_forget_names(core_t *core)

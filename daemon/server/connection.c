@@ -160,7 +160,7 @@ static bool take_message(connection_t *connection, failure_t *failure)
         return take_hello(connection, failure);
     if (connection->role == ROLE_TOOL)
         return take_request(connection, failure);
-    if (connection->header.type == WIRE_REMAINS) {
+    if (connection->header.type == WIRE_OLD_HEAP) {
         old_heaps_take(connection->all->old_heaps, connection->passed);
         return true;
     }

@@ -13,8 +13,8 @@ bool message_check_header(const wire_header_t *header, uint32_t role, failure_t 
     uint32_t most = !role               ? WIRE_MAX_HELLO_BYTES
                     : role == ROLE_GAME ? WIRE_MAX_PAYLOAD_BYTES
                                         : MAX_REQUEST_BYTES;
-    if (role == ROLE_GAME && header->type == WIRE_REMAINS)
-        type = WIRE_REMAINS;
+    if (role == ROLE_GAME && header->type == WIRE_OLD_HEAP)
+        type = WIRE_OLD_HEAP;
     if (header->type != type)
         return FAIL(failure, "it sent a message of type %u where %u belongs", header->type, type);
     if (header->payload_bytes > most)

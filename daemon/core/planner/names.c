@@ -67,7 +67,7 @@ static bool is_only_a_name(const asset_t *asset)
 {
     const forecast_t *forecast = forecast_of(asset);
     rule_t rule = {NULL, forecast->rule_latency, .residency = forecast->rule_residency};
-    return !forecast->keepers && !content_next(&asset->stored, NULL) && !asset->opening &&
+    return !forecast->keep_count && !content_next(&asset->stored, NULL) && !asset->opening &&
            LIST_EMPTY(&asset->unopened) && !forecast->rows && !forecast->sibling &&
            !forecast->siblings_sought && (!rule_expects(rule) || asset->failure != STREAMD_OK);
 }

@@ -73,7 +73,7 @@ typedef struct context {
 /* An asset, with the planner's part of it. */
 typedef struct forecast {
     asset_t asset;
-    uint32_t keepers;
+    uint32_t keep_count;
     row_link_t *rows;
     asset_t *sibling; /* the one that was heard, if this one is only expected */
     uint64_t bytes;   /* as last known; zero if never */

@@ -104,7 +104,7 @@ static void follow_hold(game_hold_t *mirror)
 }
 
 /* False if some are left for another turn. */
-static bool close_some(hold_list_t *list)
+static bool close_some(game_hold_list_t *list)
 {
     game_hold_t *mirror = TAILQ_FIRST(list), *next;
     for (unsigned closed = 0; mirror && closed < CHANGES_PER_TURN; mirror = next, closed++) {
@@ -116,7 +116,7 @@ static bool close_some(hold_list_t *list)
     return !mirror;
 }
 
-static hold_list_t *list_of(game_hold_t *mirror)
+static game_hold_list_t *list_of(game_hold_t *mirror)
 {
     return mirror->state & HOLD_CURSOR ? &mirror->holds->cursors : &mirror->holds->references;
 }
@@ -163,7 +163,7 @@ void holds_init(game_holds_t *holds, game_region_t *region, telemetry_t *telemet
 }
 
 /* Goes on with the pass over the slots, and moves the holds that have ended to `closed`. */
-static void take_changes(game_holds_t *holds, hold_list_t *closed)
+static void take_changes(game_holds_t *holds, game_hold_list_t *closed)
 {
     uint64_t state;
     uint32_t i = holds->resume_at;
@@ -222,7 +222,7 @@ bool holds_sync(game_holds_t *holds, bool rung, int64_t now_us)
         lower_limit(holds);
     }
     /* Closing comes last, so that a load survives its asset being released and taken again. */
-    hold_list_t closed = TAILQ_HEAD_INITIALIZER(closed);
+    game_hold_list_t closed = TAILQ_HEAD_INITIALIZER(closed);
     uint32_t slots = game_holds_in_use(holds->region);
     if (rung || holds->again || slots <= SLOTS_ALWAYS_SCANNED ||
         now_us - holds->scanned_us >= slots / SLOTS_PER_IDLE_US) {

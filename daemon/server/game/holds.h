@@ -7,7 +7,7 @@
 
 #include <sys/queue.h>
 
-typedef TAILQ_HEAD(hold_list, game_hold) hold_list_t;
+typedef TAILQ_HEAD(game_hold_list, game_hold) game_hold_list_t;
 
 typedef struct game_holds {
     game_region_t *region;
@@ -15,8 +15,8 @@ typedef struct game_holds {
     uint64_t *states; /* by slot, as last acted on */
     struct game_hold **mirrors;
     size_t state_capacity, mirror_capacity;
-    hold_list_t references;
-    hold_list_t cursors;
+    game_hold_list_t references;
+    game_hold_list_t cursors;
     uint32_t taken; /* how many of `states` are */
     int64_t scanned_us;
     int64_t limited_us; /* when hold_limit was last considered */
