@@ -5,7 +5,6 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 /* The names in one folder that have capitals, by folded name. Its tag is the folder's stamp, so a

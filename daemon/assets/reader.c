@@ -171,13 +171,3 @@ size_t reader_cursor_read(reader_cursor_t *cursor, void *buffer, size_t bytes)
     cursor->offset += got;
     return got;
 }
-
-int64_t reader_cursor_seek(reader_cursor_t *cursor, int64_t offset, int whence)
-{
-    uint64_t base = whence == SEEK_END ? cursor->reader->file.bytes : cursor->offset;
-    int64_t target = (int64_t)((whence == SEEK_SET ? 0 : base) + (uint64_t)offset);
-    if (target < 0)
-        return -1;
-    cursor->offset = (uint64_t)target;
-    return target;
-}

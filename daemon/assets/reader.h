@@ -49,7 +49,4 @@ typedef struct reader_cursor {
 
 size_t reader_cursor_read(reader_cursor_t *cursor, void *buffer, size_t bytes);
 
-/* As lseek. */
-int64_t reader_cursor_seek(reader_cursor_t *cursor, int64_t offset, int whence);
-
 #endif

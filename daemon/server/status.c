@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/paths.h"
-#include "base/text.h"
 #include "schema/record_note.h"
 
 #include <stdlib.h>

@@ -1,7 +1,5 @@
 #include "daemon/assets/sound/ogg_packets.h"
 
-#include "base/memory.h"
-
 #define SEEK_PRECISION_BYTES 8192
 
 static void go_to(packets_t *packets, uint64_t offset)

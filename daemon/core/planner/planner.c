@@ -8,8 +8,6 @@
 #include "daemon/core/planner/worth.h"
 #include "daemon/core/scheduler/holds.h"
 
-#include <stdlib.h>
-
 #define ROWS_PER_TICK 128
 #define SHORTEST_SWEEP_STEP_US 10000
 #define SWEEP_AFTER_USE_US 10000000

@@ -10,8 +10,6 @@
 #include <fcntl.h>
 #include <locale.h>
 #include <math.h>
-#include <stdlib.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 #define HEADER "time_ms,event,context,asset,latency,x,y,z,duration_ms,dx,dy,dz,kind,run_id\n"
