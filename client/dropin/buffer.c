@@ -162,7 +162,6 @@ void buffer_put(buffer_t *buffer)
         free(buffer);
 }
 
-/* The record is freed if `state` is DELETED and no thread is using it. */
 static void stop_following(buffer_t *buffer, buffer_state_t state, size_t bytes)
 {
     if (buffer->state == BUFFER_WAITING)
@@ -173,8 +172,8 @@ static void stop_following(buffer_t *buffer, buffer_state_t state, size_t bytes)
     paged_free(&buffer->paged);
     buffer->state = state;
     set_bytes(buffer, bytes);
-    buffer->workers++;
-    buffer_put(buffer);
+    if (!buffer->workers)
+        sound_file_close(&buffer->file);
 }
 
 static void restore(buffer_t *buffer)
@@ -223,10 +222,13 @@ void buffer_set_queued(buffer_t *buffer, bool queued)
     set_bytes(buffer, queued ? 0 : real_bytes((ALuint)buffer->id));
 }
 
-void buffer_forget(void *buffer)
+void buffer_forget(void *record)
 {
-    drop_in.shared->passed[PASS_SHORT_LIVED] += ((buffer_t *)buffer)->state == BUFFER_WAITING;
+    buffer_t *buffer = record;
+    drop_in.shared->passed[PASS_SHORT_LIVED] += buffer->state == BUFFER_WAITING;
     stop_following(buffer, BUFFER_DELETED, 0);
+    if (!buffer->workers)
+        free(buffer);
 }
 
 /* True only if OpenAL is sure to accept the upload, unless the buffer is in use. */
@@ -314,13 +316,11 @@ static bool try_to_follow(buffer_t *buffer, ALenum format, pcm_format_t pcm, con
 {
     size_t head_frames = (size_t)(device_head_us(buffer->device) * pcm.rate / 1000000);
     size_t head_bytes = head_frames * pcm_frame_bytes(pcm);
-    if (!data)
-        buffer->reason = PASS_ACCESSED;
-    else if (!paged_can_gain(bytes, head_bytes))
+    if (!paged_can_gain(bytes, head_bytes))
         buffer->reason = PASS_SMALL;
     else if (drop_in.paged_count == MAX_PAGED_BUFFERS)
         buffer->reason = PASS_TOO_MANY;
-    else if (follow(buffer, format, pcm, data, bytes, head_bytes))
+    else if (data && follow(buffer, format, pcm, data, bytes, head_bytes))
         return true;
     else
         buffer->reason = PASS_ACCESSED;

@@ -41,7 +41,7 @@ void buffer_pass_through(buffer_t *buffer, pass_reason_t reason);
 void buffer_set_queued(buffer_t *buffer, bool queued);
 
 /* Forgets a buffer whose storage is gone. It must be out of its device's map. */
-void buffer_forget(void *buffer);
+void buffer_forget(void *record);
 
 /* Ends a use that was counted in `workers`. */
 void buffer_put(buffer_t *buffer);

@@ -76,6 +76,8 @@ static bool needs_openal(const struct link_map *object)
     for (const ElfW(Dyn) *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++)
         if (entry->d_tag == DT_STRTAB)
             strings = entry->d_un.d_ptr;
+    if (!strings)
+        return false;
     if (strings < object->l_addr)
         strings += object->l_addr; /* the dynamic section is read-only, so it was not relocated */
     for (const ElfW(Dyn) *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++)
@@ -140,9 +142,9 @@ static __attribute__((noinline)) void *open_openal(const char *path, int flags)
 #define TAIL_CALL
 __attribute__((optimize("O2"), no_sanitize("address", "thread", "undefined")))
 #endif
-EXPORTED void *dlopen(const char *path, int flags)
+EXPORTED void *dlopen(const char *file, int mode)
 {
-    if (path && names_openal(path))
-        return open_openal(path, flags);
-    TAIL_CALL return system_dlopen()(path, flags);
+    if (file && names_openal(file))
+        return open_openal(file, mode);
+    TAIL_CALL return system_dlopen()(file, mode);
 }
