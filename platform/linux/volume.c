@@ -1,7 +1,5 @@
 #include "platform/volume.h"
 
-#include "schema/digest.h"
-
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
@@ -9,6 +7,7 @@
 #include <mntent.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <sys/xattr.h>
@@ -74,7 +73,7 @@ uint64_t volume_file_identity(const char *path)
         return 0;
     /* A deleted file's number soon goes to another. */
     uint64_t born = (uint64_t)status.stx_btime.tv_sec * 1000000000 + status.stx_btime.tv_nsec;
-    return digest_add(digest_add(0, status.stx_ino), status.stx_mask & STATX_BTIME ? born : 0);
+    return status.stx_ino * 0x9e3779b97f4a7c15U + (status.stx_mask & STATX_BTIME ? born : 0);
 }
 
 void volume_set_note(const char *path, const void *note, size_t size)
