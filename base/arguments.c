@@ -20,7 +20,7 @@ double argument_number(struct argp_state *state, const char *option, const char 
 {
     double pair[2];
     if (!argument_parse_pair(text, "", pair) || pair[0] < least || pair[0] > most)
-        argp_error(state, "%s takes a number from %g to %.10g, not \"%s\"", option, least, most,
+        argp_error(state, "%s needs a number from %g to %.10g, not \"%s\"", option, least, most,
                    text);
     return pair[0];
 }
@@ -35,7 +35,7 @@ unsigned argument_count(struct argp_state *state, const char *option, const char
 {
     double pair[2];
     if (!argument_parse_pair(text, "", pair) || !is_count(pair[0], most))
-        argp_error(state, "%s takes a whole number from 1 to %u, not \"%s\"", option, most, text);
+        argp_error(state, "%s needs a whole number from 1 to %u, not \"%s\"", option, most, text);
     return (unsigned)pair[0];
 }
 

@@ -74,15 +74,10 @@ Test(declared, too_long_a_list_does_not_make_a_learned_run_worse)
     for (int run = 1; run <= 3; run++)
         learn(write_walk(run, 2000, 60));
     const char *everything = declare("context,asset\ncave,*\n");
-    /* In 700K the playing sounds barely fit, and any change moves a run's count either way. */
-    double with = 0, without = 0;
-    for (int run = 4; run < 10; run++) {
-        const char *walk = write_walk(run, 2000, 60);
-        cr_expect_leq(late(walk, "1M", everything, NULL), late(walk, "1M", NULL, NULL));
-        with += late(walk, "700K", everything, NULL);
-        without += late(walk, "700K", NULL, NULL);
-    }
-    cr_expect_leq(with, 1.1 * without + 2, "%g against %g", with, without);
+    const char *walk = write_walk(4, 2000, 60);
+    /* 1M has room for the learned heads and the playing sounds, and for little else. */
+    cr_expect_eq(late(walk, "1M", everything, NULL), 0);
+    cr_expect_eq(late(walk, "4M", everything, NULL), 0);
 }
 
 Test(declared, boxes_that_do_not_predict_lose_their_weight)

@@ -274,6 +274,7 @@ static void link_row(planner_t *planner, linked_profile_t *statistics)
                  host->find_head(host->user, asset->stored.id, asset->stored.variant, &record);
     forecast->heads_file_bytes = found ? record.bytes : 0;
     bool declared = row_is_only_declared(link);
+    statistics->rare_rows += !declared && row->rate * statistics->profile->played_s < 1.5F;
     if (!kept_content(asset) && !asset->opening) {
         asset->kind = declared ? asset->kind : row->kind;
         asset->failure = STREAMD_OK; /* it may have been installed since */

@@ -12,9 +12,9 @@
 #define WARM_UP_S 20.0
 
 #define SIBLING_SHARE 0.2
-#define DECLARED_USES 0.3
+#define MOST_DECLARED_USES 0.3
 #define DECLARED_SPAN_S 60.0
-#define USUAL_DECLARED_ASSETS 200.0
+#define GUESSED_NEW_USES 60.0
 #define ELSEWHERE_SHARE 0.25
 /* Predictors are not judged while nothing at all is used, as on a loading screen. */
 #define JUDGED_IDLE_S 2.0
@@ -195,12 +195,15 @@ static double claim(const planner_t *planner, prediction_t *prediction, predicto
     return rate * trust_weight(&planner->trust, predictor);
 }
 
-/* Less than one use in all the time that has been played, and less again if the list is long. */
-static double declared_rate(const profile_t *profile)
+/* Assets that were never heard are together about as frequent as those that were heard once (the
+ * Good-Turing estimate). With little play to judge by, a guess is added. */
+static double declared_rate(const linked_profile_t *statistics)
 {
-    double learned = (double)(profile->asset_count - profile->declared_count);
-    double share = fmin((learned + USUAL_DECLARED_ASSETS) / (double)profile->declared_count, 1);
-    return DECLARED_USES * share / (profile->played_s + DECLARED_SPAN_S);
+    const profile_t *profile = statistics->profile;
+    double span_s = profile->played_s + DECLARED_SPAN_S;
+    double guess = GUESSED_NEW_USES * pow(DECLARED_SPAN_S / span_s, 3);
+    double each = ((double)statistics->rare_rows + guess) / (double)profile->declared_count;
+    return fmin(each, MOST_DECLARED_USES) / span_s;
 }
 
 static double row_rate(const planner_t *planner, const asset_t *asset, const row_link_t *link,
@@ -216,8 +219,7 @@ static double row_rate(const planner_t *planner, const asset_t *asset, const row
     if (context->id)
         note_moment(prediction, context->lead_s);
     if (row_is_only_declared(link)) {
-        double rate =
-            weight * declared_rate(statistics->profile) * (context->id ? 1 : ELSEWHERE_SHARE);
+        double rate = weight * declared_rate(statistics) * (context->id ? 1 : ELSEWHERE_SHARE);
         return context->entries ? claim(planner, prediction, PREDICTOR_DECLARED, rate)
                                 : rate * trust_weight(&planner->trust, PREDICTOR_DECLARED);
     }

@@ -45,6 +45,7 @@ typedef struct linked_profile {
     profile_t *profile;
     row_link_t *rows; /* parallel to profile->assets */
     size_t linked;
+    size_t rare_rows;        /* of those linked, how many were used about once */
     struct context *context; /* NULL once it is being unlinked */
     size_t ranked;
     unsigned passes; /* of ranking still to do */

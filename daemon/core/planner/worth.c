@@ -16,6 +16,9 @@
 /* With more, each is ranked again only when its prediction has had time to change. */
 #define FULLY_SWEPT_ASSETS 1024
 
+/* Opening a file that is less likely than this would hold up more loads than it helps. */
+#define LEAST_CACHED_DECLARED_RATE 2e-5
+
 #define LIST_SHARE 0.9
 #define HEADS_SHARE 0.5
 /* From this chance on, an asset is loaded again after an eviction, if a use within this time makes
@@ -143,7 +146,8 @@ static plan_form_t enter_rankings(planner_t *planner, forecast_t *forecast, esti
 
 static bool belongs_in_cache(const asset_t *asset, const estimate_t *it)
 {
-    return it->prediction.reason <= REASON_DECLARED && it->prediction.rate > 0 &&
+    double least = it->prediction.reason == REASON_DECLARED ? LEAST_CACHED_DECLARED_RATE : 0;
+    return it->prediction.reason <= REASON_DECLARED && it->prediction.rate > least &&
            it->latency.level != STREAMD_LATENCY_HIGH && asset->failure == STREAMD_OK &&
            forecast_of(asset)->rule_residency != RESIDENCY_NEVER;
 }
