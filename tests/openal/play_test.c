@@ -10,6 +10,8 @@
 #include <string.h>
 
 #define RATE 48000
+/* Fits in a voice's first buffers, so a busy machine puts no gap in it. */
+#define SHORT_FRAMES 1024
 
 typedef struct recording {
     float (*frames)[2];
@@ -72,6 +74,49 @@ Test(play, plays_the_whole_sound_and_teaches_nothing)
     recording_t recording = read_recording(path);
     cr_assert_float_eq(seconds_of_sound(&recording), 0.5, 0.05);
     cr_assert_null(strstr(process_run(ARGS((STREAMCTL), "export")).out, "noise.wav"));
+    daemon_stop(&daemon);
+}
+
+/* From the first frame that is not silent, since the device runs before the sound starts. */
+static recording_t hear(const char *store)
+{
+    const char *path = record_default_device();
+    outcome_t outcome = process_run(ARGS((STREAMCTL), "play", "short.wav", "--store", store));
+    cr_assert_eq(outcome.status, 0, "%s", outcome.err);
+    recording_t recording = read_recording(path);
+    for (; recording.count && fabsf(recording.frames[0][0]) < 1e-6F; recording.count--)
+        recording.frames++;
+    return recording;
+}
+
+/* How far the left channel is from what `streamctl get` gives, at the best gain and delay. */
+static double distance_from_get(const recording_t *heard, const char *store)
+{
+    outcome_t got = process_run(ARGS((STREAMCTL), "get", "short.wav", "--store", store));
+    const int16_t *samples = (const int16_t *)got.out;
+    size_t frames = got.out_size / 4;
+    cr_assert(frames == SHORT_FRAMES && heard->count >= frames);
+    double best = 1;
+    for (size_t delay = 0; delay < 64; delay++) {
+        double both = 0, played = 0, wanted = 0;
+        for (size_t i = frames / 2; i < frames - 64; i++) {
+            double a = heard->frames[i + delay][0], b = samples[2 * i];
+            both += a * b;
+            played += a * a;
+            wanted += b * b;
+        }
+        best = fmin(best, 1 - both * both / (played * wanted));
+    }
+    return best;
+}
+
+Test(play, store_chooses_what_is_heard)
+{
+    scratch_write_wav("assets/short.wav", 2, SHORT_FRAMES, 2, RATE);
+    daemon_t daemon = start_with_sound();
+    recording_t compact = hear("compact"), exact = hear("exact");
+    cr_expect_lt(10 * distance_from_get(&compact, "compact"), distance_from_get(&compact, "exact"));
+    cr_expect_lt(10 * distance_from_get(&exact, "exact"), distance_from_get(&exact, "compact"));
     daemon_stop(&daemon);
 }
 
