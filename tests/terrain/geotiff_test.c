@@ -115,7 +115,7 @@ Test(geotiff, every_direction_scale_and_kind_of_void)
         {"alpha plane", .alpha_plane = true, .south_east = 93, .voids = SIDE},
         {"mask", .mask = true, .south_east = 93, .voids = 8},
         {"sparse strips", .sparse = true, .nodata = "999", .south_east = 93, .voids = SIDE},
-        {"sparse zeros", .sparse = true, .south_east = 93},
+        {"sparse, no value", .sparse = true, .south_east = 93, .voids = SIDE},
     };
     for (size_t i = 0; i < COUNT_OF(variants); i++)
         expect_ground(write_variant(&variants[i]), variants[i].north_west, variants[i].south_east,
@@ -123,4 +123,14 @@ Test(geotiff, every_direction_scale_and_kind_of_void)
     cr_expect(strstr(
         bake(write_variant(&(variant_t){"turned", .matrix = {3, 3, 0, 0, 3, -3}}), "out", NULL).err,
         "turned by 45 degrees"));
+}
+
+Test(geotiff, tiles_left_out_with_no_void_value_get_a_notice_whose_advice_works)
+{
+    const char *path = write_variant(&(variant_t){"sea", .sparse = true});
+    cr_expect(strstr(bake(path, "out", NULL).err, "--nodata none"));
+    outcome_t outcome = bake(path, "out", ARGS("--nodata", "none"));
+    cr_assert(strstr(outcome.out, "and 0 voids"), "%s", outcome.out);
+    map_t map = baked_heights(scratch_path("out"));
+    cr_expect_eq(MAP_AT(map, 5, 9), 0);
 }

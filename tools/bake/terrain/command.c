@@ -114,6 +114,7 @@ static bool set_scale(bake_t *bake, failure_t *failure)
 static bool run_bake(bake_t *bake, failure_t *failure)
 {
     spool_t *samples = &bake->source.samples;
+    bake->source.no_voids_wanted = bake->options.nodata_given && isnan(bake->options.nodata);
     if (!output_make_folder(bake->options.output, failure) ||
         !read_source(&bake->source, failure) || !find_voids(bake, failure) ||
         !set_scale(bake, failure))

@@ -25,6 +25,7 @@ typedef struct raw_layout {
 typedef struct heightmap {
     const char *path;
     raw_layout_t raw;
+    bool no_voids_wanted; /* --nodata none */
     progress_t *progress;
 
     spool_t samples;

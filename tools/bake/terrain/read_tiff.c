@@ -186,12 +186,11 @@ static bool open_heights(heightmap_t *map, tiff_band_t *heights, failure_t *fail
     if (heights->bits == 1)
         return FAIL(failure, "the TIFF has 1-bit samples; export 16 or 32 bits");
     map->eight_bit = heights->bits == 8;
-    /* GDAL leaves out the tiles that are all no-data or, without such a value, all zero. */
     const char *nodata = foreign_text(heights->tiff, TAG_NODATA);
-    if (*nodata) {
+    if (*nodata)
         map->nodata = (float)strtod(nodata, NULL);
-        heights->unwritten = NAN;
-    }
+    /* Without a no-data value, GDAL also leaves out tiles that are all zero. */
+    heights->unwritten = !*nodata && map->no_voids_wanted ? 0 : NAN;
     return read_height_scale(map, heights->tiff, failure) &&
            heightmap_set_size(map, heights->width, heights->height, failure);
 }
@@ -201,6 +200,10 @@ bool read_tiff(heightmap_t *map, failure_t *failure)
     tiff_band_t heights = {0}, mask = {0};
     bool done = open_heights(map, &heights, failure) && open_mask(map, &heights, &mask, failure) &&
                 read_rows(map, &heights, &mask, failure);
+    if (done && heights.is_sparse && !map->no_voids_wanted &&
+        !*foreign_text(heights.tiff, TAG_NODATA))
+        log_line(NULL, "taking the tiles that the TIFF leaves out for voids; if they are sea, "
+                       "--nodata none makes them 0");
     tiff_band_close(&heights);
     tiff_band_close(&mask);
     return done;

@@ -125,6 +125,7 @@ static bool read_tile(tiff_band_t *band, uint32_t x, uint32_t top)
     if (written && (tiled ? TIFFReadTile(tiff, band->tile, x, top, 0, band->plane)
                           : TIFFReadScanline(tiff, band->tile, top, band->plane)) <= 0)
         return false;
+    band->is_sparse |= !written;
     size_t row_bytes = tiled ? TIFFTileRowSize64(tiff) : 0;
     uint32_t count = MIN(band->tile_width, band->width - x);
     for (size_t z = 0; z < band->tile_height; z++) {

@@ -11,6 +11,7 @@ typedef struct tiff_band {
     uint32_t width, height;
     uint16_t bits, band_count;
     float unwritten; /* what a tile or strip that is not in the file holds */
+    bool is_sparse;  /* one such has been met */
 
     int type;
     uint16_t plane;
