@@ -48,6 +48,18 @@ static struct {
     atomic_int interrupts;
 } process;
 
+static bool is_switch(const char *argument)
+{
+    return !strcmp(argument, "on|off");
+}
+
+/* A switch takes the next word too, as in `--watch off`. Alone, it is on. */
+static const char *take_switch_value(struct argp_state *state)
+{
+    bool has_value = state->next < state->argc && *state->argv[state->next] != '-';
+    return has_value ? state->argv[state->next++] : "on";
+}
+
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
     command_line_t *line = state->input;
@@ -63,8 +75,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     } else if (key == ARGP_KEY_END && line->drop_in && !line->game) {
         argp_error(state, "--drop-in needs a game to run: put it after '--'");
     } else if (key >= KEY_FIRST_SETTING && key < KEY_FIRST_SETTING + MAX_SETTINGS) {
-        if (!settings_set(&line->settings, setting_table[key - KEY_FIRST_SETTING].name, value, NULL,
-                          &failure))
+        if (!settings_set(&line->settings, setting_table[key - KEY_FIRST_SETTING].name,
+                          value ? value : take_switch_value(state), NULL, &failure))
             argp_error(state, "--%s", text_for_terminal(failure.text));
     } else if (key == ARGP_KEY_ARG) {
         if (!state->quoted)
@@ -87,9 +99,13 @@ static void parse_flags(int argc, char **argv, command_line_t *line)
          "Streams the sounds of an unmodified OpenAL game, or only measures what that would save",
          0}};
     for (int i = 0; setting_table[i].name; i++)
-        options[i + 2] = (struct argp_option){setting_table[i].name,     KEY_FIRST_SETTING + i,
-                                              setting_table[i].argument, 0,
-                                              setting_table[i].help,     0};
+        options[i + 2] =
+            (struct argp_option){setting_table[i].name,
+                                 KEY_FIRST_SETTING + i,
+                                 setting_table[i].argument,
+                                 is_switch(setting_table[i].argument) ? OPTION_ARG_OPTIONAL : 0,
+                                 setting_table[i].help,
+                                 0};
     const struct argp argp = {
         .options = options,
         .parser = parse_option,

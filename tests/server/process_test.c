@@ -67,6 +67,15 @@ Test(process, a_read_only_daemon_says_how_to_get_statistics_and_that_works)
     cr_expect_eq(outcome.status, 0, "%s", outcome.err);
 }
 
+Test(process, a_switch_with_no_value_is_on)
+{
+    outcome_t outcome = run_at_home("streamd --read-only --watch off -- streamctl contexts");
+    cr_expect(outcome.status == 1 && strstr(outcome.err, "being read-only"), "%s", outcome.err);
+    outcome = run_at_home("streamd --watch=off --read-only -- streamctl contexts");
+    cr_expect(outcome.status == 1 && strstr(outcome.err, "being read-only"), "%s", outcome.err);
+    cr_expect_eq(run_at_home("streamd --read-only perhaps -- true").status, 2);
+}
+
 Test(process, bad_usage_is_status_2_and_other_failures_1)
 {
     outcome_t outcome = run_at_home("streamd --budget lots");
