@@ -4,6 +4,7 @@
 #include "schema/names.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define SUM(column) column " = " column " + excluded." column
 #define EXTREME(pick, column) column " = " pick "(" column ", excluded." column ")"
@@ -228,11 +229,29 @@ static bool read_asset(sqlite3_stmt *query, asset_row_t *asset)
     return true;
 }
 
+static void keep_asset(store_t *store, const asset_row_t *asset)
+{
+    size_t name_bytes = strlen(asset->name) + 1;
+    asset_row_t *kept = memory_zeroed(1, sizeof *kept + name_bytes);
+    *kept = *asset;
+    kept->name = memcpy(kept + 1, asset->name, name_bytes);
+    id_map_add(&store->kept_assets, kept);
+}
+
 bool rows_find_asset(store_t *store, uint64_t id, asset_row_t *asset)
 {
+    const asset_row_t *kept = id_map_find(&store->kept_assets, id);
+    if (kept) {
+        *asset = *kept;
+        asset->name = text_copy(kept->name);
+        return true;
+    }
     sqlite3_stmt *query =
         sql_query(store, "SELECT * FROM assets WHERE id = ?", SQL_VALUES(INTEGER(id)));
-    return sql_row(store, query) && read_asset(query, asset);
+    bool found = sql_row(store, query) && read_asset(query, asset);
+    if (found && store->keeps_assets)
+        keep_asset(store, asset);
+    return found;
 }
 
 char *rows_find_context(store_t *store, uint64_t id)

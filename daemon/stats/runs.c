@@ -108,6 +108,7 @@ static void visit_named(store_t *store, batch_t *batch, runs_visit_fn *visit, vo
 bool runs_each(store_t *store, runs_visit_fn *visit, void *user, failure_t *failure)
 {
     store_begin(store);
+    store_keep_assets(store);
     size_t count;
     part_t *parts = parts_list(store, &count);
     size_t stays = (size_t)sql_integer(store, "SELECT count(*) FROM stays", NO_VALUES);

@@ -3,6 +3,7 @@
 #ifndef STREAMD_STATS_SQL_H
 #define STREAMD_STATS_SQL_H
 
+#include "base/id_map.h"
 #include "base/message.h"
 #include "daemon/stats/trouble.h"
 #include "daemon/stats/wal.h"
@@ -31,6 +32,8 @@ typedef struct store {
     prepared_t *prepared;
     size_t prepared_count;
     size_t prepared_capacity;
+    bool keeps_assets;    /* see store_keep_assets */
+    id_map_t kept_assets; /* of asset_row_t, each with its name in the same allocation */
 } store_t;
 
 static inline void sql_progress(const store_t *store, const char *step, size_t done, size_t total)

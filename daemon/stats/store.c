@@ -320,10 +320,18 @@ void store_begin(store_t *store)
     sql_run(store, store->writable ? "BEGIN IMMEDIATE" : "BEGIN", NO_VALUES);
 }
 
+void store_keep_assets(store_t *store)
+{
+    assert(store->depth > 0);
+    store->keeps_assets = !store->writable;
+}
+
 bool store_end(store_t *store, failure_t *failure)
 {
     assert(store->depth > 0);
     if (!--store->depth) {
+        store->keeps_assets = false;
+        id_map_clear(&store->kept_assets, free);
         for (size_t i = 0; i < store->prepared_count; i++)
             sqlite3_reset(store->prepared[i].statement);
         if (store_is_replaced(store)) {

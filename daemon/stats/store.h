@@ -48,4 +48,8 @@ store_trouble_t store_trouble(const store_t *store);
 void store_begin(store_t *store);
 bool store_end(store_t *store, failure_t *failure);
 
+/* Until its transaction ends, a read-only store keeps each asset's row in memory once it is read.
+ * For a reader of every usage, which meets the same assets many times. */
+void store_keep_assets(store_t *store);
+
 #endif

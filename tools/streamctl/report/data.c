@@ -234,6 +234,7 @@ char *report_data(const report_request_t *request, failure_t *failure)
     report_t report = {request, machine, machine->statistics.local, .failure = failure};
     writer_open(&report.writer);
     store_begin(report.store);
+    store_keep_assets(report.store);
     bool ok = query_contexts(report.store, &report.contexts, failure) &&
               check_requested_contexts(&report) &&
               inventory_take(&report.inventory, request->scenario, failure);
