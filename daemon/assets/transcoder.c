@@ -145,7 +145,7 @@ static streamd_status check_and_publish(work_t *work)
     streamd_status status = check_input(work);
     if (status != STREAMD_OK || !complete)
         return status;
-    if (reader && filler->decoder->ran_short)
+    if (filler->decoder && filler->decoder->ran_short)
         log_line(&source->assets->logger,
                  "%s ends before its header says, so the rest is silence; export it again",
                  source->name);

@@ -1,4 +1,4 @@
-/* A core with a host that a test steers: it finishes jobs when and in what order it likes, and
+/* A core with a host that a test drives: it finishes jobs when and in what order it likes, and
  * reads the heap as a client would. A file's name ends in its number, and its bytes are a pattern
  * of that number and its generation. */
 #ifndef STREAMD_TESTS_RIG_H

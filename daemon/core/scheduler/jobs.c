@@ -222,12 +222,11 @@ void jobs_finish(scheduler_t *scheduler, running_job_t *job)
 
     scheduler->env->counters.bytes_read += finished->heads_bytes_read;
     scheduler->env->counters.loads += finished->heads_bytes_read / HEADS_READ_BYTES;
-    if (content)
-        content->jobs--;
     if (finished->kind == JOB_OPEN) {
         finish_open(scheduler, job);
         return;
     }
+    content->jobs--;
     if (finished->kind == JOB_READ) {
         finish_read(scheduler, job);
     } else {
