@@ -40,7 +40,7 @@ _streamd_complete() {
         fi
     done
 
-    if [[ $option == --* && ($help == *" $option="* || $help == *" ${option}[=on|off]"*) ]]; then
+    if [[ $option == --* && ($help == *" $option="* || ($typed != -* && $help == *" ${option}[=on|off]"*)) ]]; then
         words=$(_streamd_values "$option")
     elif [[ $typed == -* ]]; then
         words=$(sed -n 's/^  \(-., \|    \)\(--[a-z0-9-]*\).*/\2/p' <<<"$help")
