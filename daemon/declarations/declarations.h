@@ -70,8 +70,8 @@ bool declarations_add(declarations_t *declarations, const char *context, const c
 /* Adds the rows of a CSV file of context,asset and, optionally, latency. Blocks. */
 bool declarations_read(declarations_t *declarations, const char *path, failure_t *failure);
 
-/* Declares an existing file wherever a glob matches it. Fits assets_each_name. */
-void declarations_offer_file(const char *name, void *declarations);
+/* Declares an existing file wherever a glob matches it. `user` is the declarations_t. */
+void declarations_offer_file(const char *name, void *user);
 
 /* Appends to a profile what is declared for its context and has no statistics there. */
 void declarations_extend(const declarations_t *declarations, profile_t *profile);

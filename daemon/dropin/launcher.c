@@ -199,7 +199,7 @@ void launcher_finish(launcher_t *launcher)
 {
     if (!launcher)
         return;
-    if (launcher->game_ended) {
+    if (launcher->game_ended && launcher->run.shared) {
         if (launcher->run.shared->contexts_created && !launcher->run.settings->read_only)
             save(launcher);
         summary_print(&launcher->run);

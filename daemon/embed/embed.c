@@ -21,19 +21,20 @@ typedef struct embedded {
     streamd_embed_options options; /* its strings last only until `started` */
     settings_t settings;
     pthread_mutex_t log_lock;
-    bool silenced;
 
     uv_thread_t thread;
     uv_sem_t started;
-    streamd_status start_status;
     uv_loop_t loop;
-    bool has_loop;
     server_t *server;
     uv_async_t wake;
     _Atomic os_handle_t arriving; /* the daemon's end of a new connection, or none */
-    atomic_bool stopping;
     uv_sem_t let_go; /* the closing thread has finished with `wake`, and later with all of this */
     uv_sem_t stopped;
+
+    streamd_status start_status;
+    bool has_loop;
+    bool silenced; /* under `log_lock` */
+    atomic_bool stopping;
     bool lingers; /* for a load that is stuck, so the thread frees this itself */
 } embedded_t;
 

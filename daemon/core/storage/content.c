@@ -219,8 +219,11 @@ void content_tidy(storage_t *storage, content_t *content)
 
 void content_destroy_all(storage_t *storage, stored_asset_t *asset)
 {
-    for (content_t *content = content_next(asset, NULL), *next; content; content = next) {
-        next = content_next(asset, content);
+    for (variant_t variant = 0; variant < VARIANT_COUNT; variant++)
+        if (asset->current[variant])
+            destroy(storage, asset->current[variant]);
+    for (content_t *content = asset->retired, *older; content; content = older) {
+        older = content->older;
         destroy(storage, content);
     }
 }
