@@ -38,11 +38,18 @@ static bool names_openal(const char *path)
     return !strncmp(slash ? slash + 1 : path, "libopenal", strlen("libopenal"));
 }
 
+/* dlsym also searches dependencies, so a wrapper such as libopenalpp.so leads back to us. */
+static bool is_real_openal(void *handle)
+{
+    void *function = handle ? dlsym(handle, "alcOpenDevice") : NULL;
+    return function && function != dlsym(own_handle(), "alcOpenDevice");
+}
+
 /* Makes `handle` the real library unless there is one already. True if it is that now. */
 static bool adopt(void *handle)
 {
     void *before = NULL;
-    return handle && handle != own_handle() && dlsym(handle, "alcOpenDevice") &&
+    return is_real_openal(handle) &&
            (atomic_compare_exchange_strong(&library, &before, handle) || before == handle);
 }
 

@@ -5,9 +5,14 @@ streamd_test_program(dropin_script
   SOURCES script_game.c sounds.c
   LIBRARIES PkgConfig::openal Threads::Threads ${CMAKE_DL_LIBS})
 
+add_library(openal_wrapper MODULE wrapper.c)
+target_link_libraries(openal_wrapper PRIVATE PkgConfig::openal)
+
 streamd_test(dropin SOURCES dropin_test.c LIBRARIES PkgConfig::sndfile)
-target_compile_definitions(test_dropin PRIVATE SYSTEM_OPENAL="${openal_LINK_LIBRARIES}")
-add_dependencies(test_dropin dropin_random dropin_script streamd streamctl streamd_drop_in)
+target_compile_definitions(test_dropin PRIVATE SYSTEM_OPENAL="${openal_LINK_LIBRARIES}"
+                                               WRAPPER="$<TARGET_FILE:openal_wrapper>")
+add_dependencies(test_dropin dropin_random dropin_script openal_wrapper
+                 streamd streamctl streamd_drop_in)
 
 if(STREAMD_NEWER_OPENAL)
   set(environment LD_PRELOAD=${STREAMD_NEWER_OPENAL} STREAMD_EXPECT_CALLBACKS=1

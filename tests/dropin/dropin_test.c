@@ -187,6 +187,12 @@ Test(drop_in, dlopen_finds_it_by_name_and_by_path)
     assert_same(NO_FLAGS, ARGS(SCRIPT, "dlopen", "load", "play"));
 }
 
+Test(drop_in, a_library_named_like_openal_is_not_taken_for_it)
+{
+    setenv("STREAMD_TEST_WRAPPER", WRAPPER, 1);
+    assert_same(NO_FLAGS, ARGS(SCRIPT, "wrapper", "load", "play"));
+}
+
 Test(drop_in, calls_that_bypass_the_hooks_make_everything_pass_through)
 {
     assert_same(NO_FLAGS, ARGS(SCRIPT, "load", "direct", "play"));

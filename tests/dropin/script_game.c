@@ -199,6 +199,12 @@ static void check_dlopen(void)
     CHECK(!dlclose(by_name) && !dlclose(by_path));
 }
 
+static void open_wrapper(void)
+{
+    void *wrapper = dlopen(getenv("STREAMD_TEST_WRAPPER"), RTLD_NOW);
+    CHECK(wrapper && dlsym(wrapper, "wrapper_context"));
+}
+
 static ALuint real_time_source;
 
 /* A second and a half, on the default device. */
@@ -244,6 +250,7 @@ static const struct {
     {"fork", play_in_fork},
     {"direct", ask_for_direct_call},
     {"dlopen", check_dlopen},
+    {"wrapper", open_wrapper},
     {"load-real-time", load_in_real_time},
     {"play-real-time", play_in_real_time},
 };
