@@ -24,10 +24,10 @@ typedef struct assets_options {
     const char *cache_dir;              /* made when first needed; may be NULL or unwritable */
     const char *shipped_cache_dir;      /* only ever read; may be NULL */
     uint64_t cache_bytes;               /* the cap on cache_dir */
-    uint32_t cache_longest_ms;          /* longer sounds are left out of it; by default none is */
     uint64_t max_asset_bytes;           /* the cap on one payload */
     const device_model_t *device;       /* NULL for the real speed */
     const device_model_t *cache_device; /* NULL if the cache shares `device` */
+    uint32_t cache_longest_ms;          /* longer sounds are left out of the cache, unless zero */
     bool watch;                         /* files may change while their sources are open */
     logger_t logger;
 } assets_options_t;

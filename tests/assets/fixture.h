@@ -55,7 +55,7 @@ bool serves_pattern(assets_t *assets, const char *name, uint64_t seed, size_t by
 /* Stereo at RATE: a sweep of this peak level on the left, and a steady tone on the right. */
 typedef struct tone {
     int format;
-    size_t frames;
+    unsigned frames;
     float level;
     unsigned loop_start, loop_end;
     const char *title;

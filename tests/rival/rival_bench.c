@@ -19,10 +19,10 @@ int main(void)
 {
     puts("This takes about five minutes.");
     fflush(stdout);
-    outcome_t outcome = process_run(
-        RIVAL_COMMAND("examples/rival/zones", "by-zone", "on-entry", "compact", "compact-undeclared",
-                      "compact-new", "exact", "+", "compact-empty", "exact-empty", "from-disk",
-                      "ssd-from-disk", "ssd-compact", "ssd-compact-new"));
+    outcome_t outcome = process_run(RIVAL_COMMAND(
+        "examples/rival/zones", "by-zone", "on-entry", "compact", "compact-undeclared",
+        "compact-new", "exact", "+", "compact-empty", "exact-empty", "from-disk", "ssd-from-disk",
+        "ssd-compact", "ssd-compact-new"));
     fputs(outcome.status ? outcome.err : outcome.out, outcome.status ? stderr : stdout);
     if (outcome.status)
         return 1;
