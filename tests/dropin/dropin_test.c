@@ -91,9 +91,9 @@ static const char *only_match(const char *pattern)
 
 Test(drop_in, random_calls_agree_on_a_first_run_and_a_second)
 {
-    assert_same(NO_FLAGS, ARGS(RANDOM, "1", "3", "1500"));
+    assert_same(NO_FLAGS, ARGS((RANDOM), "1", "3", "1500"));
     cr_assert_geq(last_run("stored_sounds"), PAGED_SOUNDS);
-    assert_same(NO_FLAGS, ARGS(RANDOM, "10", "12", "1000"));
+    assert_same(NO_FLAGS, ARGS((RANDOM), "10", "12", "1000"));
     cr_assert_gt(last_run("found_sounds"), 500);
     cr_assert_gt(last_run("heap_read_bytes") + last_run("file_read_bytes"), 20e6);
     cr_assert(last_run("queued") && last_run("format") && last_run("small") &&
@@ -102,19 +102,19 @@ Test(drop_in, random_calls_agree_on_a_first_run_and_a_second)
 
 Test(drop_in, random_calls_agree_in_the_smallest_heap_and_when_only_measuring)
 {
-    assert_same(ARGS("--drop-in", "--budget", "16K"), ARGS(RANDOM, "30", "3", "1000"));
-    const char *summary = assert_same(ARGS("--drop-in=measure"), ARGS(RANDOM, "40", "3", "1000"));
+    assert_same(ARGS("--drop-in", "--budget", "16K"), ARGS((RANDOM), "30", "3", "1000"));
+    const char *summary = assert_same(ARGS("--drop-in=measure"), ARGS((RANDOM), "40", "3", "1000"));
     cr_assert(strstr(summary, "would take"));
 }
 
 Test(drop_in, a_sound_leaves_memory_unless_only_measuring)
 {
     for (int run = 0; run < 2; run++) {
-        const char *out = run_through(NO_FLAGS, ARGS(SCRIPT, "load", "music")).out;
+        const char *out = run_through(NO_FLAGS, ARGS((SCRIPT), "load", "music")).out;
         cr_assert(!strncmp(out, "music ", 6) && strtol(out + 6, NULL, 10) < 8, "%s", out);
         cr_assert_eq(last_run(run ? "found_sounds" : "stored_sounds"), PAGED_SOUNDS + 1);
     }
-    outcome_t measured = run_through(ARGS("--drop-in=measure"), ARGS(SCRIPT, "load", "music"));
+    outcome_t measured = run_through(ARGS("--drop-in=measure"), ARGS((SCRIPT), "load", "music"));
     cr_assert_geq(strtol(measured.out + 6, NULL, 10), 31, "%s", measured.out);
     cr_assert(strstr(measured.err, "streamd --drop-in --game test -- "), "%s", measured.err);
     cr_assert_lt(last_run("game_bytes"), 4e6);
@@ -122,12 +122,12 @@ Test(drop_in, a_sound_leaves_memory_unless_only_measuring)
 
 Test(drop_in, threads_with_contexts_of_their_own_agree)
 {
-    assert_same(NO_FLAGS, ARGS(SCRIPT, "load", "threads"));
+    assert_same(NO_FLAGS, ARGS((SCRIPT), "load", "threads"));
 }
 
 Test(drop_in, the_game_plays_on_when_the_daemon_dies)
 {
-    const char *const *game = ARGS(SCRIPT, "load", "play", "kill-daemon", "play", "threads");
+    const char *const *game = ARGS((SCRIPT), "load", "play", "kill-daemon", "play", "threads");
     const char *real = process_run(game).out;
     cr_assert_eq(run_through(NO_FLAGS, game).status, 128 + 9);
     char *ours = NULL;
@@ -137,7 +137,7 @@ Test(drop_in, the_game_plays_on_when_the_daemon_dies)
 
 Test(drop_in, the_game_keeps_the_sounds_that_a_full_disk_refuses)
 {
-    const char *summary = assert_same(NO_FLAGS, ARGS(SCRIPT, "fill-disk", "load", "play"));
+    const char *summary = assert_same(NO_FLAGS, ARGS((SCRIPT), "fill-disk", "load", "play"));
     cr_assert(strstr(summary, "cannot write to") && last_run("no_space") &&
               last_run("stored_sounds"));
     cr_assert_neq(process_run(ARGS("sh", "-c", "ls $SOUNDS/*.part")).status, 0);
@@ -145,10 +145,10 @@ Test(drop_in, the_game_keeps_the_sounds_that_a_full_disk_refuses)
 
 Test(drop_in, the_folder_is_held_to_the_cap)
 {
-    assert_same(NO_FLAGS, ARGS(SCRIPT, "load", "play"));
+    assert_same(NO_FLAGS, ARGS((SCRIPT), "load", "play"));
     scratch_write_text("cache/streamd/test/sounds/mine.wav", "not streamd's");
     const char *summary =
-        assert_same(ARGS("--drop-in", "--cache-size", "2M"), ARGS(SCRIPT, "load", "play"));
+        assert_same(ARGS("--drop-in", "--cache-size", "2M"), ARGS((SCRIPT), "load", "play"));
     cr_assert(strstr(summary, "--cache-size") && last_run("no_space"));
     const char *bytes =
         process_run(ARGS("sh", "-c", "cat $SOUNDS/mine.wav >&2 && cat $SOUNDS/* | wc -c")).out;
@@ -159,24 +159,24 @@ Test(drop_in, a_cache_that_cannot_be_made_loses_no_sound)
 {
     const char *file = scratch_write_text("file", "");
     const char *summary =
-        assert_same(ARGS("--drop-in", "--cache", file), ARGS(SCRIPT, "load", "play"));
+        assert_same(ARGS("--drop-in", "--cache", file), ARGS((SCRIPT), "load", "play"));
     cr_assert(strstr(summary, "16 with no room in the cache"), "%s", summary);
 }
 
 Test(drop_in, damaged_or_deleted_files_lose_no_sound)
 {
-    assert_same(NO_FLAGS, ARGS(SCRIPT, "load"));
+    assert_same(NO_FLAGS, ARGS((SCRIPT), "load"));
     const char *damage = "truncate -s 30000 $SOUNDS/0016-* && "
                          "dd if=/dev/zero of=$(echo $SOUNDS/0015-*) seek=90 count=99 conv=notrunc";
     cr_assert_eq(process_run(ARGS("sh", "-c", damage)).status, 0);
-    assert_same(NO_FLAGS, ARGS(SCRIPT, "load", "play"));
+    assert_same(NO_FLAGS, ARGS((SCRIPT), "load", "play"));
     cr_assert_eq(last_run("stored_sounds"), 2);
-    assert_same(NO_FLAGS, ARGS(SCRIPT, "load", "!rm -f $SOUNDS/*", "play"));
+    assert_same(NO_FLAGS, ARGS((SCRIPT), "load", "!rm -f $SOUNDS/*", "play"));
 }
 
 Test(drop_in, child_processes_work_too)
 {
-    assert_same(NO_FLAGS, ARGS(SCRIPT, "load", "play", "!" SCRIPT " load play", "fork", "play"));
+    assert_same(NO_FLAGS, ARGS((SCRIPT), "load", "play", "!" SCRIPT " load play", "fork", "play"));
     cr_assert_eq(last_run("plays"), 4 * PAGED_SOUNDS);
 }
 
@@ -184,18 +184,18 @@ Test(drop_in, dlopen_finds_it_by_name_and_by_path)
 {
     const char *newer = getenv("LD_PRELOAD");
     setenv("STREAMD_TEST_OPENAL", newer ? newer : SYSTEM_OPENAL, 1);
-    assert_same(NO_FLAGS, ARGS(SCRIPT, "dlopen", "load", "play"));
+    assert_same(NO_FLAGS, ARGS((SCRIPT), "dlopen", "load", "play"));
 }
 
 Test(drop_in, a_library_named_like_openal_is_not_taken_for_it)
 {
     setenv("STREAMD_TEST_WRAPPER", WRAPPER, 1);
-    assert_same(NO_FLAGS, ARGS(SCRIPT, "wrapper", "load", "play"));
+    assert_same(NO_FLAGS, ARGS((SCRIPT), "wrapper", "load", "play"));
 }
 
 Test(drop_in, calls_that_bypass_the_hooks_make_everything_pass_through)
 {
-    assert_same(NO_FLAGS, ARGS(SCRIPT, "load", "direct", "play"));
+    assert_same(NO_FLAGS, ARGS((SCRIPT), "load", "direct", "play"));
     cr_assert_eq(last_run("unsupported"), getenv("STREAMD_EXPECT_CALLBACKS") ? PAGED_SOUNDS : 0);
 }
 
@@ -203,11 +203,11 @@ Test(drop_in, a_burst_is_a_context_that_the_next_run_recognises)
 {
     const char *entered = "?$STREAMCTL contexts --game test | grep -o '16-sounds-[0-9a-f]*'";
     outcome_t first =
-        run_through(NO_FLAGS, ARGS(SCRIPT, "load", "play", entered, "play", "unload"));
+        run_through(NO_FLAGS, ARGS((SCRIPT), "load", "play", entered, "play", "unload"));
     cr_assert_eq(first.status, 0, "%s", first.err);
     const char *twice = "?$STREAMCTL contexts --game test --json | tr -d ' \n' | "
                         "grep -q '16-sounds-[^}]*\"visits\":2'";
-    outcome_t second = run_through(NO_FLAGS, ARGS(SCRIPT, "load-most", "play", twice));
+    outcome_t second = run_through(NO_FLAGS, ARGS((SCRIPT), "load-most", "play", twice));
     cr_assert_eq(second.status, 0, "%s", second.err);
     cr_assert(strstr(first.err, "nothing is learned") &&
               strstr(second.err, "chosen from the last run"));
@@ -228,7 +228,7 @@ static outcome_t follow_advice(const char *summary, const char *label)
 Test(drop_in, the_commands_in_the_summary_work)
 {
     const char *summary = assert_same(ARGS("--drop-in", "--record", scratch_path("my traces")),
-                                      ARGS(SCRIPT, "load-real-time", "play-real-time"));
+                                      ARGS((SCRIPT), "load-real-time", "play-real-time"));
     cr_assert(strstr(summary, "loaded 258.4 KiB of static sound in 1 buffer,"), "%s", summary);
     only_match("cache/streamd/test/sounds/0001-1.500s-2ch-s16-44100hz-*.wav");
     outcome_t advice = follow_advice(summary, "to size the heap");
@@ -266,7 +266,7 @@ Test(drop_in, a_sound_plays_whole_in_real_time_or_counts_as_late)
 {
     record_in_real_time();
     assert_same(ARGS("--drop-in", "--device", "hdd"),
-                ARGS(SCRIPT, "load-real-time", "play-real-time"));
+                ARGS((SCRIPT), "load-real-time", "play-real-time"));
     cr_assert(last_run("late_plays") ||
               (was_heard_whole() && last_run("heap_read_bytes") > 200000));
     cr_assert_eq(last_run("file_read_bytes"), 0);
@@ -275,7 +275,7 @@ Test(drop_in, a_sound_plays_whole_in_real_time_or_counts_as_late)
 Test(drop_in, a_frozen_daemon_is_bypassed_unless_its_device_is_modelled)
 {
     const char *const *game =
-        ARGS(SCRIPT, "load-real-time", "freeze-daemon", "play-real-time", "thaw-daemon");
+        ARGS((SCRIPT), "load-real-time", "freeze-daemon", "play-real-time", "thaw-daemon");
     record_in_real_time();
     cr_assert_eq(run_through(ARGS("--drop-in", "--device", "hdd"), game).status, 0);
     cr_assert(last_run("late_plays") == 1 && !was_heard_whole());
@@ -285,7 +285,7 @@ Test(drop_in, a_frozen_daemon_is_bypassed_unless_its_device_is_modelled)
 
 Test(drop_in, bad_usage_and_a_silent_game_are_explained)
 {
-    outcome_t outcome = process_run(ARGS(STREAMD, "--drop-in"));
+    outcome_t outcome = process_run(ARGS((STREAMD), "--drop-in"));
     cr_assert(outcome.status == 2 && strstr(outcome.err, "needs a game"));
     outcome = run_through(ARGS("--drop-in=fast"), ARGS("true"));
     cr_assert(outcome.status == 2 && strstr(outcome.err, "--drop-in=measure"));

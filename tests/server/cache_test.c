@@ -136,7 +136,7 @@ Test(fill, a_context_then_gets_its_heads_without_a_seek_for_each)
     streamd_client *client = daemon_client(&running, NULL);
     client_enter_loaded(client, "level");
     cr_expect_eq(daemon_number(&running, "resident_assets"), MANY);
-    cr_expect_lt(daemon_number(&running, "loads"), MANY / 10);
+    cr_expect_lt(daemon_number(&running, "loads"), MANY / 10.0);
     for (int i = 0; i < MANY; i++) {
         streamd_use use = {.asset = client_asset(client, brief_name(i), STREAMD_KIND_SOUND)};
         streamd_handle handle;

@@ -95,16 +95,17 @@ Test(declare, a_settings_file_names_it_from_its_own_folder)
 {
     const char *config = scratch_write_text("game/streamd.ini", "declare = banks.csv\n");
     expect_daemon_readies_cave(ARGS(HDD, "--config", config));
-    cr_expect_eq(count_listed(ARGS(STREAMCTL, "list", "cave", "--json", "--config", config, "--db",
-                                   scratch_path("none.db"), "--assets", scratch_path("assets"))),
-                 COUNT_OF(cave_sounds));
+    cr_expect_eq(
+        count_listed(ARGS((STREAMCTL), "list", "cave", "--json", "--config", config, "--db",
+                          scratch_path("none.db"), "--assets", scratch_path("assets"))),
+        COUNT_OF(cave_sounds));
 }
 
 Test(declare, a_bad_file_stops_the_daemon_and_is_named_by_its_line)
 {
     const char *bad = scratch_write_text("bad.csv", "context,asset,latency\ncave,a.wav,soon\n");
     outcome_t outcome =
-        process_run(ARGS(STREAMD, "--read-only", "on", "--socket", scratch_path("socket"),
+        process_run(ARGS((STREAMD), "--read-only", "on", "--socket", scratch_path("socket"),
                          "--assets", scratch_path("assets"), "--declare", bad));
     cr_expect_eq(outcome.status, 1);
     cr_expect(strstr(outcome.err, "bad.csv:2") && strstr(outcome.err, "soon"), "%s", outcome.err);
@@ -121,7 +122,7 @@ Test(declare, a_glob_takes_in_a_file_that_appears_later)
     WAIT_UNTIL(daemon_number(&running, "resident_assets") == 5);
     cr_expect_eq(daemon_number(&running, "declared_assets"), 5);
     cr_expect_eq(
-        count_listed(ARGS(STREAMCTL, "list", "cave", "--json", "--socket", running.socket)), 5);
+        count_listed(ARGS((STREAMCTL), "list", "cave", "--json", "--socket", running.socket)), 5);
     streamd_close(client);
     daemon_stop(&running);
 }
@@ -242,10 +243,10 @@ Test(declare, an_embedded_daemon_that_writes_nothing_takes_files_and_code)
 Test(declare, a_profile_can_be_shipped_from_a_file_alone)
 {
     const char *profile = scratch_path("profile.db");
-    json_decref(process_run_json(ARGS(STREAMCTL, "ship", "--json", "-o", profile, "--declare",
+    json_decref(process_run_json(ARGS((STREAMCTL), "ship", "--json", "-o", profile, "--declare",
                                       banks, "--db", scratch_write_text("empty.db", ""))));
     cr_expect_eq(
-        count_listed(ARGS(STREAMCTL, "list", "cave", "--json", "--profile", profile, "--db",
+        count_listed(ARGS((STREAMCTL), "list", "cave", "--json", "--profile", profile, "--db",
                           scratch_path("none.db"), "--assets", scratch_path("assets"))),
         COUNT_OF(cave_sounds));
     expect_daemon_readies_cave(ARGS(HDD, "--profile", profile));

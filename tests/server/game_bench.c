@@ -28,9 +28,9 @@ typedef struct match {
     const char *budget; /* the whole match's preload is 18,319,354 bytes */
     const char *store;
     bool learned;
+    pid_t replay;
     double late_percent;
     daemon_t daemon;
-    pid_t replay;
     usage_t before;
     double most_private_bytes;
 } match_t;

@@ -17,7 +17,8 @@
         call;                                                                                      \
         cr_expect_eq(out->size, size, #type);                                                      \
         cr_expect_neq(((uint32_t *)out)[1], 0xa5a5a5a5, #type);                                    \
-        cr_expect_eq(!memcmp(&out->field, &untouched.field, sizeof out->field), !round, #type);    \
+        cr_expect_eq(!memcmp((char *)&out->field, (char *)&untouched.field, sizeof out->field),    \
+                     !round, #type);                                                               \
         cr_expect_arr_eq(&both[1], &untouched, sizeof untouched, #type);                           \
     }
 
