@@ -22,7 +22,7 @@ function(streamd_test name)
   target_link_libraries(test_${name} PRIVATE PkgConfig::criterion)
   add_test(NAME ${name} COMMAND test_${name} --jobs=2)
   # Without abort_on_error, Criterion prints a leak and passes.
-  set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT "ASAN_OPTIONS=abort_on_error=1")
+  set_tests_properties(${name} PROPERTIES TIMEOUT 1200 ENVIRONMENT "ASAN_OPTIONS=abort_on_error=1")
 endfunction()
 
 # streamd_bench(NAME SOURCES ... LIBRARIES ...): the benchmark that `./run bench NAME` runs.

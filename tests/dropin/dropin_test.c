@@ -176,7 +176,8 @@ Test(drop_in, damaged_or_deleted_files_lose_no_sound)
 
 Test(drop_in, child_processes_work_too)
 {
-    assert_same(NO_FLAGS, ARGS((SCRIPT), "load", "play", "!" SCRIPT " load play", "fork", "play"));
+    assert_same(NO_FLAGS,
+                ARGS((SCRIPT), "load", "play", ("!" SCRIPT " load play"), "fork", "play"));
     cr_assert_eq(last_run("plays"), 4 * PAGED_SOUNDS);
 }
 

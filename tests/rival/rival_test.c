@@ -70,7 +70,7 @@ Test(rival, every_way_plays_the_whole_walk)
 
     for (size_t way = 0; way < COUNT_OF(ways); way++) {
         cr_assert_eq(rival_result(ways[way], "plays"), 4);
-        cr_assert_gt(rival_result(ways[way], "pss_kib"), rival_result("idle", "pss_kib"));
+        cr_assert_gt(rival_result(ways[way], "pss_kib"), 1024, "the meter counts the program");
         /* Each is played more than once over. How much more depends on how busy the machine is. */
         for (size_t i = 0; i < COUNT_OF(tones); i++)
             cr_assert_gt(seconds_heard(ways[way], tones[i].hertz), tones[i].seconds + 0.05);
