@@ -24,13 +24,14 @@ struct channel {
 channel_t *channel_create(unsigned slots)
 {
     channel_t *channel = memory_zeroed(1, sizeof *channel + slots * sizeof channel->slots[0]);
-    ck_ring_init(&channel->ring, slots);
+    if (channel)
+        ck_ring_init(&channel->ring, slots);
     return channel;
 }
 
 void channel_destroy(channel_t *channel)
 {
-    free(channel);
+    memory_free(channel);
 }
 
 bool channel_send(channel_t *channel, void *item)

@@ -7,7 +7,7 @@
 
 typedef struct channel channel_t;
 
-/* Holds `slots` - 1 items; `slots` is a power of two. */
+/* Holds `slots` - 1 items; `slots` is a power of two. NULL if memory runs out. */
 channel_t *channel_create(unsigned slots);
 void channel_destroy(channel_t *channel);
 

@@ -42,12 +42,14 @@ static struct id_shard *grown(struct id_shard *old)
 {
     size_t cells = old ? 2 * (old->mask + 1) : 4;
     struct id_shard *shard = memory_zeroed(1, sizeof *shard + cells * sizeof shard->cells[0]);
+    if (!shard)
+        return NULL;
     shard->mask = cells - 1;
     shard->count = old ? old->count : 0;
     for (size_t i = 0; old && i <= old->mask; i++)
         if (old->cells[i].object)
             *cell_for(shard, old->cells[i].id) = old->cells[i];
-    free(old);
+    memory_free(old);
     return shard;
 }
 
@@ -57,17 +59,34 @@ void *id_map_find(const id_map_t *map, uint64_t id)
     return shard ? cell_for(shard, id)->object : NULL;
 }
 
-void id_map_add(id_map_t *map, void *object)
+bool id_map_add(id_map_t *map, void *object)
 {
     uint64_t id = *(const uint64_t *)object;
     struct id_shard **shard = &map->shards[shard_of(id)];
-    if (!*shard || 3 * (*shard)->count >= 2 * (*shard)->mask)
-        *shard = grown(*shard);
+    if (!*shard || 3 * (*shard)->count >= 2 * (*shard)->mask) {
+        struct id_shard *larger = grown(*shard);
+        if (!larger)
+            return false;
+        *shard = larger;
+    }
     id_cell_t *cell = cell_for(*shard, id);
     assert(!cell->object);
     *cell = (id_cell_t){id, object};
     (*shard)->count++;
     map->count++;
+    return true;
+}
+
+void *id_map_add_new(id_map_t *map, uint64_t id, size_t bytes)
+{
+    uint64_t *object = memory_zeroed(1, bytes);
+    if (!object)
+        return NULL;
+    *object = id;
+    if (id_map_add(map, object))
+        return object;
+    memory_free(object);
+    return NULL;
 }
 
 void *id_map_remove(id_map_t *map, uint64_t id)
@@ -109,6 +128,6 @@ void id_map_clear(id_map_t *map, void (*destroy)(void *object))
     if (destroy)
         id_map_each(map, destroy_object, &destroy);
     for (size_t i = 0; i < ID_MAP_SHARDS; i++)
-        free(map->shards[i]);
+        memory_free(map->shards[i]);
     *map = (id_map_t){0};
 }

@@ -3,6 +3,7 @@
 #ifndef STREAMD_BASE_ID_MAP_H
 #define STREAMD_BASE_ID_MAP_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -15,8 +16,11 @@ typedef struct id_map {
 
 void *id_map_find(const id_map_t *map, uint64_t id);
 
-/* The object's ID must not be in the map yet. */
-void id_map_add(id_map_t *map, void *object);
+/* The object's ID must not be in the map yet. False, with the map unchanged, if memory runs out. */
+bool id_map_add(id_map_t *map, void *object);
+
+/* Allocates a zeroed object with this ID, and adds it. NULL if memory runs out. */
+void *id_map_add_new(id_map_t *map, uint64_t id, size_t bytes);
 
 /* Returns the object that was removed, or NULL. */
 void *id_map_remove(id_map_t *map, uint64_t id);

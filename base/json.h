@@ -2,6 +2,7 @@
 #ifndef STREAMD_BASE_JSON_H
 #define STREAMD_BASE_JSON_H
 
+#include "base/memory.h"
 #include "base/text.h"
 
 #include <jansson.h>
@@ -15,7 +16,7 @@ static inline json_t *json_of_text(const char *text)
         return string;
     char *escaped = text_for_terminal(text);
     string = json_string(escaped);
-    free(escaped);
+    memory_free(escaped);
     return string;
 }
 

@@ -1,53 +1,139 @@
 #include "base/memory.h"
 
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-static void *checked(void *pointer)
+static _Thread_local memory_source_t *thread_source;
+static _Thread_local uint64_t thread_failures;
+
+memory_source_t *memory_use(memory_source_t *source)
 {
-    if (!pointer) {
+    memory_source_t *before = thread_source;
+    thread_source = source;
+    return before;
+}
+
+memory_source_t *memory_source(void)
+{
+    return thread_source;
+}
+
+uint64_t memory_failures(void)
+{
+    return thread_source ? atomic_load(&thread_source->failures) : 0;
+}
+
+memory_mark_t memory_mark(void)
+{
+    return (memory_mark_t){thread_failures};
+}
+
+bool memory_failed_since(memory_mark_t mark)
+{
+    return thread_failures != mark.failures;
+}
+
+void memory_note_failure(void)
+{
+    if (!thread_source) {
         fputs("streamd: out of memory: lower --budget, or raise the limit (ulimit -v, -d)\n",
               stderr);
         abort();
     }
-    return pointer;
+    thread_failures++;
+    atomic_fetch_add(&thread_source->failures, 1);
+}
+
+static void *checked(void *memory)
+{
+    if (!memory)
+        memory_note_failure();
+    return memory;
+}
+
+/* NULL where memory is malloc's. */
+static const streamd_allocator *hooks(void)
+{
+    return thread_source && thread_source->allocator.allocate ? &thread_source->allocator : NULL;
+}
+
+static void *call_hook(size_t count, size_t size)
+{
+    size_t bytes;
+    if (__builtin_mul_overflow(count, size, &bytes))
+        return NULL;
+    return hooks()->allocate(hooks()->user, bytes ? bytes : 1, _Alignof(max_align_t));
 }
 
 void *memory_zeroed(size_t count, size_t size)
 {
-    return checked(calloc(count ? count : 1, size));
+    if (!hooks())
+        return checked(calloc(count ? count : 1, size ? size : 1));
+    void *memory = checked(call_hook(count, size));
+    return memory ? memset(memory, 0, count * size) : NULL;
 }
 
-void *memory_reserve(void *array, size_t *capacity, size_t needed, size_t size)
+void memory_free(void *memory)
+{
+    if (!hooks())
+        free(memory);
+    else if (memory)
+        hooks()->free(hooks()->user, memory);
+}
+
+bool memory_reserve(void *array, size_t *capacity, size_t needed, size_t size)
 {
     if (needed <= *capacity)
-        return array;
-    *capacity = needed > 2 * *capacity ? needed + 7 : 2 * *capacity;
-    return checked(reallocarray(array, *capacity, size));
+        return true;
+    size_t count = needed > 2 * *capacity ? needed + 7 : 2 * *capacity;
+    void *old;
+    memcpy(&old, array, sizeof old);
+    bool hooked = hooks();
+    void *grown = checked(hooked ? call_hook(count, size) : reallocarray(old, count, size));
+    if (!grown)
+        return false;
+    if (hooked && old) {
+        memcpy(grown, old, *capacity * size);
+        memory_free(old);
+    }
+    memcpy(array, &grown, sizeof grown);
+    *capacity = count;
+    return true;
 }
 
-void *memory_reserve_zeroed(void *array, size_t *capacity, size_t needed, size_t size)
+bool memory_reserve_zeroed(void *array, size_t *capacity, size_t needed, size_t size)
 {
     size_t before = *capacity;
-    char *grown = memory_reserve(array, capacity, needed, size);
+    if (!memory_reserve(array, capacity, needed, size))
+        return false;
+    char *grown;
+    memcpy(&grown, array, sizeof grown);
     if (*capacity > before)
         memset(grown + before * size, 0, (*capacity - before) * size);
-    return grown;
+    return true;
 }
 
 char *text_copy(const char *text)
 {
-    return checked(strdup(text));
+    size_t bytes = strlen(text) + 1;
+    char *copy = NEW_ARRAY(char, bytes);
+    return copy ? memcpy(copy, text, bytes) : NULL;
 }
 
 char *text_format(const char *format, ...)
 {
-    char *text = NULL;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    int length = vsnprintf(NULL, 0, format, arguments);
     va_end(arguments);
-    return checked(length < 0 ? NULL : text);
+    char *text = length < 0 ? checked(NULL) : NEW_ARRAY(char, (size_t)length + 1);
+    if (!text)
+        return NULL;
+    va_start(arguments, format);
+    vsnprintf(text, (size_t)length + 1, format, arguments);
+    va_end(arguments);
+    return text;
 }

@@ -1,10 +1,19 @@
-/* Allocation for the daemon and the tools. Sizes that come from files or clients are checked
- * against their limits first, so running out is fatal here rather than an error for every caller.
- */
+/* Allocation for the daemon and the tools. Each thread has a source of memory, or none.
+ *
+ * - With none, as in the tools and the standalone daemon, memory is malloc's, and running out ends
+ *   the process with a message. No call here fails, and free() is the same as memory_free.
+ * - Every thread of an embedded daemon has that daemon's source. Running out is counted, and the
+ *   call returns NULL or false with nothing changed.
+ *
+ * So code that can run in an embedded daemon checks every call, and allocates before it changes
+ * state. Like SQLite, it need not pass the cause up: it stops short, and whoever began the work
+ * asks memory_failed_since before keeping the result. */
 #ifndef STREAMD_BASE_MEMORY_H
 #define STREAMD_BASE_MEMORY_H
 
-#include <stddef.h>
+#include <streamd/streamd.h>
+
+#define OUT_OF_MEMORY "out of memory: let the allocator give streamd more"
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define NEW(type) ((type *)memory_zeroed(1, sizeof(type)))
@@ -13,16 +22,41 @@
 
 /* Makes room for `needed` elements in a growing array, updating `array` and `capacity`. */
 #define RESERVE(array, capacity, needed)                                                           \
-    ((array) = memory_reserve((array), &(capacity), (needed), sizeof *(array)))
+    memory_reserve(&(array), &(capacity), (needed), sizeof *(array))
 
 /* The same, and the new room is zeroed. */
 #define RESERVE_ZEROED(array, capacity, needed)                                                    \
-    ((array) = memory_reserve_zeroed((array), &(capacity), (needed), sizeof *(array)))
+    memory_reserve_zeroed(&(array), &(capacity), (needed), sizeof *(array))
 
-void *memory_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));
-void *memory_reserve(void *array, size_t *capacity, size_t needed, size_t size);
-void *memory_reserve_zeroed(void *array, size_t *capacity, size_t needed, size_t size);
-char *text_copy(const char *text) __attribute__((returns_nonnull));
-char *text_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+typedef struct memory_source {
+    streamd_allocator allocator; /* zeroed for malloc */
+    _Atomic uint64_t failures;
+} memory_source_t;
+
+/* Sets the calling thread's source, which may be NULL, and returns the one before. */
+memory_source_t *memory_use(memory_source_t *source);
+memory_source_t *memory_source(void);
+
+/* How many allocations have failed on all the threads that share this one's source. */
+uint64_t memory_failures(void);
+
+typedef struct memory_mark {
+    uint64_t failures;
+} memory_mark_t;
+
+/* Whether an allocation has failed on the calling thread since it took the mark. */
+memory_mark_t memory_mark(void);
+bool memory_failed_since(memory_mark_t mark);
+
+/* Counts a failure of a library's own allocation as one of ours. */
+void memory_note_failure(void);
+
+void *memory_zeroed(size_t count, size_t size);
+void memory_free(void *memory);
+/* `array` is the address of the array's pointer. */
+bool memory_reserve(void *array, size_t *capacity, size_t needed, size_t size);
+bool memory_reserve_zeroed(void *array, size_t *capacity, size_t needed, size_t size);
+char *text_copy(const char *text);
+char *text_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 #endif

@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #define LINES_PER_PERIOD 20
 #define PERIOD_US 10000000
@@ -27,12 +26,12 @@ void log_line(const logger_t *logger, const char *format, ...)
     vsnprintf(raw, sizeof raw, format, arguments);
     va_end(arguments);
 
-    char *line = text_for_terminal(raw);
+    char line[TEXT_ESCAPED_BYTES(sizeof raw)];
+    text_escape(line, raw);
     if (logger && logger->write)
         logger->write(logger->user, line);
     else
         fprintf(stderr, "%s: %s\n", program_invocation_short_name, line);
-    free(line);
 }
 
 void log_limited(limited_log_t *log, const char *format, ...)

@@ -24,6 +24,7 @@ static char *game_path(const char *variable, const char *under_home, const char 
     game = game ? game : PATHS_DEFAULT_GAME;
     if (!paths_check_game(game, failure))
         return NULL;
+    failure_set(failure, OUT_OF_MEMORY);
     const char *base = getenv(variable);
     if (base && *base == '/')
         return text_format("%s/streamd/%s%s", base, game, suffix);
@@ -52,12 +53,16 @@ char *paths_config(const char *game, failure_t *failure)
 bool paths_make_parents_as(const char *path, unsigned mode)
 {
     char *copy = text_copy(path);
+    if (!copy) {
+        errno = ENOMEM;
+        return false;
+    }
     bool made = true;
     for (char *slash = strchr(copy, '/'); made && slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
         made = slash == copy || mkdir(copy, mode) == 0 || errno == EEXIST;
         *slash = '/';
     }
-    free(copy);
+    memory_free(copy);
     return made;
 }

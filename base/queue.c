@@ -23,10 +23,15 @@ static void settle(queue_t *queue, size_t place, queue_item_t item)
     put_at(queue, place, item);
 }
 
+bool queue_reserve(queue_t *queue, size_t count)
+{
+    return RESERVE(queue->items, queue->capacity, count + 1);
+}
+
 void queue_put(queue_t *queue, queue_node_t *node, double key)
 {
-    if (!node->place)
-        RESERVE(queue->items, queue->capacity, queue->count + 2);
+    if (!node->place && !queue_reserve(queue, queue->count + 1))
+        return;
     settle(queue, node->place ? node->place : ++queue->count, (queue_item_t){key, node});
 }
 
@@ -42,6 +47,6 @@ void queue_remove(queue_t *queue, queue_node_t *node)
 
 void queue_free(queue_t *queue)
 {
-    free(queue->items);
+    memory_free(queue->items);
     *queue = (queue_t){0};
 }

@@ -4,6 +4,7 @@
 #define STREAMD_BASE_QUEUE_H
 
 #include <math.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -22,7 +23,10 @@ typedef struct queue {
     size_t capacity;
 } queue_t;
 
-/* Adds the node, or changes its key. */
+/* Makes room for `count` nodes in all. False if memory runs out. */
+bool queue_reserve(queue_t *queue, size_t count);
+
+/* Adds the node, or changes its key. Where memory may run out, reserve its room beforehand. */
 void queue_put(queue_t *queue, queue_node_t *node, double key);
 
 /* Does nothing to a node that is in no queue. */

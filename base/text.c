@@ -70,9 +70,8 @@ static size_t printable_length(const unsigned char *s)
     return valid ? length : 0;
 }
 
-char *text_for_terminal(const char *text)
+char *text_escape(char *copy, const char *text)
 {
-    char *copy = NEW_ARRAY(char, 4 * strlen(text) + 1);
     char *out = copy;
     for (const unsigned char *s = (const unsigned char *)text; *s;) {
         size_t length = printable_length(s);
@@ -82,5 +81,12 @@ char *text_for_terminal(const char *text)
             out += snprintf(out, 5, "\\x%02x", *s);
         s += length ? length : 1;
     }
+    *out = '\0';
     return copy;
+}
+
+char *text_for_terminal(const char *text)
+{
+    char *copy = NEW_ARRAY(char, TEXT_ESCAPED_BYTES(strlen(text)));
+    return copy ? text_escape(copy, text) : NULL;
 }

@@ -19,4 +19,8 @@ size_text_t text_of_size(uint64_t bytes);
  * safe for a terminal and valid in JSON. The caller frees it. */
 char *text_for_terminal(const char *text);
 
+/* The same, into `copy`, which has TEXT_ESCAPED_BYTES for the text's length. Returns `copy`. */
+char *text_escape(char *copy, const char *text);
+#define TEXT_ESCAPED_BYTES(length) (4 * (length) + 1)
+
 #endif

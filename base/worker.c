@@ -33,6 +33,7 @@ typedef struct thread {
 
 struct worker {
     const char *name;
+    memory_source_t *memory;
     uv_async_t wake;
     uv_timer_t stuck_timer;
     channel_t *channel;
@@ -114,6 +115,7 @@ static void *work(void *user)
 {
     thread_t *thread = user;
     worker_t *worker = thread->worker;
+    memory_use(worker->memory);
     prctl(PR_SET_NAME, worker->name);
     prctl(PR_SET_TIMERSLACK, 1); /* for the sleeps of a modelled device */
     bool may_end = worker->max_threads == 1 || thread != worker->threads;
@@ -287,7 +289,7 @@ static void on_closed(uv_handle_t *handle)
         worker->stopped(worker->user);
     sem_destroy(&worker->work);
     channel_destroy(worker->channel);
-    free(worker);
+    memory_free(worker);
 }
 
 static bool close_if_done(worker_t *worker)
@@ -319,9 +321,13 @@ static void on_wake(uv_async_t *wake)
 worker_t *worker_start(uv_loop_t *loop, const char *name, unsigned max_threads)
 {
     worker_t *worker = memory_zeroed(1, sizeof *worker + max_threads * sizeof(thread_t));
+    if (!worker || !(worker->channel = channel_create(max_threads == 1 ? 4 : CHANNEL_SLOTS))) {
+        memory_free(worker);
+        return NULL;
+    }
     worker->name = name;
+    worker->memory = memory_source();
     worker->max_threads = max_threads;
-    worker->channel = channel_create(max_threads == 1 ? 4 : CHANNEL_SLOTS);
     sem_init(&worker->work, 0, 0);
     uv_async_init(loop, &worker->wake, on_wake); /* cannot fail: a loop has one of its own */
     uv_timer_init(loop, &worker->stuck_timer);

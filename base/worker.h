@@ -25,7 +25,8 @@ typedef struct task {
 #define WORKER_REFUSED                                                                             \
     "cannot start a thread: raise the limit on processes or on address space (ulimit -u, -v)"
 
-/* `name` is not copied. NULL if the system refuses a thread. */
+/* `name` is not copied. The threads share the caller's source of memory. NULL if the system refuses
+ * a thread, or memory runs out. */
 worker_t *worker_start(uv_loop_t *loop, const char *name, unsigned max_threads);
 
 void worker_submit(worker_t *worker, task_t *task);

@@ -1,6 +1,7 @@
-/* Opens, flushes and closes a client. All of its own memory is reserved here, and a page of it
- * costs nothing until it is used. */
+/* Opens, flushes and closes a client. All of its own memory is reserved here, in one block.
+ * Unless that is the game's, a page of it costs nothing until it is used. */
 #include "base/clock.h"
+#include "client/allocate.h"
 #include "client/connection.h"
 #include "client/mappings.h"
 #include "client/names.h"
@@ -10,6 +11,7 @@
 #include <errno.h>
 
 #define DEFAULT_MAX_NAMES (1U << 18)
+#define DEFAULT_MAX_NAMES_WITH_ALLOCATOR (1U << 14)
 #define POPULATE_BYTES_PER_FLUSH (2U << 20)
 /* Each lane starts on holds of its own, two cache lines of states apart. */
 #define HOLDS_PER_LANE 16U
@@ -21,10 +23,11 @@ static bool apply_default(uint32_t *option, uint32_t fallback, uint32_t most)
 }
 
 /* Fewer, where a limit on the size of files would not allow the region. */
-static uint32_t default_max_names(uint32_t max_handles)
+static uint32_t default_max_names(const streamd_options *options)
 {
-    uint32_t names = DEFAULT_MAX_NAMES;
-    while (names > 1 && region_bytes(max_handles, names) > shared_memory_limit())
+    uint32_t names =
+        options->allocator.allocate ? DEFAULT_MAX_NAMES_WITH_ALLOCATOR : DEFAULT_MAX_NAMES;
+    while (names > 1 && region_bytes(options->max_handles, names) > shared_memory_limit())
         names -= (names + 7) / 8;
     return names;
 }
@@ -62,6 +65,14 @@ static size_t lay_out(streamd_client *client, char *base, const streamd_options 
             lane->logs[side].uses = carve(base, &used, client->lane_capacity * sizeof(wire_use_t));
     }
     return used;
+}
+
+static streamd_client *take_block(const streamd_allocator *allocator, size_t bytes)
+{
+    if (!allocator->allocate)
+        return pages_reserve(bytes);
+    void *block = allocator->allocate(allocator->user, bytes, _Alignof(streamd_client));
+    return block ? memset(block, 0, bytes) : NULL;
 }
 
 static bool create_region(streamd_client *client, const streamd_options *options)
@@ -105,9 +116,9 @@ static streamd_status create_client(const streamd_options *given, const connecto
     streamd_options options;
     sized_take(&options, sizeof options, given, SIZE_THROUGH(streamd_options, game));
     streamd_client plan = {0};
-    if (!apply_default(&options.max_handles, 4096, REGION_MAX_HANDLES) ||
-        !apply_default(&options.max_names, default_max_names(options.max_handles),
-                       REGION_MAX_NAMES) ||
+    if (!allocator_is_valid(&options.allocator) ||
+        !apply_default(&options.max_handles, 4096, REGION_MAX_HANDLES) ||
+        !apply_default(&options.max_names, default_max_names(&options), REGION_MAX_NAMES) ||
         !apply_default(&options.max_frame_uses, 8192, WIRE_MAX_USES) ||
         !apply_default(&options.open_timeout_ms, 2000, INT32_MAX))
         return STREAMD_ERROR_ARGUMENT;
@@ -116,9 +127,10 @@ static streamd_status create_client(const streamd_options *given, const connecto
         errno = ENAMETOOLONG;
         return STREAMD_ERROR_ARGUMENT;
     }
-    streamd_client *client = *out = pages_reserve(lay_out(&plan, NULL, &options));
+    streamd_client *client = *out = take_block(&options.allocator, lay_out(&plan, NULL, &options));
     if (!client)
-        return STREAMD_ERROR_SYSTEM;
+        return options.allocator.allocate ? STREAMD_ERROR_NO_MEMORY : STREAMD_ERROR_SYSTEM;
+    client->allocator = options.allocator;
     client->private_bytes = lay_out(client, (char *)client, &options);
     client->connection = (connection_t){*connector, .address = plan.connection.address};
     fork_guard_begin(&client->connection.fork_guard, &client->connection.handle);
@@ -168,7 +180,15 @@ void streamd_close(streamd_client *client)
     mappings_close_all(client);
     shared_memory_close(&client->region_memory);
     os_handle_close(&client->doorbell);
-    pages_release(client, client->private_bytes);
+    if (client->allocator.free)
+        allocate_free(&client->allocator, client);
+    else
+        pages_release(client, client->private_bytes);
+}
+
+streamd_allocator streamd_get_allocator(const streamd_client *client)
+{
+    return client ? client->allocator : (streamd_allocator){0};
 }
 
 streamd_status streamd_flush(streamd_client *client)

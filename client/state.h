@@ -97,7 +97,8 @@ struct streamd_client {
     connection_t connection;
     outbox_t outbox;
     shared_memory_t region_memory;
-    size_t private_bytes; /* of the pages that hold this struct and its arrays */
+    streamd_allocator allocator;
+    size_t private_bytes; /* of the memory that holds this struct and its arrays */
 };
 
 /* Tells the daemon to look at the region. */

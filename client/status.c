@@ -58,6 +58,8 @@ const char *streamd_status_text(streamd_status status)
                "new player, OpenAL has no source left: raise ALC_MONO_SOURCES";
     case STREAMD_ERROR_UNSUPPORTED:
         return "this format or feature is not supported here: see the call's comment in its header";
+    case STREAMD_ERROR_NO_MEMORY:
+        return "out of memory: let the allocator give streamd more, and try again";
     case STREAMD_ERROR_COMPACT:
         return "a compact sound cannot be pinned: read it, or acquire it with streamd_use.store = "
                "STREAMD_STORE_EXACT and .size set";

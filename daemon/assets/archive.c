@@ -86,7 +86,7 @@ static void index_sort(index_t *index)
     index->capacity = index->count = (size_t)(last - index->entries) + 1;
     entry_t *fitted = NEW_ARRAY(entry_t, index->count);
     memcpy(fitted, index->entries, index->count * sizeof *fitted);
-    free(index->entries);
+    memory_free(index->entries);
     index->entries = fitted;
 }
 
@@ -115,8 +115,8 @@ void archive_destroy(archive_t *archive)
     if (!archive)
         return;
     pthread_mutex_destroy(&archive->lock);
-    free(archive->index.entries);
-    free(archive);
+    memory_free(archive->index.entries);
+    memory_free(archive);
 }
 
 static void replace_index(archive_t *archive, index_t *index)
@@ -130,7 +130,7 @@ static void replace_index(archive_t *archive, index_t *index)
         survivors += old != NULL;
     }
     archive->lost_files |= survivors < archive->index.count;
-    free(archive->index.entries);
+    memory_free(archive->index.entries);
     archive->index = *index;
 }
 

@@ -54,7 +54,7 @@ void assets_destroy(assets_t *assets)
     if (assets->cache_device != assets->device)
         device_destroy(assets->cache_device);
     device_destroy(assets->device);
-    free(assets);
+    memory_free(assets);
 }
 
 bool assets_trim(assets_t *assets)

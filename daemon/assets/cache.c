@@ -50,7 +50,7 @@ static void drop_written(void *item)
         file_drop_pages(fd, written->end);
         close(fd);
     }
-    free(written);
+    memory_free(written);
 }
 
 void cache_init(cache_t *cache, const char *dir, const char *shipped_dir, uint64_t cap_bytes,
@@ -70,8 +70,8 @@ void cache_finish(cache_t *cache)
 {
     idle_pool_finish(&cache->written);
     pthread_mutex_destroy(&cache->lock);
-    free(cache->dir);
-    free(cache->shipped_dir);
+    memory_free(cache->dir);
+    memory_free(cache->shipped_dir);
 }
 
 bool cache_path(const cache_t *cache, cache_place_t place, uint64_t key, uint32_t source_crc,
@@ -172,7 +172,7 @@ static void count_and_remove(cache_t *cache)
             remove_oldest(&contents, dirfd(folder), room);
         closedir(folder);
     }
-    free(contents.files);
+    memory_free(contents.files);
     cache->counted = true;
     cache->counted_bytes = contents.bytes;
     cache->added_bytes = 0;

@@ -90,7 +90,7 @@ cache_writer_t *cache_writer_create(cache_t *cache, uint64_t key, uint64_t expec
     if (fd < 0) {
         errno = errno == ENOENT ? ENOTDIR : errno; /* such as a link to nowhere */
         failed(cache);
-        free(path);
+        memory_free(path);
         return NULL;
     }
     cache_writer_t *writer = NEW(cache_writer_t);
@@ -105,9 +105,9 @@ void cache_writer_destroy(cache_writer_t *writer)
     if (writer->path)
         cache_commit(writer->cache, writer->reserved_bytes, writer->path, NULL);
     cache_writer_pause(writer);
-    free(writer->path);
-    free(writer->crcs);
-    free(writer);
+    memory_free(writer->path);
+    memory_free(writer->crcs);
+    memory_free(writer);
 }
 
 void cache_writer_pause(cache_writer_t *writer)
@@ -213,7 +213,7 @@ bool cache_writer_publish(cache_writer_t *writer, cache_header_t header)
     retire_other_content(writer->cache, path, &header);
     bool renamed = cache_commit(writer->cache, writer->reserved_bytes, writer->path, path) ||
                    failed(writer->cache);
-    free(writer->path);
+    memory_free(writer->path);
     writer->path = NULL;
     writer->cache->changes += renamed && writer->key != CACHE_HEADS_KEY;
     if (renamed)

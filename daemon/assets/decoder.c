@@ -164,8 +164,8 @@ void decoder_close(decoder_t *decoder)
         return;
     if (decoder->sound)
         decoder->sound->close(decoder->sound);
-    free(decoder->block);
-    free(decoder);
+    memory_free(decoder->block);
+    memory_free(decoder);
 }
 
 size_t decoder_bytes(const decoder_t *decoder)

@@ -33,7 +33,7 @@ void device_destroy(device_t *device)
 {
     if (device)
         pthread_mutex_destroy(&device->lock);
-    free(device);
+    memory_free(device);
 }
 
 /* Returns when the read will finish, or zero for a free one. */

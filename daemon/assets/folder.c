@@ -25,9 +25,9 @@ void folder_listing_destroy(void *listing)
 {
     listing_t *names = listing;
     for (size_t i = 0; i < names->count; i++)
-        free(names->names[i]);
-    free(names->names);
-    free(names);
+        memory_free(names->names[i]);
+    memory_free(names->names);
+    memory_free(names);
 }
 
 /* Compares a whole name with one part of a path. */
@@ -187,7 +187,7 @@ static void walk_entries(DIR *folder, const char *root, const char *name,
             else if (wanted)
                 visitor->file(child, visitor->user);
         }
-        free(child);
+        memory_free(child);
     }
 }
 
@@ -204,7 +204,7 @@ static void walk(const char *root, const char *name, const folder_visitor_t *vis
         walk_entries(folder, root, name, visitor, &(ancestor_t){parent, info.st_dev, info.st_ino});
     if (folder)
         closedir(folder);
-    free(path);
+    memory_free(path);
 }
 
 void folder_walk(const char *root, const char *name, const folder_visitor_t *visitor)

@@ -16,14 +16,14 @@ static void set_index(heads_t *heads, heads_entry_t *index, size_t count)
     heads->index = index;
     heads->count = count;
     pthread_mutex_unlock(&heads->index_lock);
-    free(old);
+    memory_free(old);
 }
 
 static void close_file(heads_t *heads)
 {
     if (heads->buffer)
         cache_reader_close(&heads->file);
-    free(heads->buffer);
+    memory_free(heads->buffer);
     heads->buffer = NULL;
     heads->buffer_start = heads->buffer_end = 0;
 }
@@ -54,7 +54,7 @@ static bool read_index(heads_t *heads)
         return false;
     heads_entry_t *index = NEW_ARRAY(heads_entry_t, count);
     if (!read_file(heads, start, index, count * sizeof *index)) {
-        free(index);
+        memory_free(index);
         return false;
     }
     set_index(heads, index, count);

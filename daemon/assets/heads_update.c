@@ -41,9 +41,9 @@ static void end_file(heads_update_t *update)
 {
     cache_writer_destroy(update->writer);
     for (size_t i = 0; i < update->name_count; i++)
-        free(update->names[i]);
-    free(update->names);
-    free(update->index);
+        memory_free(update->names[i]);
+    memory_free(update->names);
+    memory_free(update->index);
     update->writer = NULL;
     update->names = NULL;
     update->index = NULL;
@@ -58,7 +58,7 @@ void heads_update_destroy(heads_update_t *update)
         return;
     end_file(update);
     pthread_mutex_destroy(&update->lock);
-    free(update);
+    memory_free(update);
 }
 
 static void add_name(const char *name, void *user)
@@ -121,7 +121,7 @@ static bool add_record(heads_update_t *update, source_t *source)
     bool read = assets_read_head(update->assets, source, 0, &head, 1, &(uint64_t){0}) ||
                 assets_read(update->assets, source, 0, &head, 1, &(failure_t){""}) == STREAMD_OK;
     bool written = read && cache_writer_append(update->writer, (uint8_t *)record, bytes);
-    free(record);
+    memory_free(record);
     if (written) {
         RESERVE(update->index, update->capacity, update->count + 1);
         update->index[update->count++] =

@@ -23,7 +23,7 @@ void idle_pool_init(idle_pool_t *pool, size_t slot_count, size_t max_bytes,
 void idle_pool_finish(idle_pool_t *pool)
 {
     idle_pool_trim(pool, INT64_MAX);
-    free(pool->slots);
+    memory_free(pool->slots);
 }
 
 static bool slot_claim(idle_pool_t *pool, slot_t *slot, uint64_t tag)

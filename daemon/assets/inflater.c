@@ -41,7 +41,7 @@ void inflater_destroy(inflater_t *inflater)
     inflateEnd(&inflater->live[1]);
     for (unsigned i = 0; i < inflater->snapshot_count; i++)
         inflateEnd(&inflater->snapshots[i]);
-    free(inflater);
+    memory_free(inflater);
 }
 
 size_t inflater_bytes(const inflater_t *inflater)

@@ -83,7 +83,7 @@ static void watch_entry(resolution_t *resolution, const char *folder_path, const
 
 static void replace(char **text, char *next)
 {
-    free(*text);
+    memory_free(*text);
     *text = next;
 }
 
@@ -113,10 +113,10 @@ static void resolve(resolution_t *resolution, char *folder, char *rest)
             if (length)
                 replace(&folder, text_copy(path));
         }
-        free(path);
+        memory_free(path);
     }
-    free(folder);
-    free(rest);
+    memory_free(folder);
+    memory_free(rest);
 }
 
 int links_follow(links_t *links, os_handle_t queue, const root_t *root, const char *name)
@@ -137,12 +137,12 @@ static void forget_folder(links_t *links, folder_t *folder)
     for (entry_t *entry; folder && (entry = folder->entries);) {
         for (dependent_t *dependent; (dependent = entry->dependents);) {
             entry->dependents = dependent->next;
-            free(id_map_remove(&links->dependents, dependent->id));
+            memory_free(id_map_remove(&links->dependents, dependent->id));
         }
         folder->entries = entry->next;
-        free(id_map_remove(&links->entries, entry->id));
+        memory_free(id_map_remove(&links->entries, entry->id));
     }
-    free(folder);
+    memory_free(folder);
 }
 
 void links_on_event(links_t *links, const file_event_t *event,
@@ -172,7 +172,7 @@ bool links_use_watch(const links_t *links, int watch)
 
 void links_clear(links_t *links)
 {
-    id_map_clear(&links->dependents, free);
-    id_map_clear(&links->entries, free);
-    id_map_clear(&links->folders, free);
+    id_map_clear(&links->dependents, memory_free);
+    id_map_clear(&links->entries, memory_free);
+    id_map_clear(&links->folders, memory_free);
 }

@@ -26,7 +26,7 @@ void partial_destroy(void *item)
 {
     partial_t *partial = item;
     cache_writer_destroy(partial->writer);
-    free(partial);
+    memory_free(partial);
 }
 
 bool partial_append(partial_t *partial, const source_t *source, const stream_t *stream)

@@ -43,7 +43,7 @@ open_file_t reader_detach(reader_t *reader)
 {
     open_file_t file = reader->file;
     inflater_destroy(reader->inflater);
-    free(reader);
+    memory_free(reader);
     return file;
 }
 

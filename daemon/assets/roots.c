@@ -49,9 +49,9 @@ void roots_close(roots_t *roots)
 {
     for (size_t i = 0; i < roots->count; i++) {
         archive_destroy(roots->list[i].archive);
-        free(roots->list[i].path);
+        memory_free(roots->list[i].path);
     }
-    free(roots->list);
+    memory_free(roots->list);
     idle_pool_finish(&roots->listings);
 }
 

@@ -35,7 +35,7 @@ void source_destroy(source_t *source)
     if (source->key)
         cache_unpin(&source->assets->cache, source->key);
     pthread_mutex_destroy(&source->transcoding);
-    free(source);
+    memory_free(source);
 }
 
 bool source_is_too_long(const source_t *source)
@@ -125,7 +125,7 @@ void source_descriptor_destroy(void *item)
         cache_reader_close(&descriptor->file);
     else
         close(descriptor->opened.fd);
-    free(descriptor);
+    memory_free(descriptor);
 }
 
 descriptor_t *descriptor_of_cache_file(const cache_reader_t *file)

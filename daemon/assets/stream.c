@@ -32,8 +32,8 @@ void stream_close(stream_t *stream)
     if (!stream)
         return;
     decoder_close(stream->decoder);
-    free(stream->pcm);
-    free(stream);
+    memory_free(stream->pcm);
+    memory_free(stream);
 }
 
 size_t stream_bytes(const stream_t *stream)
@@ -150,5 +150,5 @@ void stream_measure(const stream_t *stream, const source_t *source, uint64_t fro
         energy->signal += (double)signal;
         energy->noise += (double)noise;
     }
-    free(heard);
+    memory_free(heard);
 }

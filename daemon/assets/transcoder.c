@@ -42,7 +42,7 @@ void transcoder_destroy(void *item)
         reader_destroy(transcoder->input.reader);
     else
         cache_reader_close(&transcoder->input.exact);
-    free(transcoder);
+    memory_free(transcoder);
 }
 
 static void make_seeker(transcoder_t *transcoder, stream_t *stream)

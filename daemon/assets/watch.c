@@ -32,8 +32,8 @@ static void deliver(task_t *task)
     report_t *report = CONTAINER_OF(task, report_t, task);
     if (!report->watch->stopping)
         report->watch->changed(report->name, report->watch->user);
-    free(report->name);
-    free(report);
+    memory_free(report->name);
+    memory_free(report);
 }
 
 static void post(const char *name, void *user)
@@ -89,5 +89,5 @@ void watch_stop(watch_t *watch)
     wakeup_signal(watch->watcher.wakeup);
     worker_stop(watch->worker);
     os_handle_close(&watch->watcher.wakeup);
-    free(watch);
+    memory_free(watch);
 }

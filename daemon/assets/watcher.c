@@ -165,9 +165,9 @@ static void add_tree(watcher_t *watcher, const root_t *root, const char *name, b
 static void watched_destroy(void *object)
 {
     watched_t *watched = object;
-    for (place_t *place; watched && (place = watched->places); free(place))
+    for (place_t *place; watched && (place = watched->places); memory_free(place))
         watched->places = place->next;
-    free(watched);
+    memory_free(watched);
 }
 
 static void drop_places_below(void *object, void *user)
@@ -179,7 +179,7 @@ static void drop_places_below(void *object, void *user)
         if (place->root == visit->root && !strncmp(place->name, visit->name, length) &&
             (!length || !place->name[length] || place->name[length] == '/')) {
             *link = place->next;
-            free(place);
+            memory_free(place);
             visit->count++;
         } else {
             link = &place->next;
@@ -201,7 +201,7 @@ static bool is_folder(const root_t *root, const char *name)
     struct stat info;
     char *path = text_format("%s/%s", root->path, name);
     bool folder = !stat(path, &info) && S_ISDIR(info.st_mode);
-    free(path);
+    memory_free(path);
     return folder;
 }
 
@@ -249,7 +249,7 @@ static void on_event(const file_event_t *event, void *user)
             char *name = text_format("%s%s%s", place->name, *place->name ? "/" : "", event->entry);
             if (folder_name_is_asset(name))
                 on_entry_event(watcher, place->root, name, event);
-            free(name);
+            memory_free(name);
         } else if (!*place->name && (place->root->archive || file_event_is_removal(event->kind))) {
             note_change(watcher, place->root, "", event->kind);
         }
@@ -263,7 +263,7 @@ static bool is_being_written(const change_t *change, int64_t now_us)
     char *path = text_format("%s%s%s", change->root->path, *change->name ? "/" : "", change->name);
     struct stat info;
     int fd = !stat(path, &info) && S_ISREG(info.st_mode) ? open(path, DISK_READ_FLAGS) : -1;
-    free(path);
+    memory_free(path);
     if (fd < 0)
         return false;
     file_writers_t writers = file_writers(fd);
@@ -330,9 +330,9 @@ static void report_settled(watcher_t *watcher)
         }
         if (*change->name)
             renew_name(watcher, change->root, change->name);
-        free(id_map_remove(&watcher->changes, change->id));
+        memory_free(id_map_remove(&watcher->changes, change->id));
     }
-    free(due.found);
+    memory_free(due.found);
     if (!watcher->changes.count)
         id_map_clear(&watcher->changes, NULL);
 }
@@ -364,6 +364,6 @@ void watcher_run(const watcher_options_t *options)
     serve(&watcher);
     os_handle_close(&watcher.queue);
     id_map_clear(&watcher.watched, watched_destroy);
-    id_map_clear(&watcher.changes, free);
+    id_map_clear(&watcher.changes, memory_free);
     links_clear(&watcher.links);
 }

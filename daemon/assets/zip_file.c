@@ -153,7 +153,7 @@ static bool is_code_page_437(const char *name)
         return false;
     char *escaped = text_for_terminal(name);
     bool is_utf8 = strcmp(escaped, name) == 0;
-    free(escaped);
+    memory_free(escaped);
     return !is_utf8;
 }
 

@@ -69,19 +69,19 @@ void core_destroy(core_t *core)
         next = TAILQ_NEXT(job, link);
         if (job->public.kind == JOB_OPEN && job->public.source)
             core->env.host.close_source(core->env.host.user, job->public.source);
-        free(job);
+        memory_free(job);
     }
     planner_free(&core->planner);
     queue_free(&scheduler->room_queue);
     queue_free(&scheduler->reviews);
     queue_free(&scheduler->demands);
     queue_free(&scheduler->unprepared);
-    free(scheduler->paths);
+    memory_free(scheduler->paths);
     queue_free(&core->storage.victims);
     table_free(&core->storage.table);
-    free(core->storage.set_aside);
-    free(core->storage.pinned);
-    free(core);
+    memory_free(core->storage.set_aside);
+    memory_free(core->storage.pinned);
+    memory_free(core);
 }
 
 void core_set_time(core_t *core, int64_t now_us)
@@ -159,7 +159,7 @@ void core_finish_job(core_t *core, core_job_t *finished)
             content_tidy(&core->storage, job->content);
         worth_note_loaded(&core->planner, job->asset, job->planned && !finished->from_heads);
     }
-    free(job);
+    memory_free(job);
 }
 
 void core_set_budget(core_t *core, uint64_t bytes)

@@ -17,10 +17,10 @@ void declaration_rows_add(declaration_rows_t *rows, const char *context, const c
 void declaration_rows_clear(declaration_rows_t *rows)
 {
     for (size_t i = 0; i < rows->count; i++) {
-        free(rows->items[i].context);
-        free(rows->items[i].asset);
+        memory_free(rows->items[i].context);
+        memory_free(rows->items[i].asset);
     }
-    free(rows->items);
+    memory_free(rows->items);
     *rows = (declaration_rows_t){0};
 }
 
@@ -116,7 +116,7 @@ void declarations_offer_file(const char *name, void *user)
         const declaration_t *glob = declarations->globs.items[matches.numbers[i]];
         declare(declarations, glob->context, name, glob->latency, true);
     }
-    free(matches.numbers);
+    memory_free(matches.numbers);
 }
 
 void declarations_extend(const declarations_t *declarations, profile_t *profile)
@@ -144,22 +144,22 @@ void declarations_extend(const declarations_t *declarations, profile_t *profile)
         profile->declared_count++;
     }
     id_map_clear(&known, NULL);
-    free(ids);
+    memory_free(ids);
 }
 
 static void free_context(void *object)
 {
     declared_context_t *context = object;
-    id_map_clear(&context->by_asset, free);
-    free(context->assets.items);
-    free(context);
+    id_map_clear(&context->by_asset, memory_free);
+    memory_free(context->assets.items);
+    memory_free(context);
 }
 
 void declarations_clear(declarations_t *declarations)
 {
     id_map_clear(&declarations->contexts, free_context);
     glob_index_clear(&declarations->glob_index);
-    free(declarations->assets.items);
-    free(declarations->globs.items);
+    memory_free(declarations->assets.items);
+    memory_free(declarations->globs.items);
     *declarations = (declarations_t){0};
 }

@@ -86,7 +86,7 @@ static void destroy(embedded_t *embedded)
     uv_sem_destroy(&embedded->started);
     uv_sem_destroy(&embedded->let_go);
     uv_sem_destroy(&embedded->stopped);
-    free(embedded);
+    memory_free(embedded);
 }
 
 static void keep_waiting_for(uv_handle_t *handle, void *unused)

@@ -17,7 +17,7 @@ static bool set_pair(settings_t *settings, const char *pair, failure_t *failure)
         length--;
     char *name = text_format("%.*s", length, pair);
     bool set = settings_set(settings, name, equals + 1 + strspn(equals + 1, " "), NULL, failure);
-    free(name);
+    memory_free(name);
     return set;
 }
 

@@ -45,7 +45,7 @@ static void rank_lossy(lossy_sound_t *worst, lossy_sound_t sound)
     for (; place && is_worse(sound, worst[place - 1]); place--)
         worst[place] = worst[place - 1];
     worst[place] = sound;
-    free(worst[CACHE_FILL_LISTED].name);
+    memory_free(worst[CACHE_FILL_LISTED].name);
     worst[CACHE_FILL_LISTED].name = NULL;
 }
 
@@ -114,7 +114,7 @@ static void advance_filler(task_t *task)
         worker_submit(fill->loader, task);
         return;
     }
-    free(filler);
+    memory_free(filler);
     if (--fill->fillers)
         return;
     name_list_clear(&fill->sounds);
@@ -159,7 +159,7 @@ void cache_fill_free(cache_fill_t *fill)
     name_list_clear(&fill->progress.failed_names);
     name_list_clear(&fill->progress.passed_over_names);
     for (const lossy_sound_t *sound = fill->progress.worst; sound->name; sound++)
-        free(sound->name);
+        memory_free(sound->name);
 }
 
 bool cache_fill_start(cache_fill_t *fill, streamd_store store)

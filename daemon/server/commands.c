@@ -15,7 +15,7 @@ typedef struct call {
 static void reply(call_t *call, json_t *answer)
 {
     connection_reply(call->connection, answer);
-    free(call);
+    memory_free(call);
 }
 
 static void reply_error(call_t *call, const char *text)

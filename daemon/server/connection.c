@@ -48,9 +48,9 @@ static void release(connection_t *connection)
 {
     if (--connection->users)
         return;
-    free(connection->payload);
-    free(connection->reply);
-    free(connection);
+    memory_free(connection->payload);
+    memory_free(connection->reply);
+    memory_free(connection);
 }
 
 static void on_closed(uv_handle_t *handle)
@@ -94,7 +94,7 @@ static void send_reply(connection_t *connection)
     connection->reply_sent += (size_t)sent;
     connection->awaits_reply = connection->reply_sent < connection->reply_bytes;
     if (!connection->awaits_reply) {
-        free(connection->reply);
+        memory_free(connection->reply);
         connection->reply = NULL;
     }
     uv_poll_start(&connection->poll, connection->awaits_reply ? UV_WRITABLE : UV_READABLE,
@@ -282,7 +282,7 @@ void connections_add(void *user, os_handle_t handle)
     connection_t *connection = NEW(connection_t);
     *connection = (connection_t){all, .handle = handle, .users = 1};
     if (uv_poll_init(all->games->loop, &connection->poll, os_handle_native(handle))) {
-        free(connection);
+        memory_free(connection);
         os_handle_close(&handle);
         return;
     }

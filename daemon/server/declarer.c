@@ -36,7 +36,7 @@ static void clear_work(declarer_work_t *work)
     name_list_clear(&work->new_files);
     for (size_t i = 0; i < work->profile_count; i++)
         profile_free(work->profiles[i]);
-    free(work->profiles);
+    memory_free(work->profiles);
     *work = (declarer_work_t){0};
 }
 

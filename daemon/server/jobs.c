@@ -61,8 +61,8 @@ static void finish_load(task_t *task)
 {
     load_t *load = CONTAINER_OF(task, load_t, task);
     load->jobs->finished(load->jobs->user, load->job, load->problem);
-    free(load->problem);
-    free(load);
+    memory_free(load->problem);
+    memory_free(load);
 }
 
 static bool read_in_place(jobs_t *jobs, core_job_t *job)

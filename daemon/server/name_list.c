@@ -16,7 +16,7 @@ void name_list_add(name_list_t *list, const char *name)
 void name_list_clear(name_list_t *list)
 {
     for (size_t i = 0; i < list->count; i++)
-        free(list->names[i]);
-    free(list->names);
+        memory_free(list->names[i]);
+    memory_free(list->names);
     *list = (name_list_t){0};
 }

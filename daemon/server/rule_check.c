@@ -77,7 +77,7 @@ void rule_check_tick(rule_check_t *check)
 
 void rule_check_free(rule_check_t *check)
 {
-    id_map_clear(&check->formats, free);
+    id_map_clear(&check->formats, memory_free);
     free(check->warning);
     check->warning = NULL;
 }

@@ -406,13 +406,13 @@ static void free_server(uv_handle_t *alarm)
     rule_check_free(&server->rule_check);
     rule_files_free(&server->rules);
     old_heaps_close(&server->old_heaps);
-    free(server->journal);
+    memory_free(server->journal);
     shared_memory_close(&server->table);
     shared_memory_close(&server->heap);
-    free(server->db_path);
+    memory_free(server->db_path);
     cache_fill_free(&server->cache_fill);
-    free(server->cache_path);
-    free(server);
+    memory_free(server->cache_path);
+    memory_free(server);
 }
 
 /* The alarm is the last handle to close, and takes the server with it. */

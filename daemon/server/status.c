@@ -148,5 +148,5 @@ void status_leave_note(const status_sources_t *from)
     if (status && paths_make_parents(path))
         json_dump_file(status, path, JSON_INDENT(2));
     json_decref(status);
-    free(path);
+    memory_free(path);
 }

@@ -69,7 +69,7 @@ char *crowding_finish(crowding_t *crowding)
         fclose(out);
     }
     for (size_t i = 0; i < crowding->count; i++)
-        free(crowding->files[i].name);
-    free(crowding->files);
+        memory_free(crowding->files[i].name);
+    memory_free(crowding->files);
     return warning;
 }

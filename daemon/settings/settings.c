@@ -20,7 +20,7 @@ static bool parse_game(void *field, const char *value, const char *folder, failu
     (void)folder;
     if (!paths_check_game(value, failure))
         return false;
-    free(*(char **)field);
+    memory_free(*(char **)field);
     *(char **)field = text_copy(value);
     return true;
 }
@@ -36,7 +36,7 @@ static bool parse_path(void *field, const char *value, const char *folder, failu
                  : folder || working ? text_format("%s/%s", folder ? folder : working, value)
                                      : text_copy(value);
     free(working);
-    free(*(char **)field);
+    memory_free(*(char **)field);
     *(char **)field = path;
     return true;
 }
@@ -145,7 +145,7 @@ static bool parse_rule(void *field, const char *value, const char *folder, failu
     char *glob = text_format("%.*s", length, value);
     bool added =
         settings_add_rule(CONTAINER_OF(field, settings_t, rules), glob, equals + 1, failure);
-    free(glob);
+    memory_free(glob);
     return added;
 }
 
@@ -211,15 +211,15 @@ settings_t settings_default(void)
 void settings_free(settings_t *settings)
 {
     for (size_t i = 0; i < settings->root_count; i++)
-        free(settings->roots[i]);
+        memory_free(settings->roots[i]);
     for (size_t i = 0; i < settings->declare_count; i++)
-        free(settings->declare[i]);
-    free(settings->declare);
+        memory_free(settings->declare[i]);
+    memory_free(settings->declare);
     rules_free(settings->rules, settings->rule_count);
     void *owned[] = {settings->roots,   settings->game,  settings->socket,        settings->db,
                      settings->profile, settings->cache, settings->shipped_cache, settings->record};
     for (size_t i = 0; i < COUNT_OF(owned); i++)
-        free(owned[i]);
+        memory_free(owned[i]);
     *settings = (settings_t){0};
 }
 

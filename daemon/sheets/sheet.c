@@ -166,9 +166,9 @@ bool sheet_close(sheet_t *sheet, failure_t *failure)
     if (sheet->file)
         gzclose(sheet->file);
     csv_free(&sheet->parser);
-    free(sheet->row.text);
-    free(sheet->row.starts);
-    free(sheet);
+    memory_free(sheet->row.text);
+    memory_free(sheet->row.starts);
+    memory_free(sheet);
     return ok;
 }
 

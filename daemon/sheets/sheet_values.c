@@ -196,5 +196,5 @@ void sheet_write_name(FILE *file, const char *name)
 {
     char *cell = text_format("%s%s", looks_like_formula(name) ? "'" : "", name);
     csv_fwrite(file, cell, strlen(cell));
-    free(cell);
+    memory_free(cell);
 }

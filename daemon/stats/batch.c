@@ -38,16 +38,16 @@ transition_row_t *batch_add_transition(batch_t *batch, uint64_t context, uint64_
 
 void batch_clear(batch_t *batch)
 {
-    id_map_clear(&batch->spent_assets, free);
-    id_map_clear(&batch->spent_pairs, free);
+    id_map_clear(&batch->spent_assets, memory_free);
+    id_map_clear(&batch->spent_pairs, memory_free);
     for (size_t i = 0; i < batch->asset_count; i++)
-        free(batch->assets[i].name);
+        memory_free(batch->assets[i].name);
     for (size_t i = 0; i < batch->stay_count; i++)
-        free(batch->stays[i].name);
-    free(batch->assets);
-    free(batch->stays);
-    free(batch->usages);
-    free(batch->transitions);
+        memory_free(batch->stays[i].name);
+    memory_free(batch->assets);
+    memory_free(batch->stays);
+    memory_free(batch->usages);
+    memory_free(batch->transitions);
     *batch = (batch_t){0};
 }
 

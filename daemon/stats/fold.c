@@ -12,7 +12,7 @@ void part_shares_set(part_shares_t *shares, uint64_t part, double share)
 {
     part_share_t *entry = NEW(part_share_t);
     *entry = (part_share_t){part, share};
-    free(id_map_remove(&shares->by_part, part));
+    memory_free(id_map_remove(&shares->by_part, part));
     id_map_add(&shares->by_part, entry);
 }
 
@@ -64,7 +64,7 @@ static void add_usages(fold_t *fold, const batch_t *part, double weight)
     }
     while (next < newer_count)
         joined[count++] = newer[next++];
-    free(newer);
+    memory_free(newer);
     fold->sum.usages = joined;
     fold->sum.usage_count = fold->sum.usage_capacity = count;
 }

@@ -37,7 +37,7 @@ static bool begins_with(const run_marks_t *marks, id_map_t *counts, double total
     for (size_t i = 0; i < length; i++)
         add_uses(counts, marks->uses[i], -1);
     id_map_each(counts, add_distance, &distance);
-    id_map_clear(counts, free);
+    id_map_clear(counts, memory_free);
     return length && (length == marks->use_count || length >= LEARNED_LEAST_USES) &&
            distance <= TOLERANCE * total;
 }

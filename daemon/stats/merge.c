@@ -137,9 +137,9 @@ bool merge_store(store_t *store, store_t *source, merge_counts_t *counts, failur
         overlap_t overlap = find_overlap(&merge, &parts[i]);
         if (overlap.runs)
             merge_part(&merge, &parts[i], &overlap);
-        free(overlap.parts.ids);
+        memory_free(overlap.parts.ids);
     }
-    free(parts);
+    memory_free(parts);
     merge_forgotten(&merge);
     rows_copy_names(store, source);
     overrides_merge(store, source);

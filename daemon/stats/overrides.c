@@ -33,7 +33,7 @@ static void remove_glob(rule_list_t *list, const char *glob, size_t field)
         if (rule_sets_any(&rule))
             list->rules[kept++] = rule;
         else
-            free(rule.glob);
+            memory_free(rule.glob);
     }
     list->count = kept;
 }
@@ -76,8 +76,8 @@ bool overrides_read(const sources_t *sources, rule_list_t *list, failure_t *fail
 void rule_list_clear(rule_list_t *list)
 {
     for (size_t i = 0; i < list->count; i++)
-        free(list->rules[i].glob);
-    free(list->rules);
+        memory_free(list->rules[i].glob);
+    memory_free(list->rules);
     *list = (rule_list_t){0};
 }
 
@@ -105,7 +105,7 @@ static bool write_rule(store_t *store, const rule_t *rule, bool clear, failure_t
     for (size_t field = 0; field < OVERRIDE_FIELDS; field++)
         if (clear || values[field])
             put(store, glob, field_names[field], values[field], set_ms);
-    free(glob);
+    memory_free(glob);
     if (!clear && sql_integer(store, "SELECT count(DISTINCT glob) FROM overrides WHERE value",
                               NO_VALUES) > OVERRIDES_MAX)
         sql_refuse(store, "there are %d overrides already; clear some, or use wider globs",

@@ -73,7 +73,7 @@ void parts_delete(store_t *store, uint64_t part)
     rows_contexts(store, part, &contexts);
     for (size_t i = 0; i < contexts.count; i++)
         rows_delete(store, part, contexts.ids[i]);
-    free(contexts.ids);
+    memory_free(contexts.ids);
     sql_run(store, "UPDATE runs SET part = NULL WHERE part = ?", SQL_VALUES(INTEGER(part)));
     sql_run(store, "DELETE FROM parts WHERE key = ?", SQL_VALUES(INTEGER(part)));
 }

@@ -46,7 +46,7 @@ static void discount_shipped(store_t *local, store_t *shipped, part_shares_t *sh
         if (shared > 0)
             part_shares_set(shares, parts[i].key, 1 - shared / runs);
     }
-    free(parts);
+    memory_free(parts);
 }
 
 static void leave_out_runs(const sources_t *sources, store_t *store, part_shares_t *shares)
@@ -73,7 +73,7 @@ static bool find_asset(reader_t *reader, uint64_t id, asset_row_t *asset)
         asset_row_t found;
         if (!rows_find_asset(reader->stores[i], id, &found))
             continue;
-        free(asset->name);
+        memory_free(asset->name);
         found.kind = found.kind ? found.kind : asset->kind;
         *asset = found;
     }
@@ -216,7 +216,7 @@ static void read_all(reader_t *reader, profile_t *profile, const atomic_bool *ca
             add_to_whole(&whole, &sum);
         batch_clear(&sum);
     }
-    free(contexts.ids);
+    memory_free(contexts.ids);
 
     size_t count = whole.by_asset.count;
     id_map_clear(&whole.by_asset, NULL);
@@ -276,8 +276,8 @@ profile_t *profile_read(const sources_t *sources, uint64_t context, failure_t *f
         read_one(&reader, profile);
     else if (reader.ok)
         read_all(&reader, profile, sources->cancel);
-    id_map_clear(&local_shares.by_part, free);
-    id_map_clear(&shipped_shares.by_part, free);
+    id_map_clear(&local_shares.by_part, memory_free);
+    id_map_clear(&shipped_shares.by_part, memory_free);
     if (!reader.ok) {
         profile_free(profile);
         return NULL;

@@ -46,8 +46,8 @@ bool query_contexts(store_t *store, context_list_t *list, failure_t *failure)
 void context_list_clear(context_list_t *list)
 {
     for (size_t i = 0; i < list->count; i++)
-        free(list->contexts[i].name);
-    free(list->contexts);
+        memory_free(list->contexts[i].name);
+    memory_free(list->contexts);
     *list = (context_list_t){0};
 }
 
@@ -105,12 +105,12 @@ bool query_context(store_t *store, uint64_t context, context_detail_t *detail, f
 void context_detail_clear(context_detail_t *detail)
 {
     for (size_t i = 0; i < detail->asset_count; i++)
-        free(detail->assets[i].asset.name);
+        memory_free(detail->assets[i].asset.name);
     for (size_t i = 0; i < detail->successor_count; i++)
-        free(detail->successors[i].name);
-    free(detail->stay.name);
-    free(detail->assets);
-    free(detail->successors);
+        memory_free(detail->successors[i].name);
+    memory_free(detail->stay.name);
+    memory_free(detail->assets);
+    memory_free(detail->successors);
     *detail = (context_detail_t){0};
 }
 
@@ -197,8 +197,8 @@ bool query_late(store_t *store, uint64_t run, late_list_t *list, failure_t *fail
 void late_list_clear(late_list_t *list)
 {
     for (size_t i = 0; i < list->count; i++)
-        free(list->entries[i].asset);
-    free(list->entries);
+        memory_free(list->entries[i].asset);
+    memory_free(list->entries);
     *list = (late_list_t){0};
 }
 
@@ -242,7 +242,7 @@ bool query_runs(store_t *store, run_list_t *list, failure_t *failure)
 void run_list_clear(run_list_t *list)
 {
     for (size_t i = 0; i < list->count; i++)
-        free(list->runs[i].source);
-    free(list->runs);
+        memory_free(list->runs[i].source);
+    memory_free(list->runs);
     *list = (run_list_t){0};
 }

@@ -48,8 +48,8 @@ static void roll_up(store_t *store, const part_t *parts, size_t count)
     sql_run(store, "UPDATE parts SET revision = ?, edited_ms = ? WHERE key = ?",
             SQL_VALUES(INTEGER(revision), INTEGER(batch_clock_ms()), INTEGER(target)));
     parts_refresh(store, target);
-    id_map_clear(&chosen.by_part, free);
-    free(contexts.ids);
+    id_map_clear(&chosen.by_part, memory_free);
+    memory_free(contexts.ids);
 }
 
 bool rollup_old_runs(store_t *store, size_t most, failure_t *failure)
@@ -63,7 +63,7 @@ bool rollup_old_runs(store_t *store, size_t most, failure_t *failure)
             parts[local++] = parts[i];
     if (local > ROLLUP_KEEP_RUNS + 1)
         roll_up(store, parts, 1 + MIN(most, local - ROLLUP_KEEP_RUNS - 1));
-    free(parts);
+    memory_free(parts);
     return store_end(store, failure);
 }
 
@@ -82,7 +82,7 @@ static bool condense(store_t *profile, store_t *store, const declarations_t *dec
                    store->path);
     if (count > 1)
         roll_up(profile, parts, count);
-    free(parts);
+    memory_free(parts);
     sql_script(profile, "UPDATE runs SET source = '';"
                         "DELETE FROM assets WHERE id NOT IN (SELECT asset FROM usages);"
                         "DELETE FROM contexts WHERE id NOT IN (SELECT context FROM stays)");
@@ -100,7 +100,7 @@ static bool may_replace(const char *path, const store_t *store, failure_t *failu
         !stat(store->path, &own) && own.st_dev == status.st_dev && own.st_ino == status.st_ino;
     char *journal = text_format("%s-journal", path);
     bool in_use = is_source || !access(journal, F_OK);
-    free(journal);
+    memory_free(journal);
     store_t *old = in_use ? NULL : store_open(&(store_options_t){.path = path}, NULL, failure);
     FILE *file = old ? fopen(path, "rbe") : NULL;
     bool is_profile = file && !fseek(file, 18, SEEK_SET) && fgetc(file) == 1;
@@ -126,7 +126,7 @@ bool rollup_write_profile(store_t *store, const declarations_t *declarations, co
         else if (!wal_remove(path) || rename(draft, path))
             ok = FAIL(failure, "cannot write %s: %s", path, strerror(errno));
         unlink(draft);
-        free(draft);
+        memory_free(draft);
     }
     store_close(profile);
     return ok;

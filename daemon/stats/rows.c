@@ -135,8 +135,8 @@ void rows_add(store_t *store, uint64_t part, const batch_t *batch)
         add_usage(store, part, usages[i]);
     for (size_t i = 0; i < batch->transition_count; i++)
         add_transition(store, part, &batch->transitions[i]);
-    free(assets);
-    free(usages);
+    memory_free(assets);
+    memory_free(usages);
 }
 
 static void read_usage(sqlite3_stmt *query, usage_row_t *usage)
@@ -272,7 +272,7 @@ void rows_copy_part(store_t *store, uint64_t part, store_t *source, uint64_t sou
         rows_add(store, part, &batch);
         batch_clear(&batch);
     }
-    free(contexts.ids);
+    memory_free(contexts.ids);
 }
 
 void rows_copy_names(store_t *store, store_t *source)
@@ -283,7 +283,7 @@ void rows_copy_names(store_t *store, store_t *source)
         if (!read_asset(query, &asset))
             continue;
         add_asset(store, &asset);
-        free(asset.name);
+        memory_free(asset.name);
     }
     query = sql_query(source, "SELECT id, name FROM contexts", NO_VALUES);
     while (sql_row(source, query))

@@ -58,7 +58,7 @@ bool runs_add_store(store_t *store, store_t *source, failure_t *failure)
     for (size_t i = 0; i < count; i++)
         rows_copy_part(store, grow_run(store, parts[i].id, parts[i].started_ms), source,
                        parts[i].key);
-    free(parts);
+    memory_free(parts);
     rows_copy_names(store, source);
     overrides_merge(store, source);
     if (!store_end(source, failure))
@@ -101,8 +101,8 @@ static void visit_named(store_t *store, batch_t *batch, runs_visit_fn *visit, vo
     if (batch->stay_count && !store->failed)
         visit(user, batch, names);
     for (size_t i = 0; i < named; i++)
-        free(names[i]);
-    free(names);
+        memory_free(names[i]);
+    memory_free(names);
 }
 
 bool runs_each(store_t *store, runs_visit_fn *visit, void *user, failure_t *failure)
@@ -123,9 +123,9 @@ bool runs_each(store_t *store, runs_visit_fn *visit, void *user, failure_t *fail
             visit_named(store, &batch, visit, user);
             batch_clear(&batch);
         }
-        free(contexts.ids);
+        memory_free(contexts.ids);
     }
-    free(parts);
+    memory_free(parts);
     return store_end(store, failure);
 }
 

@@ -195,16 +195,16 @@ static void answer(write_t *write)
         write->rules_done(write->user, &write->rules, failure);
     rule_list_clear(&write->rules);
     declaration_rows_clear(&write->declarations);
-    free(write->rule.glob);
-    free(write);
+    memory_free(write->rule.glob);
+    memory_free(write);
 }
 
 static void free_service(stats_service_t *service)
 {
     tally_destroy(service->tally);
-    free(service->database);
-    free(service->shipped);
-    free(service);
+    memory_free(service->database);
+    memory_free(service->shipped);
+    memory_free(service);
 }
 
 static void on_closed(uv_handle_t *timer)
@@ -352,7 +352,7 @@ static void finish_read(task_t *task)
     report_reading(read->service, &read->snapshot);
     read->done(read->user, read->profile);
     close_when_read(read->service);
-    free(read);
+    memory_free(read);
 }
 
 void stats_service_profile(stats_service_t *service, uint64_t context, stats_profile_fn *done,

@@ -39,7 +39,7 @@ static void script_with_number(store_t *store, const char *start, int64_t number
 {
     char *script = text_format("%s%lld", start, (long long)number);
     sql_script(store, script);
-    free(script);
+    memory_free(script);
 }
 
 static void connect_to(store_t *store, const char *uri, int flags)
@@ -73,7 +73,7 @@ static bool can_write(const char *path, const struct stat *status)
 {
     char *copy = text_copy(path);
     bool can = (status->st_mode & 0222) && !access(path, W_OK) && !access(dirname(copy), W_OK);
-    free(copy);
+    memory_free(copy);
     return can;
 }
 
@@ -221,7 +221,7 @@ static int64_t open_in_memory(store_t *store)
 {
     char *uri = text_format("file:/%s?vfs=memdb", store->path);
     connect_to(store, uri, SQLITE_OPEN_CREATE);
-    free(uri);
+    memory_free(uri);
     sqlite3_int64 limit = IN_MEMORY_MAX_BYTES;
     if (!store->failed)
         sqlite3_file_control(store->db, NULL, SQLITE_FCNTL_SIZE_LIMIT, &limit);
@@ -306,9 +306,9 @@ void store_close(store_t *store)
     if (!store)
         return;
     disconnect(store);
-    free(store->prepared);
-    free(store->path);
-    free(store);
+    memory_free(store->prepared);
+    memory_free(store->path);
+    memory_free(store);
 }
 
 void store_begin(store_t *store)
@@ -331,7 +331,7 @@ bool store_end(store_t *store, failure_t *failure)
     assert(store->depth > 0);
     if (!--store->depth) {
         store->keeps_assets = false;
-        id_map_clear(&store->kept_assets, free);
+        id_map_clear(&store->kept_assets, memory_free);
         for (size_t i = 0; i < store->prepared_count; i++)
             sqlite3_reset(store->prepared[i].statement);
         if (store_is_replaced(store)) {

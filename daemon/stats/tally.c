@@ -174,8 +174,8 @@ static context_t *find_context(tally_t *tally, uint64_t id, const char *name)
 
 static void free_context(void *object)
 {
-    free(((context_t *)object)->name);
-    free(object);
+    memory_free(((context_t *)object)->name);
+    memory_free(object);
 }
 
 static void add_play(tally_t *tally, context_t *context, double played_s, double own_s)
@@ -225,11 +225,11 @@ void tally_destroy(tally_t *tally)
 {
     batch_clear(&tally->batch);
     id_map_clear(&tally->contexts, free_context);
-    id_map_clear(&tally->pairs, free);
-    id_map_clear(&tally->assets, free);
-    free(tally->active);
-    free(tally->visits);
-    free(tally);
+    id_map_clear(&tally->pairs, memory_free);
+    id_map_clear(&tally->assets, memory_free);
+    memory_free(tally->active);
+    memory_free(tally->visits);
+    memory_free(tally);
 }
 
 void tally_enter(tally_t *tally, uint64_t context, const char *name, int64_t time_us)
@@ -375,7 +375,7 @@ static void free_ended_slots(tally_t *tally)
         slot_t *slot = context->depth || context->stray ? NULL : context->slots;
         if (slot) {
             context->slots = slot->next_of_context;
-            free(id_map_remove(&tally->pairs, slot->key));
+            memory_free(id_map_remove(&tally->pairs, slot->key));
             allowed--;
         } else {
             tally->ended = context->next_ended;

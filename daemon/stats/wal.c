@@ -43,7 +43,7 @@ static int64_t size_beside(const char *path, const char *suffix)
     char *name = beside(path, suffix);
     struct stat status;
     int64_t size = stat(name, &status) ? -1 : status.st_size;
-    free(name);
+    memory_free(name);
     return size;
 }
 
@@ -73,8 +73,8 @@ bool wal_remove(const char *path)
     char *index = beside(path, "-shm");
     char *log = beside(path, "-wal");
     bool removed = (!unlink(index) || errno == ENOENT) && (!unlink(log) || errno == ENOENT);
-    free(index);
-    free(log);
+    memory_free(index);
+    memory_free(log);
     return removed;
 }
 
@@ -99,7 +99,7 @@ bool wal_remove_foreign(const char *path)
                    note.database != volume_file_identity(path) &&
                    note.log == volume_file_identity(log);
     bool gone = !foreign || remove_if_still(path, log, note.log);
-    free(log);
+    memory_free(log);
     return gone;
 }
 

@@ -64,7 +64,8 @@ typedef enum streamd_status {
     STREAMD_ERROR_NO_VOICE = -18,
     STREAMD_ERROR_UNSUPPORTED = -19,
     STREAMD_ERROR_START = -20,
-    STREAMD_ERROR_COMPACT = -21
+    STREAMD_ERROR_COMPACT = -21,
+    STREAMD_ERROR_NO_MEMORY = -22
 } streamd_status;
 
 typedef enum streamd_kind {
@@ -113,6 +114,18 @@ typedef struct streamd_box {
     float max[3];
 } streamd_box;
 
+/* The game's own allocator. Give both functions, or neither for the system's.
+ *
+ * `allocate` returns `bytes` of memory with any contents, or NULL. `bytes` is never zero, and
+ * `alignment` is a power of two of at most 128. `free` gets only what `allocate` returned, maybe on
+ * another thread. They may be called from several threads at once, may block, and must not call
+ * streamd. No call that is marked [real-time] or [any thread] uses them. */
+typedef struct streamd_allocator {
+    void *(*allocate)(void *user, size_t bytes, size_t alignment);
+    void (*free)(void *user, void *memory);
+    void *user;
+} streamd_allocator;
+
 typedef struct streamd_options {
     uint32_t size;
     uint32_t max_handles;     /* held at once; default 4096, at most 1,048,576 */
@@ -122,6 +135,9 @@ typedef struct streamd_options {
     bool untracked;           /* report nothing: for tools, whose uses should not be learned */
     const char *socket;       /* default: $STREAMD_SOCKET, or else the socket of `game` */
     const char *game;         /* the daemon's --game; default "default" */
+    /* For the client and the libraries on top of it; needs `size`. The client takes one block, at
+     * open, and pays for all of it at once, so max_names then defaults to 16,384. */
+    streamd_allocator allocator;
 } streamd_options;
 
 typedef struct streamd_use {
@@ -200,6 +216,9 @@ STREAMD_API streamd_status streamd_flush(streamd_client *client);
 
 /* [real-time] */
 STREAMD_API streamd_status streamd_get_counters(streamd_client *client, streamd_counters *counters);
+
+/* The client's allocator, which is zeroed if it uses the system's. [real-time] */
+STREAMD_API streamd_allocator streamd_get_allocator(const streamd_client *client);
 
 /* A sentence that names the cause and the fix. [real-time] */
 STREAMD_API const char *streamd_status_text(streamd_status status);

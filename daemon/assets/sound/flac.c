@@ -144,8 +144,8 @@ static void close_flac(sound_t *sound)
     flac_t *flac = (flac_t *)sound;
     if (flac->decoder)
         FLAC__stream_decoder_delete(flac->decoder);
-    free(flac->pcm);
-    free(flac);
+    memory_free(flac->pcm);
+    memory_free(flac);
 }
 
 /* `serial` is NULL unless it is in Ogg. */

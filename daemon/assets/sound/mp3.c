@@ -70,7 +70,7 @@ static uint64_t seek(sound_t *sound, uint64_t frame)
 static void close_mp3(sound_t *sound)
 {
     mpg123_delete(((mp3_t *)sound)->handle);
-    free(sound);
+    memory_free(sound);
 }
 
 /* The size of the stream as its Xing header has it, or zero. That header's frame, which libmpg123

@@ -74,8 +74,8 @@ static void close_chain(sound_t *sound)
     chain_t *chain = (chain_t *)sound;
     if (chain->link)
         chain->link->close(chain->link);
-    free(chain->links);
-    free(chain);
+    memory_free(chain->links);
+    memory_free(chain);
 }
 
 /* Takes over the first link, open, and the list. The loop is the first link's. */
@@ -117,7 +117,7 @@ sound_t *ogg_open(span_t span, sound_request_t *request)
     else if (count && !(request->strict && links->behind_picture))
         sound = open_link(span, links);
     if (!sound || count == 1) {
-        free(links);
+        memory_free(links);
         return sound;
     }
     request->problem =

@@ -92,8 +92,8 @@ static void close_opus(sound_t *sound)
     opus_t *opus = (opus_t *)sound;
     opus_multistream_decoder_destroy(opus->decoder);
     packets_close(&opus->packets);
-    free(opus->samples);
-    free(opus);
+    memory_free(opus->samples);
+    memory_free(opus);
 }
 
 /* For the lowest of Opus's rates that is at least the recording's. */

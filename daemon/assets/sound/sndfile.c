@@ -74,7 +74,7 @@ static void close_sndfile(sound_t *sound)
 {
     const sndfile_t *sndfile = (sndfile_t *)sound;
     sndfile->sf_close(sndfile->file);
-    free(sound);
+    memory_free(sound);
 }
 
 /* Those of its formats that have a real signature. */
@@ -138,7 +138,7 @@ sound_t *sndfile_open(span_t span, sound_request_t *request)
         request->problem = "needs libsndfile, which cannot be loaded; install it, or export the "
                            "sound as 16-bit WAV, FLAC or Ogg";
     if (!sndfile->file) {
-        free(sndfile);
+        memory_free(sndfile);
         return NULL;
     }
     describe(sndfile, &info);

@@ -77,7 +77,7 @@ static void close_vorbis(sound_t *sound)
     vorbis_dsp_clear(&vorbis->decoder);
     vorbis_info_clear(&vorbis->info);
     packets_close(&vorbis->packets);
-    free(vorbis);
+    memory_free(vorbis);
 }
 
 static bool read_headers(vorbis_t *vorbis)

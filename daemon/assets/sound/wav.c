@@ -55,7 +55,7 @@ static uint64_t seek(sound_t *sound, uint64_t frame)
 
 static void close_wav(sound_t *sound)
 {
-    free(sound);
+    memory_free(sound);
 }
 
 static bool read_format(wav_t *wav, const uint8_t *chunk)

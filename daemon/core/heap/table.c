@@ -52,8 +52,8 @@ void table_init(table_writer_t *writer, void *memory, void *heap, uint64_t heap_
 
 void table_free(table_writer_t *writer)
 {
-    free(writer->entries.returned);
-    free(writer->slots.returned);
+    memory_free(writer->entries.returned);
+    memory_free(writer->slots.returned);
 }
 
 static uint32_t pool_take(number_pool_t *pool, uint32_t limit)

@@ -222,7 +222,7 @@ static void forget_old_contexts(planner_t *planner)
         if (oldest->weight <= 0) {
             drop_profile(planner, oldest);
             TAILQ_REMOVE(&planner->by_age, oldest, link);
-            free(id_map_remove(&planner->contexts, oldest->id));
+            memory_free(id_map_remove(&planner->contexts, oldest->id));
         }
         oldest = newer;
     }
@@ -257,7 +257,7 @@ static void link_row(planner_t *planner, linked_profile_t *statistics)
     row_link_t *link = &statistics->rows[statistics->linked++];
     streamd_status status;
     asset_t *asset = name_is_valid_asset(row->name) ? names_add(planner, row->name, &status) : NULL;
-    free(row->name);
+    memory_free(row->name);
     row->name = NULL;
     if (!asset)
         return;
@@ -303,8 +303,8 @@ static void unlink_row(planner_t *planner, linked_profile_t *statistics)
 static void free_statistics(linked_profile_t *statistics)
 {
     profile_free(statistics->profile);
-    free(statistics->rows);
-    free(statistics);
+    memory_free(statistics->rows);
+    memory_free(statistics);
 }
 
 void contexts_work(planner_t *planner, size_t at_most)
@@ -372,7 +372,7 @@ static void free_context(void *object)
     context_t *context = object;
     if (context->statistics)
         free_statistics(context->statistics);
-    free(context);
+    memory_free(context);
 }
 
 void contexts_free(planner_t *planner)

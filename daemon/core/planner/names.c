@@ -79,7 +79,7 @@ static void forget(planner_t *planner, asset_t *asset)
     worth_rank(planner, asset);
     queue_remove(&planner->sweep, &forecast_of(asset)->sweep);
     planner->name_bytes -= strlen(asset->stored.name) + 1;
-    free(id_map_remove(&planner->assets, asset->stored.id));
+    memory_free(id_map_remove(&planner->assets, asset->stored.id));
 }
 
 bool names_forget(planner_t *planner)
@@ -111,6 +111,6 @@ void names_free(planner_t *planner)
     }
     for (size_t i = 0; i < planner->all.count; i++)
         content_destroy_all(planner->storage, &planner->all.items[i]->stored);
-    id_map_clear(&planner->assets, free);
-    free(planner->all.items);
+    id_map_clear(&planner->assets, memory_free);
+    memory_free(planner->all.items);
 }

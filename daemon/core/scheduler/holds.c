@@ -255,7 +255,7 @@ void hold_close(scheduler_t *scheduler, hold_t *hold)
     if (content)
         content_tidy(scheduler->storage, content);
     scheduler->hold_count -= !hold->is_internal;
-    free(hold);
+    memory_free(hold);
 }
 
 void hold_review(scheduler_t *scheduler, hold_t *hold)

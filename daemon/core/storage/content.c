@@ -179,10 +179,10 @@ void content_retire(storage_t *storage, content_t *content)
 static void destroy(storage_t *storage, content_t *content)
 {
     for (uint32_t i = 0; i < content->block_count; i++)
-        free(content->blocks[i]);
-    free(content->blocks);
+        memory_free(content->blocks[i]);
+    memory_free(content->blocks);
     storage->env->host.close_source(storage->env->host.user, content->source);
-    free(content);
+    memory_free(content);
 }
 
 static void unpublish(storage_t *storage, content_t *content)
@@ -192,7 +192,7 @@ static void unpublish(storage_t *storage, content_t *content)
     table_remove_entry(&storage->table, content->entry);
     content->entry = TABLE_NONE;
     content->block_count = 0;
-    free(content->blocks);
+    memory_free(content->blocks);
     content->blocks = NULL;
 }
 

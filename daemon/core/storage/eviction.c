@@ -84,7 +84,7 @@ static void free_block(storage_t *storage, block_t *block)
     content->present_count--;
     if (block->index < content->first_absent)
         content->first_absent = block->index;
-    free(block);
+    memory_free(block);
 }
 
 void eviction_discard(storage_t *storage, block_t *block)
@@ -175,7 +175,7 @@ block_t *eviction_make_block(storage_t *storage, content_t *content, uint32_t in
     *block =
         (block_t){.extent.fixed = true, .content = content, .index = index, .slot = TABLE_NONE};
     if (!find_place(storage, block, bytes, worth, end)) {
-        free(block);
+        memory_free(block);
         return NULL;
     }
     content->blocks[index] = block;

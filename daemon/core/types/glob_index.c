@@ -128,8 +128,8 @@ void glob_index_search(const glob_index_t *index, const char *name,
 
 static void free_prefix(void *object)
 {
-    free(((prefix_t *)object)->globs);
-    free(object);
+    memory_free(((prefix_t *)object)->globs);
+    memory_free(object);
 }
 
 void glob_index_clear(glob_index_t *index)

@@ -26,10 +26,10 @@ void profile_free(profile_t *profile)
     if (!profile)
         return;
     for (size_t i = 0; i < profile->asset_count; i++)
-        free(profile->assets[i].name);
+        memory_free(profile->assets[i].name);
     for (size_t i = 0; i < profile->successor_count; i++)
-        free(profile->successors[i].name);
-    free(profile->assets);
-    free(profile->successors);
-    free(profile);
+        memory_free(profile->successors[i].name);
+    memory_free(profile->assets);
+    memory_free(profile->successors);
+    memory_free(profile);
 }

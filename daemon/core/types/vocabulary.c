@@ -70,8 +70,8 @@ rule_t *rules_copy(rule_t *to, const rule_t *from, size_t count)
 void rules_free(rule_t *rules, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        free(rules[i].glob);
-    free(rules);
+        memory_free(rules[i].glob);
+    memory_free(rules);
 }
 
 void rule_set_replace(rule_set_t *set, const rule_t *rules, size_t count)

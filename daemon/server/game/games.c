@@ -27,7 +27,7 @@ game_t *game_open(games_t *games, const wire_hello_t *hello, os_handle_t handles
         !os_handle_is_open(handles[1]) ||
         uv_poll_init(games->loop, &game->doorbell_poll, os_handle_native(handles[1]))) {
         shared_memory_close(&game->memory);
-        free(game);
+        memory_free(game);
         return NULL;
     }
     game->doorbell = os_handle_take(&handles[1]);
@@ -62,7 +62,7 @@ game_t *game_open(games_t *games, const wire_hello_t *hello, os_handle_t handles
 
 static void on_closed(uv_handle_t *handle)
 {
-    free(handle->data);
+    memory_free(handle->data);
 }
 
 static void release_some(game_t *game)

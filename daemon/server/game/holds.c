@@ -111,7 +111,7 @@ static bool close_some(game_hold_list_t *list)
         next = TAILQ_NEXT(mirror, link);
         TAILQ_REMOVE(list, mirror, link);
         core_close_hold(mirror->holds->region->core, mirror->hold);
-        free(mirror);
+        memory_free(mirror);
     }
     return !mirror;
 }
@@ -244,8 +244,8 @@ bool holds_sync(game_holds_t *holds, bool rung, int64_t now_us)
 
 bool holds_close_some(game_holds_t *holds)
 {
-    free(holds->mirrors);
-    free(holds->states);
+    memory_free(holds->mirrors);
+    memory_free(holds->states);
     holds->mirrors = NULL;
     holds->states = NULL;
     holds->telemetry = NULL;

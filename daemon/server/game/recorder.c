@@ -93,7 +93,7 @@ static void finish_if_done(const recording_t *recording, recorded_hold_t *hold)
         hold->row.duration_us = duration_of(hold);
         write_row(recording, hold->row);
     }
-    free(hold);
+    memory_free(hold);
 }
 
 static recorded_hold_t *begin_hold(recording_t *recording, const region_hold_t *shared,
@@ -292,13 +292,13 @@ void recording_end(recording_t *recording)
         end_hold(recording, place, now);
     for (size_t name = 0; name < recording->name_capacity; name++)
         for (recorded_hold_t *hold; (hold = next_unpaired(recording, name));)
-            free(hold);
+            memory_free(hold);
     LIST_REMOVE(recording, link);
     if (LIST_EMPTY(&recording->recorder->recordings))
         trace_writer_end_run(recording->recorder->writer);
-    free(recording->open);
-    free(recording->unpaired);
-    free(recording);
+    memory_free(recording->open);
+    memory_free(recording->unpaired);
+    memory_free(recording);
 }
 
 recorder_t *recorder_start(uv_loop_t *loop, const char *folder, const logger_t *logger)
@@ -315,5 +315,5 @@ void recorder_stop(recorder_t *recorder)
 {
     if (recorder)
         trace_writer_stop(recorder->writer);
-    free(recorder);
+    memory_free(recorder);
 }

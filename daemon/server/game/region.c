@@ -95,9 +95,9 @@ bool game_free_some_names(game_region_t *region)
         if (name->asset)
             core_drop_asset(region->core, name->asset);
         else if (name->kind == NAME_KIND_CONTEXT)
-            free((char *)name->text);
+            memory_free((char *)name->text);
     }
     if (!region->name_count)
-        free(region->names);
+        memory_free(region->names);
     return !region->name_count;
 }

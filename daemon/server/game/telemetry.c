@@ -57,8 +57,8 @@ void telemetry_destroy(telemetry_t *telemetry)
 {
     for (uint32_t i = 0; i < telemetry->visit_end; i++)
         leave(telemetry, &telemetry->visits[i], clock_now_us());
-    free(telemetry->crossings);
-    free(telemetry);
+    memory_free(telemetry->crossings);
+    memory_free(telemetry);
 }
 
 /* The statistics know the contexts of all games together. With several games, a use that names no

@@ -174,8 +174,8 @@ static void run_chunk(task_t *task)
     write_rows(writer, chunk);
     uselocale(before);
     for (size_t i = 0; i < chunk->count; i++) {
-        free((char *)chunk->rows[i].context);
-        free((char *)chunk->rows[i].asset);
+        memory_free((char *)chunk->rows[i].context);
+        memory_free((char *)chunk->rows[i].asset);
     }
     if (!chunk->ends_run)
         return;
@@ -183,7 +183,7 @@ static void run_chunk(task_t *task)
         end_early(writer, strerror(errno));
     if (!file->ended_early)
         log_line(&writer->logger, "recorded %s", file->path);
-    free(file->path);
+    memory_free(file->path);
     *file = (trace_file_t){0};
 }
 
@@ -193,8 +193,8 @@ static void free_if_done(trace_writer_t *writer)
         return;
     worker_stop(writer->worker);
     freelocale(writer->plain_numbers);
-    free(writer->folder);
-    free(writer);
+    memory_free(writer->folder);
+    memory_free(writer);
 }
 
 static void finish_chunk(task_t *task)
@@ -202,8 +202,8 @@ static void finish_chunk(task_t *task)
     chunk_t *chunk = CONTAINER_OF(task, chunk_t, task);
     chunk->writer->waiting_bytes -= chunk->bytes;
     free_if_done(chunk->writer);
-    free(chunk->rows);
-    free(chunk);
+    memory_free(chunk->rows);
+    memory_free(chunk);
 }
 
 static chunk_t *current_chunk(trace_writer_t *writer)
