@@ -9,6 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define MAX_DEVICES 32
+
 struct surface {
     int width;
     int height;
@@ -57,10 +59,10 @@ static bool open_window(surface_t *surface, const char *title, failure_t *failur
     return true;
 }
 
-static bool open_headless(surface_t *surface, failure_t *failure)
+static bool open_headless(surface_t *surface, EGLenum platform, void *device, failure_t *failure)
 {
     const EGLint attributes[] = {EGL_CONTEXT_MAJOR_VERSION, 3, EGL_NONE};
-    surface->display = eglGetPlatformDisplay(EGL_PLATFORM_SURFACELESS_MESA, NULL, NULL);
+    surface->display = eglGetPlatformDisplay(platform, device, NULL);
     if (eglInitialize(surface->display, NULL, NULL) && eglBindAPI(EGL_OPENGL_ES_API))
         surface->context =
             eglCreateContext(surface->display, EGL_NO_CONFIG_KHR, EGL_NO_CONTEXT, attributes);
@@ -94,18 +96,60 @@ static bool make_framebuffer(surface_t *surface, failure_t *failure)
     return true;
 }
 
-surface_t *surface_open(const char *title, int width, int height, failure_t *failure)
+static surface_t *new_surface(int width, int height)
 {
     surface_t *surface = NEW(surface_t);
     surface->width = width;
     surface->height = height;
-    bool opened = title ? open_window(surface, title, failure) : open_headless(surface, failure);
-    if (!opened || !make_framebuffer(surface, failure)) {
+    return surface;
+}
+
+static surface_t *finish_opening(surface_t *surface, bool has_context, failure_t *failure)
+{
+    if (!has_context || !make_framebuffer(surface, failure)) {
         surface_close(surface);
         return NULL;
     }
-    surface->pixels = memory_zeroed((size_t)height + 1, (size_t)width * 4);
+    surface->pixels = memory_zeroed((size_t)surface->height + 1, (size_t)surface->width * 4);
     return surface;
+}
+
+surface_t *surface_open(const char *title, int width, int height, failure_t *failure)
+{
+    surface_t *surface = new_surface(width, height);
+    bool opened = title ? open_window(surface, title, failure)
+                        : open_headless(surface, EGL_PLATFORM_SURFACELESS_MESA, NULL, failure);
+    return finish_opening(surface, opened, failure);
+}
+
+surface_t *surface_open_device(int width, int height, failure_t *failure)
+{
+    EGLDeviceEXT devices[MAX_DEVICES];
+    EGLint count = 0;
+    PFNEGLQUERYDEVICESEXTPROC query_devices =
+        (PFNEGLQUERYDEVICESEXTPROC)eglGetProcAddress("eglQueryDevicesEXT");
+    if (query_devices)
+        query_devices(MAX_DEVICES, devices, &count);
+    const char *chosen = getenv("STREAMD_EGL_DEVICE");
+    if (chosen)
+        failure_set(failure, "STREAMD_EGL_DEVICE is \"%s\", but EGL lists %d devices, from 0",
+                    chosen, count);
+    else
+        failure_set(failure, "EGL lists no device; install the EGL library of the GPU's driver");
+
+    /* Only a context tells for certain whether a device is a GPU. */
+    for (int software_will_do = 0; software_will_do < 2; software_will_do++)
+        for (int i = 0; i < count; i++) {
+            if (chosen && strtol(chosen, NULL, 10) != i)
+                continue;
+            surface_t *surface = new_surface(width, height);
+            bool opened = open_headless(surface, EGL_PLATFORM_DEVICE_EXT, devices[i], failure);
+            surface = finish_opening(surface, opened, failure);
+            if (surface && (software_will_do || !surface_is_software(surface)))
+                return surface;
+            surface_close(surface);
+        }
+    return NULL;
 }
 
 void surface_close(surface_t *surface)
@@ -132,6 +176,12 @@ const char *surface_renderer(const surface_t *surface)
 {
     (void)surface;
     return (const char *)glGetString(GL_RENDERER);
+}
+
+bool surface_is_software(const surface_t *surface)
+{
+    const char *name = surface_renderer(surface);
+    return strstr(name, "llvmpipe") || strstr(name, "softpipe") || strstr(name, "SwiftShader");
 }
 
 void surface_bind(const surface_t *surface)

@@ -1,0 +1,5 @@
+add_library(streamd_bench_frames STATIC frames.c)
+streamd_test_flags(streamd_bench_frames)
+target_link_libraries(streamd_bench_frames PUBLIC streamd_bench_report streamd_surface)
+
+streamd_test(frames SOURCES frames_test.c LIBRARIES streamd_bench_frames)
