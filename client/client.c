@@ -211,12 +211,30 @@ streamd_status streamd_get_counters(streamd_client *client, streamd_counters *co
     if (!client || !counters)
         return STREAMD_ERROR_ARGUMENT;
     const table_header_t *table = client->mappings[atomic_load(&client->newest)].table.header;
+    outside_memory_t outside = {0};
+    outside_add(&outside, &client->region.header->outside);
     streamd_counters result = {.connections = PEEK(client->connections),
                                .reported_uses = PEEK(client->reported_uses),
                                .dropped_uses = PEEK(client->dropped_uses),
                                .late_uses = PEEK(client->region.header->late_uses),
                                .budget_bytes = table ? PEEK(table->budget_bytes) : 0,
-                               .used_bytes = table ? PEEK(table->used_bytes) : 0};
+                               .used_bytes = table ? PEEK(table->used_bytes) : 0,
+                               .game_bytes = outside_sum(outside.game_bytes),
+                               .gpu_bytes = outside_sum(outside.gpu_bytes)};
     sized_give(counters, &result, sizeof result, SIZE_THROUGH(streamd_counters, used_bytes));
     return connection_status(client);
+}
+
+streamd_status streamd_report_memory(streamd_client *client, streamd_kind kind, int64_t game_bytes,
+                                     int64_t gpu_bytes)
+{
+    if (!client || (unsigned)kind > STREAMD_KIND_BLOB || game_bytes < -OUTSIDE_MAX_BYTES ||
+        game_bytes > OUTSIDE_MAX_BYTES || gpu_bytes < -OUTSIDE_MAX_BYTES ||
+        gpu_bytes > OUTSIDE_MAX_BYTES)
+        return STREAMD_ERROR_ARGUMENT;
+    outside_counts_t *counts = &client->region.header->outside;
+    unsigned index = (unsigned)(kind ? kind : STREAMD_KIND_BLOB) - STREAMD_KIND_SOUND;
+    atomic_fetch_add(&counts->game_bytes[index], game_bytes);
+    atomic_fetch_add(&counts->gpu_bytes[index], gpu_bytes);
+    return STREAMD_OK;
 }

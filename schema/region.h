@@ -4,6 +4,8 @@
 #ifndef STREAMD_SCHEMA_REGION_H
 #define STREAMD_SCHEMA_REGION_H
 
+#include "schema/outside.h"
+
 #include <streamd/streamd.h>
 
 #include <assert.h>
@@ -172,7 +174,8 @@ typedef struct region_header {
     _Atomic float viewer[3];
     uint32_t reserved_b;
     _Atomic uint64_t late_uses; /* the daemon writes it */
-    uint32_t reserved_c[40];
+    uint32_t reserved_c[24];
+    outside_counts_t outside;
     region_visit_t visits[REGION_VISITS];
 } region_header_t;
 

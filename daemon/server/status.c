@@ -97,6 +97,19 @@ static void put_counters(json_t *status, const core_counters_t *counters)
     json_object_set_new(status, "late_by_cause", causes);
 }
 
+static void put_outside_memory(json_t *status, const games_t *games)
+{
+    outside_memory_t outside = games_outside_memory(games, false);
+    put_number(status, "game_bytes", outside_sum(outside.game_bytes));
+    put_number(status, "gpu_bytes", outside_sum(outside.gpu_bytes));
+    json_t *kinds = json_object();
+    for (int i = 0; i < OUTSIDE_KINDS; i++)
+        json_object_set_new(kinds, outside_kind_name(i),
+                            json_pack("{sI sI}", "game_bytes", (json_int_t)outside.game_bytes[i],
+                                      "gpu_bytes", (json_int_t)outside.gpu_bytes[i]));
+    json_object_set_new(status, "outside_by_kind", kinds);
+}
+
 json_t *status_describe(const status_sources_t *from)
 {
     core_status_t core;
@@ -113,6 +126,7 @@ json_t *status_describe(const status_sources_t *from)
     put_number(status, "held_bytes", core.held_bytes);
     put_number(status, "private_bytes", private_bytes());
     put_number(status, "table_bytes", table_bytes);
+    put_outside_memory(status, from->games);
     put_number(status, "clients", from->games->count);
     put_number(status, "holds", core.holds);
     put_number(status, "known_assets", core.assets);

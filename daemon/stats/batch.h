@@ -5,6 +5,7 @@
 
 #include "base/id_map.h"
 #include "daemon/core/types/vocabulary.h"
+#include "schema/outside.h"
 
 /* Uses that name no context while none is active count here. */
 #define NO_CONTEXT_NAME "(none)"
@@ -61,7 +62,8 @@ typedef struct link_row {
 /* A zeroed batch is empty. It owns its names. */
 typedef struct batch {
     uint64_t run;
-    int64_t started_ms; /* since 1970; zero for whenever it is first stored */
+    int64_t started_ms;       /* since 1970; zero for whenever it is first stored */
+    outside_memory_t outside; /* at its highest in the run so far */
     asset_row_t *assets;
     stay_row_t *stays;
     usage_row_t *usages;

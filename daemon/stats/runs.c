@@ -1,6 +1,7 @@
 #include "daemon/stats/runs.h"
 
 #include "base/memory.h"
+#include "daemon/stats/outside.h"
 #include "daemon/stats/overrides.h"
 #include "daemon/stats/parts.h"
 #include "daemon/stats/rows.h"
@@ -46,6 +47,7 @@ bool runs_add(store_t *store, const batch_t *batch, failure_t *failure)
     store_begin(store);
     /* Facts about assets alone do not make a run. */
     rows_add(store, batch->stay_count ? grow_run(store, batch->run, batch->started_ms) : 0, batch);
+    outside_save(store, batch->run, &batch->outside);
     return store_end(store, failure);
 }
 
@@ -61,6 +63,7 @@ bool runs_add_store(store_t *store, store_t *source, failure_t *failure)
     memory_free(parts);
     rows_copy_names(store, source);
     overrides_merge(store, source);
+    outside_merge(store, source);
     if (!store_end(source, failure))
         sql_refuse(store, "%s", failure->text);
     return store_end(store, failure);

@@ -111,7 +111,7 @@ void saver_release(saver_t *saver)
 void saver_add(saver_t *saver, const batch_t *batch)
 {
     let_go_if_replaced(saver);
-    if (!batch->stay_count && !batch->asset_count)
+    if (!batch->stay_count && !batch->asset_count && !outside_total(&batch->outside))
         return;
     failure_t failure;
     if (file_of(saver) && !runs_add(saver->file, batch, &failure))

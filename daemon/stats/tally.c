@@ -51,6 +51,7 @@ struct tally {
     uint64_t dropped;
 
     uint64_t run;
+    outside_memory_t outside_peak;
     uint32_t generation;
     batch_t batch;
     id_map_t contexts;
@@ -352,6 +353,12 @@ void tally_loaded(tally_t *tally, uint64_t asset, const char *name, const asset_
     row->loaded_ms = batch_clock_ms();
 }
 
+void tally_outside(tally_t *tally, const outside_memory_t *now)
+{
+    if (outside_total(now) > outside_total(&tally->outside_peak))
+        tally->outside_peak = *now;
+}
+
 uint64_t tally_run(const tally_t *tally)
 {
     return tally->run;
@@ -398,6 +405,7 @@ batch_t tally_take(tally_t *tally, int64_t time_us)
     succession_advance(&tally->succession, tally->now_us);
     batch_t batch = tally->batch;
     batch.run = tally->run;
+    batch.outside = tally->outside_peak;
     tally->batch = (batch_t){0};
     tally->generation++;
     tally->busy = tally->active_count > 0;
@@ -424,6 +432,7 @@ batch_t tally_end_run(tally_t *tally, int64_t time_us)
     tally->ended = NULL;
     tally->succession.departure_count = 0;
     tally->run = new_run_id();
+    tally->outside_peak = (outside_memory_t){0};
     for (size_t i = 0; i < tally->active_count; i++) {
         context_t *context = tally->active[i];
         *context = (context_t){.id = context->id, .name = context->name, .depth = context->depth};

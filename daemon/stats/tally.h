@@ -44,6 +44,9 @@ void tally_late(tally_t *tally, const tally_use_t *use, late_cause_t cause);
 /* What an asset turned out to be when it was loaded. */
 void tally_loaded(tally_t *tally, uint64_t asset, const char *name, const asset_format_t *format);
 
+/* What the games keep outside the heap now. The run's peak goes with its next batch. */
+void tally_outside(tally_t *tally, const outside_memory_t *now);
+
 /* The ID that the run in hand will have in the database. */
 uint64_t tally_run(const tally_t *tally);
 

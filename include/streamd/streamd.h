@@ -196,6 +196,8 @@ typedef struct streamd_counters {
     uint64_t late_uses;     /* of this client, as the daemon counts them */
     uint64_t budget_bytes;
     uint64_t used_bytes;
+    uint64_t game_bytes; /* this client's sums of streamd_report_memory; both need `size` */
+    uint64_t gpu_bytes;
 } streamd_counters;
 
 /* ---- Connection ---- */
@@ -219,6 +221,14 @@ STREAMD_API streamd_status streamd_get_counters(streamd_client *client, streamd_
 
 /* The client's allocator, which is zeroed if it uses the system's. [real-time] */
 STREAMD_API streamd_allocator streamd_get_allocator(const streamd_client *client);
+
+/* Adds to what this client is known to keep outside the heap, in its own memory and on the GPU:
+ * positive bytes for an allocation, negative ones for a release, each within 16 TiB. The sums show
+ * in `streamctl status`, `top` and `report`, and do not count against the budget. AUTO and BLOB
+ * stand for anything else. The terrain and crowd libraries report their own memory. It lasts across
+ * connections, and a daemon of version 1.0 ignores it. [real-time] */
+STREAMD_API streamd_status streamd_report_memory(streamd_client *client, streamd_kind kind,
+                                                 int64_t game_bytes, int64_t gpu_bytes);
 
 /* A sentence that names the cause and the fix. [real-time] */
 STREAMD_API const char *streamd_status_text(streamd_status status);

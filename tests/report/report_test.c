@@ -130,6 +130,28 @@ Test(report, lists_the_compact_sounds_as_the_cache_command_does)
     json_decref(fill);
 }
 
+Test(report, shows_the_peak_of_memory_outside_the_heap_after_a_merge)
+{
+    scratch_write_blob("assets/a.bin", 1, 100);
+    daemon_t daemon = daemon_start(NULL);
+    streamd_client *client = daemon_client(&daemon, NULL);
+    streamd_report_memory(client, STREAMD_KIND_TERRAIN, 3 << 20, 5 << 20);
+    streamd_report_memory(client, STREAMD_KIND_ANIMATION, 1 << 20, 0);
+    streamd_handle handle;
+    streamd_acquire(client, &(streamd_use){.asset = client_asset(client, "a.bin", 0)}, &handle);
+    cr_assert_eq(client_await(client, handle), STREAMD_OK);
+    streamd_report_memory(client, STREAMD_KIND_TERRAIN, -(3 << 20), -(5 << 20));
+    streamd_close(client);
+    daemon_stop(&daemon);
+    db = scratch_path("merged.db");
+    succeed(ARGS(program, "merge", "--db", db, daemon.db));
+    succeed(REPORT("--budget", "8M"));
+    open_page(NULL);
+    EXPECT_WITHIN("probe.text('#memory .outside')",
+                  "in the game4.0 MiBanimation 1.0 MiB, terrain 3.0 MiB");
+    EXPECT_WITHIN("probe.text('#memory .outside')", "GPU5.0 MiBterrain 5.0 MiBWith the budget17.0");
+}
+
 Test(report, searches_by_glob)
 {
     import(match);

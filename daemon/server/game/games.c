@@ -83,9 +83,26 @@ bool games_release_closed(games_t *games)
     return !LIST_EMPTY(&games->closed_list);
 }
 
+outside_memory_t games_outside_memory(const games_t *games, bool only_tracked)
+{
+    outside_memory_t sum = {0};
+    const game_t *game;
+    LIST_FOREACH (game, &games->list, link)
+        if (game->tracked || !only_tracked)
+            outside_add(&sum, &game->region.shared.header->outside);
+    return sum;
+}
+
+static void count_outside_memory(const games_t *games)
+{
+    outside_memory_t now = games_outside_memory(games, true);
+    tally_outside(games->usage.tally, &now);
+}
+
 void game_close(game_t *game)
 {
     games_t *games = game->games;
+    count_outside_memory(games);
     uv_poll_stop(&game->doorbell_poll);
     LIST_REMOVE(game, link);
     LIST_INSERT_HEAD(&games->closed_list, game, link);
@@ -116,6 +133,7 @@ bool games_sync(games_t *games, int64_t now_us)
 {
     bool more = false;
     bool has_viewer = false;
+    count_outside_memory(games);
     for (game_t *game = LIST_FIRST(&games->list), *next; game; game = next) {
         next = LIST_NEXT(game, link);
         region_header_t *header = game->region.shared.header;

@@ -62,6 +62,9 @@ bool games_release_closed(games_t *games);
  * True if it wants the next turn at once. */
 bool games_sync(games_t *games, int64_t now_us);
 
+/* What the games say that they keep outside the heap. */
+outside_memory_t games_outside_memory(const games_t *games, bool only_tracked);
+
 void games_publish_progress(games_t *games);
 
 /* As in core_host_t. */

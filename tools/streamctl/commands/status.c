@@ -8,11 +8,17 @@
 
 #define SIZE_AT(key) text_of_size(control_number(status, key)).text
 #define COUNT_AT(key) ((unsigned long long)control_number(status, key))
-#define ROW(label, ...) (table_cell(table, label), table_cell(table, __VA_ARGS__))
+#define ROW(label, ...) (table_cell(table, "%s", label), table_cell(table, __VA_ARGS__))
 
 static const char *text_or(const json_t *status, const char *key, const char *otherwise)
 {
     return control_text(status, key) ? control_text(status, key) : otherwise;
+}
+
+static void add_outside_memory(table_t *table, const char *label, const json_t *status)
+{
+    if (COUNT_AT("game_bytes") || COUNT_AT("gpu_bytes"))
+        ROW(label, "%s in the game, %s on the GPU", SIZE_AT("game_bytes"), SIZE_AT("gpu_bytes"));
 }
 
 static void print_status(const json_t *status)
@@ -26,6 +32,14 @@ static void print_status(const json_t *status)
         SIZE_AT("peak_bytes"));
     ROW("Overhead", "%s private, %s in shared tables", SIZE_AT("private_bytes"),
         SIZE_AT("table_bytes"));
+    add_outside_memory(table, "Outside heap", status);
+    const char *kind;
+    const json_t *share;
+    json_object_foreach (json_object_get(status, "outside_by_kind"), kind, share) {
+        char label[32];
+        snprintf(label, sizeof label, "  %s", kind);
+        add_outside_memory(table, label, share);
+    }
     ROW("Uses", "%llu; %llu missed, %llu late, %llu refused, %llu not counted", COUNT_AT("uses"),
         COUNT_AT("misses"), COUNT_AT("late"), COUNT_AT("refusals"), COUNT_AT("dropped_uses"));
     ROW("Loading", "%s read, %s moved; %llu running, %llu waiting, %llu planned",

@@ -1,6 +1,7 @@
 #include "tools/streamctl/report/data.h"
 
 #include "base/memory.h"
+#include "daemon/stats/outside.h"
 #include "daemon/stats/runs.h"
 #include "schema/names.h"
 #include "tools/streamctl/database.h"
@@ -82,6 +83,18 @@ static void write_about(report_t *report)
                                      "otherFiles", (json_int_t)report->inventory.other_files,
                                      "guessedBytes", GUESSED_BYTES));
     writer_value(&report->writer, "about", about);
+}
+
+static void write_outside_memory(report_t *report)
+{
+    outside_memory_t peak = outside_latest(report->store);
+    writer_begin_table(&report->writer, "outside", "kind gameBytes gpuBytes");
+    for (int i = 0; i < OUTSIDE_KINDS; i++)
+        if (peak.game_bytes[i] || peak.gpu_bytes[i])
+            writer_row(&report->writer,
+                       json_pack("[s II]", outside_kind_name(i), (json_int_t)peak.game_bytes[i],
+                                 (json_int_t)peak.gpu_bytes[i]));
+    writer_end_table(&report->writer);
 }
 
 static void write_assets(report_t *report)
@@ -240,6 +253,7 @@ char *report_data(const report_request_t *request, failure_t *failure)
               inventory_take(&report.inventory, request->scenario, failure);
     if (ok) {
         write_about(&report);
+        write_outside_memory(&report);
         write_assets(&report);
         losses_write(&report.writer, request->scenario, &report.inventory);
         write_advice(&report);

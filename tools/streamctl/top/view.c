@@ -104,6 +104,12 @@ static void draw_heap(page_t *page, const json_t *snapshot)
         page_print(page, STYLE_PLAIN, "   %llu assets", COUNT_AT(status, "resident_assets"));
     page_end_row(page, STYLE_PLAIN);
     heap_map_draw(page, snapshot);
+    if (!COUNT_AT(status, "game_bytes") && !COUNT_AT(status, "gpu_bytes"))
+        return;
+    page_print(page, STYLE_STRONG, "Outside the heap  ");
+    page_print(page, STYLE_PLAIN, "%s in the game, %s on the GPU", SIZE_AT(status, "game_bytes"),
+               SIZE_AT(status, "gpu_bytes"));
+    page_end_row(page, STYLE_PLAIN);
 }
 
 /* A miss is counted at once and its use with the next frame, so a share can briefly pass one. */

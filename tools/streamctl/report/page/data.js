@@ -126,6 +126,7 @@
  * @property {Late[]} lateInLatest
  * @property {Late[]} lateInAll
  * @property {Advice} advice
+ * @property {{kind: string, gameBytes: number, gpuBytes: number}[]} outside the heap, at its peak
  */
 
 /** @param {{columns: string, rows: unknown[][]}} [table] @returns {any[]} */
@@ -199,5 +200,6 @@ function readReport() {
     lateInLatest: lateByAsset(linkedRows(data.lateInLatest)),
     lateInAll: lateByAsset(linkedRows(data.lateInAll)),
     advice: data.advice,
+    outside: rowsOf(data.outside),
   };
 }

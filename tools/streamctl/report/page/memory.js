@@ -36,6 +36,17 @@ function memoryTiles({about, used, unused, contexts}, everything) {
 }
 
 /** @param {Report} report */
+function outsideTiles({about, outside}) {
+  /** @param {string} heading @param {'gameBytes' | 'gpuBytes'} key */
+  const part = (heading, key) => tile(heading, sizeText(sum(outside, row => row[key])),
+    outside.filter(row => row[key]).map(row => `${row.kind} ${sizeText(row[key])}`).join(', '));
+  return outside.length > 0 && element('div', 'cards outside',
+    part('Outside the heap, in the game', 'gameBytes'), part('Outside the heap, on the GPU', 'gpuBytes'),
+    tile('With the budget', sizeText(about.budget + sum(outside, row => row.gameBytes + row.gpuBytes)),
+      'At the peak of the latest run that reported any'));
+}
+
+/** @param {Report} report */
 function sizeNotes({about, used}) {
   const guesses = used.filter(asset => asset.doubt === 'guessed').length;
   const missing = used.filter(asset => asset.doubt === 'missing').length;
@@ -86,7 +97,8 @@ function contextTable({about, contexts}, everything) {
 function showMemory(report) {
   if (!report.contexts.length) return void add(byId('memory'), notice(NO_USES));
   const everything = bytesOf(report.used) + bytesOf(report.unused);
-  add(byId('memory'), memoryTiles(report, everything), ...sizeNotes(report), contextTable(report, everything));
+  add(byId('memory'), memoryTiles(report, everything), outsideTiles(report), ...sizeNotes(report),
+    contextTable(report, everything));
 }
 
 /** @param {Report} report */
