@@ -26,7 +26,8 @@ typedef struct queue {
 /* Makes room for `count` nodes in all. False if memory runs out. */
 bool queue_reserve(queue_t *queue, size_t count);
 
-/* Adds the node, or changes its key. Where memory may run out, reserve its room beforehand. */
+/* Adds the node, or changes its key. A node whose room was not reserved stays out if memory runs
+ * out. */
 void queue_put(queue_t *queue, queue_node_t *node, double key);
 
 /* Does nothing to a node that is in no queue. */

@@ -42,6 +42,8 @@ static const cursor_path_t *find_paths(void *core, const content_t *content)
 core_t *core_create(const core_options_t *options, int64_t now_us)
 {
     core_t *core = NEW(core_t);
+    if (!core)
+        return NULL;
     core->env =
         (environment_t){options->host, options->policy, options->latencies, .now_us = now_us};
     storage_t *storage = &core->storage;
@@ -79,8 +81,6 @@ void core_destroy(core_t *core)
     memory_free(scheduler->paths);
     queue_free(&core->storage.victims);
     table_free(&core->storage.table);
-    memory_free(core->storage.set_aside);
-    memory_free(core->storage.pinned);
     memory_free(core);
 }
 
@@ -151,7 +151,10 @@ void core_finish_job(core_t *core, core_job_t *finished)
         planner_note_opened(&core->planner, job->asset, job->planned);
         holds_note_opened(&core->scheduler, job->asset, job->asset->failure);
     } else {
-        if (finished->status != STREAMD_OK)
+        /* A sound plays on without the copy in the cache that there was no memory to make. */
+        bool harmless =
+            finished->kind == JOB_PREPARE && finished->status == STREAMD_ERROR_NO_MEMORY;
+        if (finished->status != STREAMD_OK && !harmless)
             holds_retire_content(&core->scheduler, job->content, finished->status);
         else if (finished->kind == JOB_READ)
             holds_note_loaded(&core->scheduler, job->content);
@@ -299,6 +302,12 @@ void core_hint(core_t *core, uint64_t id, int64_t due_us)
 void core_give_profile(core_t *core, profile_t *profile)
 {
     contexts_give_profile(&core->planner, profile);
+}
+
+void core_plan_again(core_t *core)
+{
+    contexts_ask_again(&core->planner);
+    planner_rank_all(&core->planner);
 }
 
 void core_refresh_profiles(core_t *core)

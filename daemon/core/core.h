@@ -1,7 +1,11 @@
 /* The core decides what is in the heap. It has no threads, clock, files, sockets or SQL: events and
  * the time go in, and jobs come out. The daemon and the simulator are its two hosts.
  *
- * Every call is for one thread, and none blocks. After any event, the host calls core_tick. */
+ * Every call is for one thread, and none blocks. After any event, the host calls core_tick.
+ *
+ * When memory runs out, a call that makes something returns NULL, and a hold whose load cannot go
+ * on is refused with ERROR_NO_MEMORY. The planner leaves out what it has no memory for, until
+ * core_plan_again. Nothing that ends or frees something allocates. */
 #ifndef STREAMD_CORE_CORE_H
 #define STREAMD_CORE_CORE_H
 
@@ -93,6 +97,9 @@ void core_hint(core_t *core, uint64_t id, int64_t due_us);
 
 /* Takes the profile over. */
 void core_give_profile(core_t *core, profile_t *profile);
+
+/* Makes up for whatever was left out while memory was short, profiles that never came included. */
+void core_plan_again(core_t *core);
 
 /* The statistics have changed behind the core's back: it asks for its profiles again. */
 void core_refresh_profiles(core_t *core);

@@ -71,6 +71,8 @@ plan_entry_t *core_list_plan(const core_t *core, size_t *count)
     const asset_list_t *all = &core->planner.all;
     plan_entry_t *entries = NEW_ARRAY(plan_entry_t, all->count);
     *count = 0;
+    if (!entries)
+        return NULL;
     for (size_t i = 0; i < all->count; i++) {
         plan_form_t form = form_reached(all->items[i]);
         if (form != FORM_NONE)

@@ -9,9 +9,13 @@
 void declaration_rows_add(declaration_rows_t *rows, const char *context, const char *asset,
                           latency_t latency)
 {
-    RESERVE(rows->items, rows->capacity, rows->count + 1);
-    rows->items[rows->count++] =
-        (struct declaration_row){text_copy(context), text_copy(asset), latency};
+    struct declaration_row row = {text_copy(context), text_copy(asset), latency};
+    if (row.context && row.asset && RESERVE(rows->items, rows->capacity, rows->count + 1)) {
+        rows->items[rows->count++] = row;
+        return;
+    }
+    memory_free(row.context);
+    memory_free(row.asset);
 }
 
 void declaration_rows_clear(declaration_rows_t *rows)
@@ -24,10 +28,9 @@ void declaration_rows_clear(declaration_rows_t *rows)
     *rows = (declaration_rows_t){0};
 }
 
-static void list_add(declaration_list_t *list, declaration_t *declaration)
+static bool list_reserve_one(declaration_list_t *list)
 {
-    RESERVE(list->items, list->capacity, list->count + 1);
-    list->items[list->count++] = declaration;
+    return RESERVE(list->items, list->capacity, list->count + 1);
 }
 
 static declared_context_t *find_context(declarations_t *declarations, const char *name)
@@ -35,11 +38,35 @@ static declared_context_t *find_context(declarations_t *declarations, const char
     declared_context_t *context = id_map_find(&declarations->contexts, name_id(name));
     if (context)
         return context;
-    context = memory_zeroed(1, sizeof *context + strlen(name) + 1);
-    context->id = name_id(name);
-    memcpy(context->name, name, strlen(name) + 1);
-    id_map_add(&declarations->contexts, context);
+    context =
+        id_map_add_new(&declarations->contexts, name_id(name), sizeof *context + strlen(name) + 1);
+    if (context)
+        memcpy(context->name, name, strlen(name) + 1);
     return context;
+}
+
+static declaration_t *add_new(declarations_t *declarations, declared_context_t *context,
+                              const char *name, bool from_glob)
+{
+    bool is_glob = !from_glob && declaration_is_glob(name);
+    declaration_list_t *all = is_glob ? &declarations->globs : &declarations->assets;
+    if (all->count == (is_glob ? DECLARATIONS_MAX_GLOBS : DECLARATIONS_MAX) ||
+        !list_reserve_one(all) || (!is_glob && !list_reserve_one(&context->assets)))
+        return NULL;
+    declaration_t *it =
+        id_map_add_new(&context->by_asset, name_id(name), sizeof *it + strlen(name) + 1);
+    if (!it)
+        return NULL;
+    *it = (declaration_t){it->id, context, .from_glob = from_glob};
+    memcpy(it->name, name, strlen(name) + 1);
+    if (is_glob && !glob_index_add(&declarations->glob_index, it->name, all->count)) {
+        memory_free(id_map_remove(&context->by_asset, it->id));
+        return NULL;
+    }
+    all->items[all->count++] = it;
+    if (!is_glob)
+        context->assets.items[context->assets.count++] = it;
+    return it;
 }
 
 /* A latency that was given by name beats one from a glob, and a later one an earlier one. */
@@ -47,21 +74,8 @@ static bool declare(declarations_t *declarations, declared_context_t *context, c
                     latency_t latency, bool from_glob)
 {
     declaration_t *it = id_map_find(&context->by_asset, name_id(name));
-    bool is_glob = !from_glob && declaration_is_glob(name);
-    if (!it) {
-        if (is_glob ? declarations->globs.count == DECLARATIONS_MAX_GLOBS
-                    : declarations->assets.count == DECLARATIONS_MAX)
-            return false;
-        it = memory_zeroed(1, sizeof *it + strlen(name) + 1);
-        *it = (declaration_t){name_id(name), context, .from_glob = from_glob};
-        memcpy(it->name, name, strlen(name) + 1);
-        id_map_add(&context->by_asset, it);
-        list_add(is_glob ? &declarations->globs : &declarations->assets, it);
-        if (is_glob)
-            glob_index_add(&declarations->glob_index, it->name, declarations->globs.count - 1);
-        else
-            list_add(&context->assets, it);
-    }
+    if (!it && !(it = add_new(declarations, context, name, from_glob)))
+        return false;
     if (!from_glob || it->from_glob) {
         it->latency = latency;
         it->from_glob = from_glob;
@@ -72,7 +86,8 @@ static bool declare(declarations_t *declarations, declared_context_t *context, c
 bool declarations_add(declarations_t *declarations, const char *context, const char *asset,
                       latency_t latency)
 {
-    return declare(declarations, find_context(declarations, context), asset, latency, false);
+    declared_context_t *found = find_context(declarations, context);
+    return found && declare(declarations, found, asset, latency, false);
 }
 
 bool declarations_read(declarations_t *declarations, const char *path, failure_t *failure)
@@ -80,6 +95,8 @@ bool declarations_read(declarations_t *declarations, const char *path, failure_t
     static const sheet_column_t columns[] = {
         {"context", true}, {"asset", true}, {"latency", false}};
     sheet_t *sheet = sheet_open(path);
+    if (!sheet)
+        return FAIL(failure, OUT_OF_MEMORY);
     sheet_start(sheet, columns, COUNT_OF(columns));
     while (sheet_next(sheet)) {
         const char *context = sheet_context(sheet, 0);
@@ -99,7 +116,8 @@ typedef struct matches {
 static void note_match(size_t number, void *user)
 {
     matches_t *matches = user;
-    RESERVE(matches->numbers, matches->capacity, matches->count + 1);
+    if (!RESERVE(matches->numbers, matches->capacity, matches->count + 1))
+        return;
     size_t at = matches->count++;
     for (; at && matches->numbers[at - 1] > number; at--)
         matches->numbers[at] = matches->numbers[at - 1];
@@ -127,8 +145,12 @@ void declarations_extend(const declarations_t *declarations, profile_t *profile)
     if (!count || (profile->context && !context))
         return;
     size_t capacity = profile->asset_count;
-    RESERVE(profile->assets, capacity, profile->asset_count + count);
-    uint64_t *ids = NEW_ARRAY(uint64_t, capacity);
+    uint64_t *ids = RESERVE(profile->assets, capacity, profile->asset_count + count)
+                        ? NEW_ARRAY(uint64_t, profile->asset_count)
+                        : NULL;
+    if (!ids)
+        return;
+    memory_mark_t mark = memory_mark();
     id_map_t known = {0};
     for (size_t i = 0; i < profile->asset_count; i++) {
         ids[i] = name_id(profile->assets[i].name);
@@ -139,8 +161,10 @@ void declarations_extend(const declarations_t *declarations, profile_t *profile)
         if (id_map_find(&known, it->id))
             continue;
         id_map_add(&known, it);
-        profile->assets[profile->asset_count++] =
-            (profile_asset_t){text_copy(it->name), .latency = it->latency};
+        char *name = memory_failed_since(mark) ? NULL : text_copy(it->name);
+        if (!name)
+            break;
+        profile->assets[profile->asset_count++] = (profile_asset_t){name, .latency = it->latency};
         profile->declared_count++;
     }
     id_map_clear(&known, NULL);

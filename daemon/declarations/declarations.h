@@ -62,8 +62,8 @@ static inline bool declaration_is_glob(const char *asset)
     return strpbrk(asset, "*?") != NULL;
 }
 
-/* `asset` is a valid name or a glob. Declaring it again replaces its latency. False past a limit.
- */
+/* `asset` is a valid name or a glob. Declaring it again replaces its latency. False past a limit,
+ * or if memory runs out. */
 bool declarations_add(declarations_t *declarations, const char *context, const char *asset,
                       latency_t latency);
 

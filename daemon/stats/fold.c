@@ -10,10 +10,9 @@
 
 void part_shares_set(part_shares_t *shares, uint64_t part, double share)
 {
-    part_share_t *entry = NEW(part_share_t);
-    *entry = (part_share_t){part, share};
-    memory_free(id_map_remove(&shares->by_part, part));
-    id_map_add(&shares->by_part, entry);
+    part_share_t *entry = id_map_find(&shares->by_part, part);
+    if (entry || (entry = id_map_add_new(&shares->by_part, part, sizeof *entry)))
+        entry->share = share;
 }
 
 static double share_of(const part_shares_t *shares, uint64_t part)
@@ -44,6 +43,8 @@ static void add_usages(fold_t *fold, const batch_t *part, double weight)
     usage_row_t *newer = fold->sum.usages;
     size_t newer_count = fold->sum.usage_count;
     usage_row_t *joined = NEW_ARRAY(usage_row_t, newer_count + part->usage_count);
+    if (!joined)
+        return;
     size_t count = 0;
     size_t next = 0;
     for (size_t i = 0; i < part->usage_count; i++) {
@@ -77,8 +78,9 @@ static void add_transitions(fold_t *fold, const batch_t *part, double weight)
         size_t index = 0;
         while (index < sum->transition_count && sum->transitions[index].next != transition->next)
             index++;
-        if (index == sum->transition_count)
-            batch_add_transition(sum, fold->context, transition->next);
+        if (index == sum->transition_count &&
+            !batch_add_transition(sum, fold->context, transition->next))
+            return;
         sum->transitions[index].visits += transition->visits;
         sum->transitions[index].aged_visits += weight * transition->aged_visits;
     }
@@ -88,8 +90,11 @@ static void add_part(fold_t *fold, const batch_t *part, double share)
 {
     const stay_row_t *stay = part->stays;
     double weight = share * exp2(-fold->newer_s / HALF_LIFE_S);
-    if (!fold->sum.stay_count)
-        batch_add_stay(&fold->sum, fold->context, stay->name)->runs = 0;
+    if (!fold->sum.stay_count) {
+        if (!batch_add_stay(&fold->sum, fold->context, stay->name))
+            return;
+        fold->sum.stays->runs = 0;
+    }
     stay_row_t *sum = fold->sum.stays;
     sum->runs += stay->runs;
     sum->visits += stay->visits;

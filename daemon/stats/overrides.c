@@ -41,8 +41,10 @@ static void remove_glob(rule_list_t *list, const char *glob, size_t field)
 static rule_t *last_rule_for(rule_list_t *list, const char *glob)
 {
     if (!list->count || strcmp(list->rules[list->count - 1].glob, glob) != 0) {
-        RESERVE(list->rules, list->capacity, list->count + 1);
-        list->rules[list->count++] = (rule_t){.glob = text_copy(glob)};
+        char *copy = RESERVE(list->rules, list->capacity, list->count + 1) ? text_copy(glob) : NULL;
+        if (!copy)
+            return NULL;
+        list->rules[list->count++] = (rule_t){.glob = copy};
     }
     return &list->rules[list->count - 1];
 }
@@ -61,8 +63,9 @@ static bool read_store(store_t *store, rule_list_t *list, failure_t *failure)
                 continue;
             if (has_older)
                 remove_glob(list, sql_text(query, 0), field);
-            if (sql_count(query, 2))
-                set_field(last_rule_for(list, sql_text(query, 0)), field, sql_count(query, 2));
+            rule_t *rule = sql_count(query, 2) ? last_rule_for(list, sql_text(query, 0)) : NULL;
+            if (rule)
+                set_field(rule, field, sql_count(query, 2));
         }
     return store_end(store, failure);
 }
@@ -96,7 +99,7 @@ static bool write_rule(store_t *store, const rule_t *rule, bool clear, failure_t
     if (!name_is_valid_context(rule->glob))
         sql_refuse(store, "a glob must have 1 to %d bytes", NAME_MAX_BYTES);
     char *glob = text_copy(rule->glob);
-    for (char *each = glob; *each; each++)
+    for (char *each = glob; each && *each; each++)
         *each = name_fold(*each);
     uint64_t set_ms =
         (uint64_t)sql_integer(store, "SELECT max(?, coalesce(max(set_ms) + 1, 0)) FROM overrides",

@@ -34,10 +34,9 @@ part_t *parts_list(store_t *store, size_t *count)
     *count = 0;
     sqlite3_stmt *query =
         sql_query(store, "SELECT * FROM parts ORDER BY started_ms, id", NO_VALUES);
-    while (sql_row(store, query)) {
-        RESERVE(parts, capacity, *count + 1);
-        parts[(*count)++] = read_part(query);
-    }
+    while (sql_row(store, query))
+        if (RESERVE(parts, capacity, *count + 1))
+            parts[(*count)++] = read_part(query);
     return parts;
 }
 

@@ -4,11 +4,11 @@
 #include "daemon/stats/fold.h"
 #include "daemon/stats/parts.h"
 #include "daemon/stats/rows.h"
+#include "platform/shared_memory.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/param.h>
 
 typedef struct reader {
@@ -89,7 +89,7 @@ static void add_asset(reader_t *reader, profile_t *profile, const usage_row_t *u
                       const stay_row_t *stay)
 {
     asset_row_t asset;
-    if (!find_asset(reader, usage->asset, &asset))
+    if (!profile->assets || !find_asset(reader, usage->asset, &asset))
         return;
     profile->assets[profile->asset_count++] =
         (profile_asset_t){.name = asset.name,
@@ -108,7 +108,7 @@ static void add_successor(reader_t *reader, profile_t *profile, const transition
                           const stay_row_t *stay)
 {
     char *name = NULL;
-    for (size_t i = 0; i < reader->count && !name; i++)
+    for (size_t i = 0; profile->successors && i < reader->count && !name; i++)
         name = rows_find_context(reader->stores[i], transition->next);
     if (name)
         profile->successors[profile->successor_count++] =
@@ -159,10 +159,11 @@ static void begin_whole(reader_t *reader, whole_t *whole, id_list_t *contexts)
     }
     end_all(reader);
     id_list_sort_unique(contexts);
-    whole->usages = mmap(NULL, whole->capacity * sizeof *whole->usages, PROT_READ | PROT_WRITE,
-                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (whole->usages == MAP_FAILED)
-        abort(); /* as base/memory.h does */
+    whole->usages = pages_reserve(whole->capacity * sizeof *whole->usages);
+    if (!whole->usages) {
+        memory_note_failure();
+        reader->ok = FAIL(reader->failure, OUT_OF_MEMORY);
+    }
 }
 
 static void add_to_whole(whole_t *whole, const batch_t *context)
@@ -180,7 +181,8 @@ static void add_to_whole(whole_t *whole, const batch_t *context)
         if (!sum) {
             sum = &whole->usages[whole->by_asset.count];
             sum->asset = usage->asset;
-            id_map_add(&whole->by_asset, sum);
+            if (!id_map_add(&whole->by_asset, sum))
+                return;
         }
         sum->aged_uses += usage->own_uses;
         sum->aged_visits += usage->aged_visits;
@@ -220,7 +222,8 @@ static void read_all(reader_t *reader, profile_t *profile, const atomic_bool *ca
 
     size_t count = whole.by_asset.count;
     id_map_clear(&whole.by_asset, NULL);
-    qsort(whole.usages, count, sizeof *whole.usages, by_value);
+    if (count)
+        qsort(whole.usages, count, sizeof *whole.usages, by_value);
     count = MIN(count, PROFILE_ALL_MAX_ASSETS);
     begin_profile(profile, &whole.stay, count, 0);
     profile->visit_s = (float)(whole.visits_s / fmax(1, whole.stay.aged_visits));
@@ -230,7 +233,7 @@ static void read_all(reader_t *reader, profile_t *profile, const atomic_bool *ca
             add_asset(reader, profile, &whole.usages[i], &whole.stay);
         end_all(reader);
     }
-    munmap(whole.usages, whole.capacity * sizeof *whole.usages);
+    pages_release(whole.usages, whole.capacity * sizeof *whole.usages);
 }
 
 static int by_rate(const void *left, const void *right)
@@ -256,6 +259,7 @@ static void add_source(reader_t *reader, store_t *store, const part_shares_t *sh
 
 profile_t *profile_read(const sources_t *sources, uint64_t context, failure_t *failure)
 {
+    memory_mark_t mark = memory_mark();
     part_shares_t local_shares = {.otherwise = 1}, shipped_shares = {.otherwise = 1};
     reader_t reader = {.failure = failure, .ok = true};
     add_source(&reader, sources->unsaved, NULL);
@@ -271,13 +275,16 @@ profile_t *profile_read(const sources_t *sources, uint64_t context, failure_t *f
     }
 
     profile_t *profile = NEW(profile_t);
-    profile->context = context;
-    if (reader.ok && context)
+    if (profile)
+        profile->context = context;
+    if (profile && reader.ok && context)
         read_one(&reader, profile);
-    else if (reader.ok)
+    else if (profile && reader.ok)
         read_all(&reader, profile, sources->cancel);
     id_map_clear(&local_shares.by_part, memory_free);
     id_map_clear(&shipped_shares.by_part, memory_free);
+    if (!profile || memory_failed_since(mark))
+        reader.ok = FAIL(failure, OUT_OF_MEMORY);
     if (!reader.ok) {
         profile_free(profile);
         return NULL;

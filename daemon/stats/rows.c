@@ -115,6 +115,8 @@ static const void **in_key_order(const void *rows, size_t count, size_t size,
                                  int (*compare)(const void *, const void *))
 {
     const void **order = NEW_ARRAY(const void *, count);
+    if (!order)
+        return NULL;
     for (size_t i = 0; i < count; i++)
         order[i] = (const char *)rows + i * size;
     qsort(order, count, sizeof *order, compare);
@@ -127,11 +129,11 @@ void rows_add(store_t *store, uint64_t part, const batch_t *batch)
         in_key_order(batch->assets, batch->asset_count, sizeof(asset_row_t), by_asset_key);
     const void **usages =
         in_key_order(batch->usages, batch->usage_count, sizeof(usage_row_t), by_usage_key);
-    for (size_t i = 0; i < batch->asset_count; i++)
+    for (size_t i = 0; assets && i < batch->asset_count; i++)
         add_asset(store, assets[i]);
     for (size_t i = 0; i < batch->stay_count; i++)
         add_stay(store, part, &batch->stays[i]);
-    for (size_t i = 0; i < batch->usage_count; i++)
+    for (size_t i = 0; usages && i < batch->usage_count; i++)
         add_usage(store, part, usages[i]);
     for (size_t i = 0; i < batch->transition_count; i++)
         add_transition(store, part, &batch->transitions[i]);
@@ -174,6 +176,8 @@ void rows_read(store_t *store, uint64_t part, uint64_t context, batch_t *batch)
                   key, COUNT_OF(key));
     while (sql_row(store, query)) {
         stay_row_t *stay = batch_add_stay(batch, context, sql_text(query, 0));
+        if (!stay)
+            return;
         stay->runs = sql_count(query, 1);
         stay->visits = sql_count(query, 2);
         stay->played_s = sql_amount(query, 3);
@@ -186,14 +190,17 @@ void rows_read(store_t *store, uint64_t part, uint64_t context, batch_t *batch)
 
     query =
         sql_query(store, "SELECT * FROM usages WHERE context = ? AND part = ?", key, COUNT_OF(key));
-    while (sql_row(store, query))
-        read_usage(query, batch_add_usage(batch, context, sql_id(query, 2)));
+    for (usage_row_t *usage;
+         sql_row(store, query) && (usage = batch_add_usage(batch, context, sql_id(query, 2)));)
+        read_usage(query, usage);
 
     query = sql_query(store,
                       "SELECT next, visits, aged_visits FROM links WHERE context = ? AND part = ?",
                       key, COUNT_OF(key));
     while (sql_row(store, query)) {
         transition_row_t *transition = batch_add_transition(batch, context, sql_id(query, 0));
+        if (!transition)
+            return;
         transition->visits = sql_count(query, 1);
         transition->aged_visits = sql_amount(query, 2);
     }
@@ -226,16 +233,17 @@ static bool read_asset(sqlite3_stmt *query, asset_row_t *asset)
                            .bytes = sql_count(query, 3),
                            .byte_rate = sql_within(query, 4, 0, UINT32_MAX),
                            .loaded_ms = (int64_t)sql_count(query, 5)};
-    return true;
+    return asset->name;
 }
 
 static void keep_asset(store_t *store, const asset_row_t *asset)
 {
     size_t name_bytes = strlen(asset->name) + 1;
-    asset_row_t *kept = memory_zeroed(1, sizeof *kept + name_bytes);
+    asset_row_t *kept = id_map_add_new(&store->kept_assets, asset->id, sizeof *kept + name_bytes);
+    if (!kept)
+        return;
     *kept = *asset;
     kept->name = memcpy(kept + 1, asset->name, name_bytes);
-    id_map_add(&store->kept_assets, kept);
 }
 
 bool rows_find_asset(store_t *store, uint64_t id, asset_row_t *asset)
@@ -244,7 +252,7 @@ bool rows_find_asset(store_t *store, uint64_t id, asset_row_t *asset)
     if (kept) {
         *asset = *kept;
         asset->name = text_copy(kept->name);
-        return true;
+        return asset->name;
     }
     sqlite3_stmt *query =
         sql_query(store, "SELECT * FROM assets WHERE id = ?", SQL_VALUES(INTEGER(id)));

@@ -37,7 +37,8 @@ struct stats_service {
     int64_t declared_ms; /* when this run first declared something; zero if it has not */
 
     atomic_bool stopping;
-    struct write *last_write; /* held back until the readers are done */
+    /* Made at the start, so that stopping needs no memory. Held back until the readers are done. */
+    struct write *last_write;
 };
 
 typedef enum write_type {
@@ -64,6 +65,7 @@ typedef struct write {
     bool between_runs;
 
     bool ok;
+    bool has_rules;
     failure_t failure;
     saver_state_t state;
     snapshot_t snapshot;
@@ -86,9 +88,12 @@ typedef struct read {
 
 static write_t *new_write(stats_service_t *service, write_type_t type, void *user);
 
-static void submit(write_t *write)
+/* False for NULL. */
+static bool submit(write_t *write)
 {
-    worker_submit(write->service->writer, &write->task);
+    if (write)
+        worker_submit(write->service->writer, &write->task);
+    return write;
 }
 
 static snapshot_t snapshot_of(stats_service_t *service, const saver_state_t *state)
@@ -109,6 +114,8 @@ static void report_reading(stats_service_t *service, const snapshot_t *snapshot)
     if (snapshot->local.trouble == STORE_UNUSABLE && !service->state.trouble &&
         !service->stopping) {
         write_t *write = new_write(service, WRITE_MARK_DAMAGED, NULL);
+        if (!write)
+            return;
         write->failure = snapshot->local.why;
         write->stamp = snapshot->local.stamp;
         submit(write);
@@ -117,7 +124,8 @@ static void report_reading(stats_service_t *service, const snapshot_t *snapshot)
 
 static void on_retry(uv_timer_t *timer)
 {
-    submit(new_write(timer->data, WRITE_CONNECT, NULL));
+    if (!submit(new_write(timer->data, WRITE_CONNECT, NULL)))
+        uv_timer_start(timer, on_retry, FIRST_RETRY_MS, 0);
 }
 
 static void adopt_state(stats_service_t *service, const write_t *write)
@@ -178,8 +186,9 @@ static void run_write(task_t *task)
 
     write->state = saver->state;
     write->snapshot = snapshot_of(write->service, &write->state);
-    if (write->rules_done)
-        snapshot_overrides(&write->snapshot, &write->rules);
+    write->has_rules = write->rules_done && snapshot_overrides(&write->snapshot, &write->rules);
+    if (write->rules_done && !write->has_rules)
+        write->ok = FAIL(&write->failure, OUT_OF_MEMORY);
     if (type == WRITE_CLOSE)
         saver_close(saver);
     else if (write->between_runs && type != WRITE_DECLARATIONS)
@@ -192,7 +201,7 @@ static void answer(write_t *write)
     if (write->done)
         write->done(write->user, failure);
     if (write->rules_done)
-        write->rules_done(write->user, &write->rules, failure);
+        write->rules_done(write->user, write->has_rules ? &write->rules : NULL, failure);
     rule_list_clear(&write->rules);
     declaration_rows_clear(&write->declarations);
     memory_free(write->rule.glob);
@@ -201,7 +210,8 @@ static void answer(write_t *write)
 
 static void free_service(stats_service_t *service)
 {
-    tally_destroy(service->tally);
+    if (service->tally)
+        tally_destroy(service->tally);
     memory_free(service->database);
     memory_free(service->shipped);
     memory_free(service);
@@ -245,6 +255,8 @@ static void finish_write(task_t *task)
 static write_t *new_write(stats_service_t *service, write_type_t type, void *user)
 {
     write_t *write = NEW(write_t);
+    if (!write)
+        return NULL;
     write->task = (task_t){.prepare = prepare_write, .run = run_write, .finish = finish_write};
     write->service = service;
     write->type = type;
@@ -255,10 +267,11 @@ static write_t *new_write(stats_service_t *service, write_type_t type, void *use
 static void on_flush(uv_timer_t *timer)
 {
     stats_service_t *service = timer->data;
-    if (!service->flush_waiting && tally_busy(service->tally)) {
-        service->flush_waiting = true;
-        submit(new_write(service, WRITE_FLUSH, NULL));
-    }
+    write_t *write = !service->flush_waiting && tally_busy(service->tally)
+                         ? new_write(service, WRITE_FLUSH, NULL)
+                         : NULL;
+    service->flush_waiting |= write != NULL;
+    submit(write);
     if (!tally_busy(service->tally))
         uv_timer_stop(timer);
 }
@@ -273,7 +286,13 @@ static void on_tally_busy(void *user)
 stats_service_t *stats_service_start(uv_loop_t *loop, const stats_options_t *options,
                                      failure_t *failure)
 {
+    memory_mark_t mark = memory_mark();
     stats_service_t *service = NEW(stats_service_t);
+    if (!service) {
+        failure_set(failure, OUT_OF_MEMORY);
+        return NULL;
+    }
+    service->last_write = new_write(service, WRITE_CLOSE, NULL);
     service->database = options->database ? text_copy(options->database) : NULL;
     service->shipped = options->profile ? text_copy(options->profile) : NULL;
     service->logger = options->logger;
@@ -284,10 +303,12 @@ stats_service_t *stats_service_start(uv_loop_t *loop, const stats_options_t *opt
     service->writer = worker_start(loop, "stats-write", 1);
     service->reader = worker_start(loop, "stats-read", 1);
     service->slow_reader = worker_start(loop, "stats-read-all", 1);
-    if (!service->writer || !service->reader || !service->slow_reader) {
+    if (!service->writer || !service->reader || !service->slow_reader ||
+        memory_failed_since(mark)) {
         stop_workers(service);
+        memory_free(service->last_write);
         free_service(service);
-        failure_set(failure, WORKER_REFUSED);
+        failure_set(failure, memory_failed_since(mark) ? OUT_OF_MEMORY : WORKER_REFUSED);
         return NULL;
     }
     uv_timer_init(loop, &service->flush_timer);
@@ -300,7 +321,8 @@ stats_service_t *stats_service_start(uv_loop_t *loop, const stats_options_t *opt
 /* The writer closes last, so that it is the one to tidy the log into the file. */
 static void close_when_read(stats_service_t *service)
 {
-    if (!service->last_write || worker_busy(service->reader) || worker_busy(service->slow_reader))
+    if (!service->stopping || !service->last_write || worker_busy(service->reader) ||
+        worker_busy(service->slow_reader))
         return;
     write_t *write = service->last_write;
     service->last_write = NULL;
@@ -312,7 +334,7 @@ void stats_service_stop(stats_service_t *service, stats_done_fn *done, void *use
     service->stopping = true;
     uv_timer_stop(&service->flush_timer);
     uv_timer_stop(&service->retry_timer);
-    service->last_write = new_write(service, WRITE_CLOSE, user);
+    service->last_write->user = user;
     service->last_write->done = done;
     close_when_read(service);
 }
@@ -325,10 +347,11 @@ tally_t *stats_service_tally(stats_service_t *service)
 void stats_service_end_run(stats_service_t *service)
 {
     service->declared_ms = 0;
-    if (service->waiting_runs == MAX_WAITING_RUNS)
+    write_t *write =
+        service->waiting_runs < MAX_WAITING_RUNS ? new_write(service, WRITE_END_RUN, NULL) : NULL;
+    if (!write)
         return;
     service->waiting_runs++;
-    write_t *write = new_write(service, WRITE_END_RUN, NULL);
     write->batch = tally_end_run(service->tally, clock_now_us());
     submit(write);
 }
@@ -359,6 +382,10 @@ void stats_service_profile(stats_service_t *service, uint64_t context, stats_pro
                            void *user)
 {
     read_t *read = NEW(read_t);
+    if (!read) {
+        done(user, NULL);
+        return;
+    }
     read->task = (task_t){.prepare = prepare_read, .run = run_read, .finish = finish_read};
     read->service = service;
     read->context = context;
@@ -370,25 +397,29 @@ void stats_service_profile(stats_service_t *service, uint64_t context, stats_pro
 void stats_service_sync(stats_service_t *service, stats_done_fn *done, void *user)
 {
     write_t *write = new_write(service, WRITE_SYNC, user);
-    write->done = done;
-    submit(write);
-}
-
-void stats_service_load_overrides(stats_service_t *service, stats_rules_fn *done, void *user)
-{
-    write_t *write = new_write(service, WRITE_LOAD_RULES, user);
-    write->rules_done = done;
-    submit(write);
+    if (write)
+        write->done = done;
+    if (!submit(write))
+        done(user, &(failure_t){OUT_OF_MEMORY});
 }
 
 static void write_rule(stats_service_t *service, write_type_t type, rule_t rule,
                        stats_rules_fn *done, void *user)
 {
     write_t *write = new_write(service, type, user);
+    if (!write || (rule.glob && !(rule.glob = text_copy(rule.glob)))) {
+        memory_free(write);
+        done(user, NULL, &(failure_t){OUT_OF_MEMORY});
+        return;
+    }
     write->rule = rule;
-    write->rule.glob = text_copy(rule.glob);
     write->rules_done = done;
     submit(write);
+}
+
+void stats_service_load_overrides(stats_service_t *service, stats_rules_fn *done, void *user)
+{
+    write_rule(service, WRITE_LOAD_RULES, (rule_t){0}, done, user);
 }
 
 void stats_service_set_override(stats_service_t *service, const rule_t *rule, stats_rules_fn *done,
@@ -408,6 +439,10 @@ void stats_service_save_declarations(stats_service_t *service, declaration_rows_
     if (!service->declared_ms)
         service->declared_ms = batch_clock_ms();
     write_t *write = new_write(service, WRITE_DECLARATIONS, NULL);
+    if (!write) {
+        declaration_rows_clear(rows);
+        return;
+    }
     write->declarations = *rows;
     write->declared_ms = service->declared_ms;
     *rows = (declaration_rows_t){0};

@@ -5,7 +5,8 @@
  * saves that once it can.
  *
  * A request's callback is called exactly once, later, on the loop, and before that of
- * stats_service_stop. Requests other than profiles are answered in the order they were made. */
+ * stats_service_stop. Requests other than profiles are answered in the order they were made. One
+ * that there is no memory for is answered at once, with a failure. */
 #ifndef STREAMD_STATS_SERVICE_H
 #define STREAMD_STATS_SERVICE_H
 
@@ -28,14 +29,15 @@ typedef struct stats_options {
 /* `failure` is NULL for success, and lasts only for the call. */
 typedef void stats_done_fn(void *user, const failure_t *failure);
 
-/* The profile is never NULL, though it may be empty, and the callee passes it to profile_free. */
+/* The profile may be empty, and is NULL only if memory ran out. The callee passes it to
+ * profile_free. */
 typedef void stats_profile_fn(void *user, profile_t *profile);
 
-/* `rules` is every override now in force, even after a failure to save one. Both arguments last
- * only for the call. */
+/* `rules` is every override now in force, even after a failure to save one, or NULL if memory ran
+ * out. Both arguments last only for the call. */
 typedef void stats_rules_fn(void *user, const rule_list_t *rules, const failure_t *failure);
 
-/* Copies the options. NULL only if the system refuses a thread. */
+/* Copies the options. NULL only if the system refuses a thread, or memory runs out. */
 stats_service_t *stats_service_start(uv_loop_t *loop, const stats_options_t *options,
                                      failure_t *failure);
 

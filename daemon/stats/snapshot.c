@@ -1,5 +1,6 @@
 #include "daemon/stats/snapshot.h"
 
+#include "base/memory.h"
 #include "daemon/stats/wal.h"
 
 /* Writers in WAL mode never block a reader for longer than a moment. */
@@ -48,24 +49,36 @@ static void close_all(const sources_t *sources)
     store_close(sources->shipped);
 }
 
+/* A lack of memory says nothing about the databases. */
+static bool ran_out(snapshot_t *snapshot, memory_mark_t mark)
+{
+    if (!memory_failed_since(mark))
+        return false;
+    snapshot->local.trouble = snapshot->shipped.trouble = STORE_FINE;
+    return true;
+}
+
 profile_t *snapshot_profile(snapshot_t *snapshot, uint64_t context)
 {
+    memory_mark_t mark = memory_mark();
     sources_t sources = open_all(snapshot);
     failure_t failure;
-    profile_t *profile;
-    while (!(profile = profile_read(&sources, context, &failure)))
+    profile_t *profile = NULL;
+    while (!ran_out(snapshot, mark) && !(profile = profile_read(&sources, context, &failure)))
         drop_failed(&sources, snapshot, &failure);
     close_all(&sources);
     return profile;
 }
 
-void snapshot_overrides(snapshot_t *snapshot, rule_list_t *list)
+bool snapshot_overrides(snapshot_t *snapshot, rule_list_t *list)
 {
+    memory_mark_t mark = memory_mark();
     sources_t sources = open_all(snapshot);
     failure_t failure;
-    while (!overrides_read(&sources, list, &failure)) {
+    while (!ran_out(snapshot, mark) && !overrides_read(&sources, list, &failure)) {
         rule_list_clear(list);
         drop_failed(&sources, snapshot, &failure);
     }
     close_all(&sources);
+    return !memory_failed_since(mark);
 }

@@ -19,8 +19,8 @@ typedef struct snapshot {
     const atomic_bool *cancel;
 } snapshot_t;
 
-/* Neither fails: a database that cannot be read is left out. */
+/* These fail only if memory runs out: a database that cannot be read is left out. */
 profile_t *snapshot_profile(snapshot_t *snapshot, uint64_t context);
-void snapshot_overrides(snapshot_t *snapshot, rule_list_t *list);
+bool snapshot_overrides(snapshot_t *snapshot, rule_list_t *list);
 
 #endif

@@ -22,6 +22,13 @@ void sql_fail(store_t *store, store_trouble_t trouble, const char *format, ...)
     va_end(arguments);
 }
 
+bool sql_ok(store_t *store)
+{
+    if (memory_failed_since(store->mark))
+        sql_fail(store, STORE_PASSING, OUT_OF_MEMORY);
+    return !store->failed;
+}
+
 bool sql_check(store_t *store, int result)
 {
     const char *path = store->path;
@@ -75,16 +82,17 @@ static sqlite3_stmt *prepare(store_t *store, const char *text)
             return store->prepared[i].statement;
         }
     sqlite3_stmt *statement;
-    if (!sql_check(store, sqlite3_prepare_v2(store->db, text, -1, &statement, NULL)))
-        return NULL;
     RESERVE(store->prepared, store->prepared_capacity, store->prepared_count + 1);
+    if (!sql_ok(store) ||
+        !sql_check(store, sqlite3_prepare_v2(store->db, text, -1, &statement, NULL)))
+        return NULL;
     store->prepared[store->prepared_count++] = (prepared_t){text, statement};
     return statement;
 }
 
 sqlite3_stmt *sql_query(store_t *store, const char *text, const sql_value_t *values, size_t count)
 {
-    sqlite3_stmt *query = store->failed ? NULL : prepare(store, text);
+    sqlite3_stmt *query = sql_ok(store) ? prepare(store, text) : NULL;
     assert(!query || (int)count == sqlite3_bind_parameter_count(query));
     for (int i = 0; query && i < (int)count; i++) {
         if (values[i].type == SQLITE_INTEGER)
@@ -101,7 +109,7 @@ sqlite3_stmt *sql_query(store_t *store, const char *text, const sql_value_t *val
 
 bool sql_row(store_t *store, sqlite3_stmt *query)
 {
-    int result = store->failed ? SQLITE_DONE : sqlite3_step(query);
+    int result = sql_ok(store) ? sqlite3_step(query) : SQLITE_DONE;
     if (result == SQLITE_ROW)
         return true;
     sql_check(store, result);
@@ -125,16 +133,15 @@ int64_t sql_integer(store_t *store, const char *text, const sql_value_t *values,
 
 void sql_script(store_t *store, const char *text)
 {
-    if (!store->failed)
+    if (sql_ok(store))
         sql_check(store, sqlite3_exec(store->db, text, NULL, NULL, NULL));
 }
 
 void sql_collect(store_t *store, sqlite3_stmt *query, id_list_t *list)
 {
-    while (sql_row(store, query)) {
-        RESERVE(list->ids, list->capacity, list->count + 1);
-        list->ids[list->count++] = sql_id(query, 0);
-    }
+    while (sql_row(store, query))
+        if (RESERVE(list->ids, list->capacity, list->count + 1))
+            list->ids[list->count++] = sql_id(query, 0);
 }
 
 static int by_id(const void *left, const void *right)

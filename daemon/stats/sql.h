@@ -1,9 +1,11 @@
 /* The inside of a store, and statements on it. The first error in a transaction sticks: later
- * statements do nothing and return no rows, so callers check only store_end. */
+ * statements do nothing and return no rows, so callers check only store_end. Any allocation that
+ * fails on the thread meanwhile is such an error. */
 #ifndef STREAMD_STATS_SQL_H
 #define STREAMD_STATS_SQL_H
 
 #include "base/id_map.h"
+#include "base/memory.h"
 #include "base/message.h"
 #include "daemon/stats/trouble.h"
 #include "daemon/stats/wal.h"
@@ -25,7 +27,8 @@ typedef struct store {
     bool guarded; /* it is a file that opened well, and `guard` is in use */
     wal_guard_t guard;
     void (*show_progress)(const char *step, double done, double total);
-    int depth; /* of store_begin */
+    int depth;          /* of store_begin */
+    memory_mark_t mark; /* as of the opening or the last store_begin */
     bool failed;
     store_trouble_t trouble;
     failure_t failure;
@@ -71,6 +74,9 @@ int64_t sql_integer(store_t *store, const char *text, const sql_value_t *values,
 
 /* Any number of statements, which are not kept. */
 void sql_script(store_t *store, const char *text);
+
+/* Whether there has been no error so far. */
+bool sql_ok(store_t *store);
 
 /* Fails the transaction with a message for SQLite's result, unless that is a success. */
 bool sql_check(store_t *store, int result);

@@ -10,6 +10,8 @@
 #include <assert.h>
 #include <errno.h>
 #include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -37,16 +39,16 @@ static void disconnect(store_t *store)
 
 static void script_with_number(store_t *store, const char *start, int64_t number)
 {
-    char *script = text_format("%s%lld", start, (long long)number);
+    char script[64];
+    snprintf(script, sizeof script, "%s%lld", start, (long long)number);
     sql_script(store, script);
-    memory_free(script);
 }
 
 static void connect_to(store_t *store, const char *uri, int flags)
 {
     disconnect(store);
     flags |= SQLITE_OPEN_READWRITE | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
-    if (!sql_check(store, sqlite3_open_v2(uri, &store->db, flags, NULL)))
+    if (!sql_check(store, uri ? sqlite3_open_v2(uri, &store->db, flags, NULL) : SQLITE_NOMEM))
         return;
     sqlite3_busy_timeout(store->db, store->lock_wait_ms);
     sqlite3_db_config(store->db, SQLITE_DBCONFIG_LOOKASIDE, NULL, 0, 0);
@@ -71,10 +73,9 @@ static char *file_uri(const char *path, const char *query)
 /* A file that is marked read-only is respected even by root. */
 static bool can_write(const char *path, const struct stat *status)
 {
-    char *copy = text_copy(path);
-    bool can = (status->st_mode & 0222) && !access(path, W_OK) && !access(dirname(copy), W_OK);
-    memory_free(copy);
-    return can;
+    char copy[PATH_MAX];
+    snprintf(copy, sizeof copy, "%s", path);
+    return (status->st_mode & 0222) && !access(path, W_OK) && !access(dirname(copy), W_OK);
 }
 
 /* The version of a database of ours, or zero for an empty one. Anything else fails. */
@@ -207,7 +208,7 @@ static int64_t open_file(store_t *store, const store_options_t *options)
     if (errno != ENOENT)
         sql_fail(store, STORE_READ_ONLY, "cannot open %s: %s", store->path, strerror(errno));
     else if (options->writable && !paths_make_parents(store->path))
-        sql_fail(store, errno == ENOSPC ? STORE_PASSING : STORE_READ_ONLY,
+        sql_fail(store, errno == ENOSPC || errno == ENOMEM ? STORE_PASSING : STORE_READ_ONLY,
                  "cannot make the folder for %s (%s); choose another with --db", store->path,
                  strerror(errno));
     else if (options->writable)
@@ -219,9 +220,9 @@ static int64_t open_file(store_t *store, const store_options_t *options)
 
 static int64_t open_in_memory(store_t *store)
 {
-    char *uri = text_format("file:/%s?vfs=memdb", store->path);
+    char *uri = sqlite3_mprintf("file:/%s?vfs=memdb", store->path);
     connect_to(store, uri, SQLITE_OPEN_CREATE);
-    memory_free(uri);
+    sqlite3_free(uri);
     sqlite3_int64 limit = IN_MEMORY_MAX_BYTES;
     if (!store->failed)
         sqlite3_file_control(store->db, NULL, SQLITE_FCNTL_SIZE_LIMIT, &limit);
@@ -242,7 +243,14 @@ static store_t *finish_opening(store_t *store, store_trouble_t *trouble, failure
 store_t *store_open(const store_options_t *options, store_trouble_t *trouble, failure_t *failure)
 {
     store_t *store = NEW(store_t);
-    store->path = text_copy(options->path);
+    if (!store || !(store->path = text_copy(options->path))) {
+        memory_free(store);
+        if (trouble)
+            *trouble = STORE_PASSING;
+        failure_set(failure, OUT_OF_MEMORY);
+        return NULL;
+    }
+    store->mark = memory_mark();
     store->writable = options->writable;
     store->lock_wait_ms = options->lock_wait_ms ? options->lock_wait_ms : 5000;
     int64_t version = options->in_memory ? open_in_memory(store) : open_file(store, options);
@@ -317,6 +325,7 @@ void store_begin(store_t *store)
         return;
     store->failed = false;
     store->trouble = STORE_FINE;
+    store->mark = memory_mark();
     sql_run(store, store->writable ? "BEGIN IMMEDIATE" : "BEGIN", NO_VALUES);
 }
 

@@ -8,6 +8,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -30,21 +32,22 @@ typedef struct owner_note {
     uint64_t log, database;
 } owner_note_t;
 
-static char *beside(const char *path, const char *suffix)
+typedef struct file_name {
+    char text[PATH_MAX + 8];
+} file_name_t;
+
+static file_name_t beside(const char *path, const char *suffix)
 {
-    char *real = realpath(path, NULL);
-    char *name = text_format("%s%s", real ? real : path, suffix);
-    free(real);
+    char real[PATH_MAX];
+    file_name_t name;
+    snprintf(name.text, sizeof name.text, "%s%s", realpath(path, real) ? real : path, suffix);
     return name;
 }
 
 static int64_t size_beside(const char *path, const char *suffix)
 {
-    char *name = beside(path, suffix);
     struct stat status;
-    int64_t size = stat(name, &status) ? -1 : status.st_size;
-    memory_free(name);
-    return size;
+    return stat(beside(path, suffix).text, &status) ? -1 : status.st_size;
 }
 
 int64_t wal_size(const char *path)
@@ -70,12 +73,8 @@ uint64_t wal_database_stamp(const char *path)
 /* The index goes first, so that whoever finds no log finds no old index either. */
 bool wal_remove(const char *path)
 {
-    char *index = beside(path, "-shm");
-    char *log = beside(path, "-wal");
-    bool removed = (!unlink(index) || errno == ENOENT) && (!unlink(log) || errno == ENOENT);
-    memory_free(index);
-    memory_free(log);
-    return removed;
+    return (!unlink(beside(path, "-shm").text) || errno == ENOENT) &&
+           (!unlink(beside(path, "-wal").text) || errno == ENOENT);
 }
 
 /* Of several processes that find the same foreign log, none may delete the next one. */
@@ -93,14 +92,12 @@ static bool remove_if_still(const char *path, const char *log, uint64_t identity
 
 bool wal_remove_foreign(const char *path)
 {
-    char *log = beside(path, "-wal");
+    file_name_t log = beside(path, "-wal");
     owner_note_t note;
-    bool foreign = volume_get_note(log, &note, sizeof note) &&
+    bool foreign = volume_get_note(log.text, &note, sizeof note) &&
                    note.database != volume_file_identity(path) &&
-                   note.log == volume_file_identity(log);
-    bool gone = !foreign || remove_if_still(path, log, note.log);
-    memory_free(log);
-    return gone;
+                   note.log == volume_file_identity(log.text);
+    return !foreign || remove_if_still(path, log.text, note.log);
 }
 
 static const char *log_of(sqlite3 *db)

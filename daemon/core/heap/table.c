@@ -56,6 +56,11 @@ void table_free(table_writer_t *writer)
     memory_free(writer->slots.returned);
 }
 
+bool table_reserve(number_pool_t *pool, size_t count)
+{
+    return RESERVE(pool->returned, pool->capacity, count);
+}
+
 static uint32_t pool_take(number_pool_t *pool, uint32_t limit)
 {
     uint32_t number = pool->returned_count ? pool->returned[--pool->returned_count] : pool->next++;
@@ -66,7 +71,7 @@ static uint32_t pool_take(number_pool_t *pool, uint32_t limit)
 
 static void pool_return(number_pool_t *pool, uint32_t number)
 {
-    RESERVE(pool->returned, pool->capacity, pool->returned_count + 1);
+    assert(pool->returned_count < pool->capacity);
     pool->returned[pool->returned_count++] = number;
 }
 

@@ -32,6 +32,10 @@ void table_init(table_writer_t *writer, void *memory, void *heap, uint64_t heap_
                 uint32_t first_serial);
 void table_free(table_writer_t *writer);
 
+/* Call before adding an entry or a block, with how many of those there will then be, so that
+ * removing needs no memory. False if memory runs out. */
+bool table_reserve(number_pool_t *pool, size_t count);
+
 /* From now on, a client that knows only the full indexes finds everything. */
 void table_fill_full_indexes(table_writer_t *writer);
 

@@ -33,17 +33,14 @@ static void request_profile(planner_t *planner, context_t *context)
     planner->env->host.request_profile(planner->env->host.user, context->id);
 }
 
-/* Finds or adds a context, and puts it among the live ones. */
+/* Finds or adds a context, and puts it among the live ones. NULL if memory runs out. */
 static context_t *raise_context(planner_t *planner, uint64_t id)
 {
     context_t *context = id_map_find(&planner->contexts, id);
-    if (context) {
+    if (context)
         TAILQ_REMOVE(&planner->by_age, context, link);
-    } else {
-        context = NEW(context_t);
-        context->id = id;
-        id_map_add(&planner->contexts, context);
-    }
+    else if (!(context = id_map_add_new(&planner->contexts, id, sizeof *context)))
+        return NULL;
     TAILQ_INSERT_HEAD(&planner->by_age, context, link);
     return context;
 }
@@ -84,7 +81,7 @@ static void drop_profile(planner_t *planner, context_t *context)
 context_t *contexts_enter(planner_t *planner, uint64_t id)
 {
     context_t *context = raise_context(planner, id);
-    if (!context->entries++) {
+    if (context && !context->entries++) {
         context->entered_us = planner->env->now_us;
         context->hint_due_us = 0;
         request_profile(planner, context);
@@ -105,9 +102,19 @@ void contexts_hint(planner_t *planner, uint64_t id, int64_t due_us)
     if (planner->features_off & FEATURE_HINTS)
         return;
     context_t *context = raise_context(planner, id);
+    if (!context)
+        return;
     context->hint_due_us = due_us > 0 ? due_us : 1;
     request_profile(planner, context);
     planner->contexts_changed = true;
+}
+
+static void request_all_profiles(planner_t *planner)
+{
+    contexts_refresh_profiles(planner);
+    context_t *all = planner->scheduler->game_connected ? raise_context(planner, 0) : NULL;
+    if (all)
+        request_profile(planner, all);
 }
 
 void contexts_set_game_connected(planner_t *planner, bool connected)
@@ -117,22 +124,29 @@ void contexts_set_game_connected(planner_t *planner, bool connected)
     planner->scheduler->game_connected = connected;
     planner->viewer.known = false;
     planner->contexts_changed = true;
-    if (connected) {
-        contexts_refresh_profiles(planner);
-        request_profile(planner, raise_context(planner, 0));
-    }
+    if (connected)
+        request_all_profiles(planner);
+}
+
+void contexts_ask_again(planner_t *planner)
+{
+    context_t *context;
+    TAILQ_FOREACH (context, &planner->by_age, link)
+        context->requested = false;
+    planner->contexts_changed = true;
+    request_all_profiles(planner);
 }
 
 void contexts_give_profile(planner_t *planner, profile_t *profile)
 {
     context_t *context = id_map_find(&planner->contexts, profile->context);
-    if (!context) {
+    linked_profile_t *statistics = context ? NEW(linked_profile_t) : NULL;
+    if (!statistics || !(statistics->rows = NEW_ARRAY(row_link_t, profile->asset_count))) {
+        memory_free(statistics);
         profile_free(profile);
         return;
     }
-    linked_profile_t *statistics = NEW(linked_profile_t);
     statistics->profile = profile;
-    statistics->rows = NEW_ARRAY(row_link_t, profile->asset_count);
     statistics->context = context;
     statistics->bounds =
         (streamd_box){{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}};
@@ -182,7 +196,8 @@ static void weigh_successors(planner_t *planner, const context_t *context)
         context_t *next = id_map_find(&planner->contexts, id);
         if (successor->share < LEAST_SUCCESSOR_SHARE || (next && next->entries))
             continue;
-        next = raise_context(planner, id);
+        if (!(next = raise_context(planner, id)))
+            continue;
         if (!next->statistics || next->outdated)
             request_profile(planner, next);
         if (successor->share * ramp > next->next_weight) {

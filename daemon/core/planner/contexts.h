@@ -11,6 +11,8 @@ void contexts_leave(planner_t *planner, context_t *context);
 void contexts_hint(planner_t *planner, uint64_t id, int64_t due_us);
 void contexts_set_game_connected(planner_t *planner, bool connected);
 void contexts_give_profile(planner_t *planner, profile_t *profile);
+/* For the profile of every live context, since earlier requests may never be answered. */
+void contexts_ask_again(planner_t *planner);
 void contexts_refresh_profiles(planner_t *planner);
 void contexts_outdate_profiles(planner_t *planner, bool (*lacks)(void *user, uint64_t context),
                                void *user);

@@ -24,13 +24,19 @@ asset_t *names_add(planner_t *planner, const char *name, streamd_status *status)
         *status = asset ? STREAMD_ERROR_ID_CLASH : STREAMD_ERROR_TOO_MANY_NAMES;
         return NULL;
     }
+    asset_list_t *all = &planner->all;
+    forecast_t *forecast = RESERVE(all->items, all->capacity, all->count + 1)
+                               ? id_map_add_new(&planner->assets, id, sizeof *forecast + bytes)
+                               : NULL;
+    if (!forecast) {
+        *status = STREAMD_ERROR_NO_MEMORY;
+        return NULL;
+    }
     planner->name_bytes += bytes;
-    forecast_t *forecast = memory_zeroed(1, sizeof *forecast + bytes);
     asset = &forecast->asset;
-    asset->stored = (stored_asset_t){id, .name = memcpy(forecast->name, name, bytes)};
-    id_map_add(&planner->assets, asset);
-    planner->all.next += planner->all.next == planner->all.count;
-    asset_list_add(&planner->all, asset);
+    asset->stored.name = memcpy(forecast->name, name, bytes);
+    all->next += all->next == all->count;
+    all->items[all->count++] = asset;
     names_apply_rules(planner, asset);
     if (forecast->rule_latency || forecast->rule_residency)
         worth_rank(planner, asset);

@@ -140,6 +140,8 @@ void planner_tick(planner_t *planner)
         for (size_t rows = ROWS_PER_TICK / 2; rows && all->next < all->count; rows--) {
             asset_t *asset = all->items[all->next++];
             forecast_of(asset)->paused_until_us = 0; /* a new rule or budget may give it room */
+            if (asset->failure == STREAMD_ERROR_NO_MEMORY)
+                asset->failure = STREAMD_OK;
             names_apply_rules(planner, asset);
             worth_rank(planner, asset);
         }

@@ -40,7 +40,8 @@ static bool start_read(planner_t *planner, asset_t *asset, const head_record_t *
 {
     forecast_t *forecast = forecast_of(asset);
     content_t *content = kept_content(asset);
-    pacing_publish(planner->scheduler, content);
+    if (!pacing_publish(planner->scheduler, content))
+        return false;
     run_t run = {content,     content_first_absent(content), worth_to_list, asset, .planned = true,
                  .head = head};
     if (run.first_block == TABLE_NONE || (run.first_block && forecast->form != FORM_WHOLE))

@@ -188,10 +188,4 @@ static inline bool row_is_only_declared(const row_link_t *link)
            profile->asset_count - profile->declared_count;
 }
 
-static inline void asset_list_add(asset_list_t *list, asset_t *asset)
-{
-    RESERVE(list->items, list->capacity, list->count + 1);
-    list->items[list->count++] = asset;
-}
-
 #endif

@@ -145,9 +145,14 @@ static void serve_admitted(scheduler_t *scheduler, hold_t *hold)
                  .worth = hold->is_cursor ? worth_to_cursor : NULL,
                  .user = &need,
                  .longest_bytes = longest_read(scheduler, hold)};
+    memory_mark_t mark = memory_mark();
     if (need.block == TABLE_NONE || jobs_start_read(scheduler, &run)) {
         hold_review_soon(scheduler, hold);
-    } else if (!hold->is_cursor && scheduler->storage->pinned_count && !scheduler->queued_us &&
+    } else if (memory_failed_since(mark) &&
+               (!hold->is_cursor || need.block == need.path.window[0])) {
+        /* A cursor that still has something to play tries again instead. */
+        hold_refuse(scheduler, hold, STREAMD_ERROR_NO_MEMORY);
+    } else if (!hold->is_cursor && scheduler->storage->pinned && !scheduler->queued_us &&
                !scheduler->storage->moving && scheduler->env->now_us > hold->deadline_us) {
         hold_refuse(scheduler, hold, STREAMD_ERROR_NO_ROOM);
     } else if (scheduler->storage->moving) {
@@ -165,7 +170,12 @@ void demand_serve_first(scheduler_t *scheduler)
     if (hold->state == HOLD_ADMITTED) {
         serve_admitted(scheduler, hold);
     } else if (!hold->asset->opening) {
-        if (!jobs_start_open(scheduler, hold->asset, hold->kind, hold_variant(hold), false, NULL))
+        memory_mark_t mark = memory_mark();
+        if (jobs_start_open(scheduler, hold->asset, hold->kind, hold_variant(hold), false, NULL))
+            return;
+        if (memory_failed_since(mark))
+            hold_refuse(scheduler, hold, STREAMD_ERROR_NO_MEMORY);
+        else
             review_in(scheduler, hold, RETRY_US);
     }
 }

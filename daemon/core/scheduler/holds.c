@@ -78,7 +78,8 @@ static content_t *detach(scheduler_t *scheduler, hold_t *hold)
 
 static void refuse_detached(scheduler_t *scheduler, hold_t *hold, streamd_status status)
 {
-    bool for_room = status == STREAMD_ERROR_NO_ROOM || status == STREAMD_ERROR_TOO_LARGE;
+    bool for_room = status == STREAMD_ERROR_NO_ROOM || status == STREAMD_ERROR_TOO_LARGE ||
+                    status == STREAMD_ERROR_NO_MEMORY;
     scheduler->env->counters.refusals++;
     report_late(scheduler, hold, for_room ? LATE_NO_ROOM : LATE_MISSING_FILE);
     scheduler->env->host.refuse(scheduler->env->host.user, hold->token, status);
@@ -113,16 +114,13 @@ static bool try_admit(scheduler_t *scheduler, hold_t *hold)
 {
     content_t *content = hold->content;
     /* Only a cursor's share depends on how the asset is cut. */
-    if (hold->is_cursor && !content_is_published(content)) {
-        if (!content_is_current(content))
-            return false;
-        pacing_publish(scheduler, content);
-    }
-    if (!has_room_for(scheduler, hold)) {
+    if (hold->is_cursor && !content_is_published(content) &&
+        !(content_is_current(content) && pacing_publish(scheduler, content)))
+        return false;
+    if (!has_room_for(scheduler, hold) || !pacing_publish(scheduler, content)) {
         content_tidy(scheduler->storage, content);
         return false;
     }
-    pacing_publish(scheduler, content);
     queue_remove(&scheduler->room_queue, &hold->demand);
     hold->state = HOLD_ADMITTED;
     *(hold->is_cursor ? &content->cursors : &content->references) += 1;
@@ -212,9 +210,24 @@ static void route(scheduler_t *scheduler, hold_t *hold)
     hold_review_soon(scheduler, hold);
 }
 
+/* With its place in every queue, so that nothing that happens to it later needs memory. */
+static hold_t *new_hold(scheduler_t *scheduler, bool is_cursor)
+{
+    size_t holds = scheduler->hold_count + scheduler->internal_hold_count + 1;
+    size_t cursors = scheduler->cursor_count + is_cursor;
+    bool reserved = queue_reserve(&scheduler->room_queue, holds) &&
+                    queue_reserve(&scheduler->reviews, holds) &&
+                    queue_reserve(&scheduler->demands, holds) &&
+                    queue_reserve(&scheduler->unprepared, cursors) &&
+                    RESERVE(scheduler->paths, scheduler->path_capacity, cursors);
+    return reserved ? NEW(hold_t) : NULL;
+}
+
 hold_t *hold_open(scheduler_t *scheduler, const core_hold_request_t *request, late_cause_t cause)
 {
-    hold_t *hold = NEW(hold_t);
+    hold_t *hold = new_hold(scheduler, request->is_cursor);
+    if (!hold)
+        return NULL;
     hold->asset = request->asset;
     hold->token = request->token;
     hold->kind = request->kind;
@@ -227,6 +240,7 @@ hold_t *hold_open(scheduler_t *scheduler, const core_hold_request_t *request, la
                         (int64_t)hold->latency.ms * 1000;
     hold->cause = cause;
     scheduler->hold_count++;
+    scheduler->cursor_count += hold->is_cursor;
     scheduler->env->counters.misses += !request->was_hit;
     route(scheduler, hold);
     /* The bytes may have come between the client's look and this call, and that is not late. Nor
@@ -240,7 +254,10 @@ hold_t *hold_open(scheduler_t *scheduler, const core_hold_request_t *request, la
 
 hold_t *hold_keep(scheduler_t *scheduler, content_t *content)
 {
-    hold_t *hold = NEW(hold_t);
+    hold_t *hold = new_hold(scheduler, false);
+    if (!hold)
+        return NULL;
+    scheduler->internal_hold_count++;
     *hold = (hold_t){asset_of(content), .is_internal = true, .late = true};
     attach(scheduler, hold, content);
     assert(hold->state == HOLD_ADMITTED);
@@ -254,7 +271,8 @@ void hold_close(scheduler_t *scheduler, hold_t *hold)
     content_t *content = detach(scheduler, hold);
     if (content)
         content_tidy(scheduler->storage, content);
-    scheduler->hold_count -= !hold->is_internal;
+    *(hold->is_internal ? &scheduler->internal_hold_count : &scheduler->hold_count) -= 1;
+    scheduler->cursor_count -= hold->is_cursor;
     memory_free(hold);
 }
 
@@ -294,7 +312,13 @@ static bool admit_some(scheduler_t *scheduler)
     for (; tried < WAITING_HOLDS_PER_TICK && queue->count; tried++) {
         queue_item_t item = {queue_first_key(queue), queue_first(queue)};
         queue_remove(queue, item.node);
-        if (!try_admit(scheduler, CONTAINER_OF(item.node, hold_t, demand)))
+        hold_t *hold = CONTAINER_OF(item.node, hold_t, demand);
+        memory_mark_t mark = memory_mark();
+        if (try_admit(scheduler, hold))
+            continue;
+        if (memory_failed_since(mark))
+            hold_refuse(scheduler, hold, STREAMD_ERROR_NO_MEMORY);
+        else
             kept[count++] = item;
     }
     bool untried = queue->count > 0;

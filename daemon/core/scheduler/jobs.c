@@ -27,6 +27,8 @@ static uint64_t slice_bytes(const scheduler_t *scheduler)
 static running_job_t *new_job(job_kind_t kind, asset_t *asset, content_t *content, unsigned parts)
 {
     running_job_t *job = memory_zeroed(1, sizeof *job + parts * sizeof job->parts[0]);
+    if (!job)
+        return NULL;
     job->public = (core_job_t){.kind = kind,
                                .name = asset->stored.name,
                                .source = content ? content->source : NULL,
@@ -81,6 +83,8 @@ bool jobs_start_open(scheduler_t *scheduler, asset_t *asset, streamd_kind kind, 
          scheduler->env->now_us < asset->opened_us + REOPEN_US))
         return false;
     running_job_t *job = new_job(JOB_OPEN, asset, NULL, 0);
+    if (!job)
+        return false;
     job->public.asset_kind = asset->kind = kind;
     job->public.variant = variant;
     job->public.guessed = planned;
@@ -90,13 +94,16 @@ bool jobs_start_open(scheduler_t *scheduler, asset_t *asset, streamd_kind kind, 
     return true;
 }
 
-void jobs_start_prepare(scheduler_t *scheduler, content_t *content)
+bool jobs_start_prepare(scheduler_t *scheduler, content_t *content)
 {
     assert(!scheduler->preparing);
     running_job_t *job = new_job(JOB_PREPARE, asset_of(content), content, 0);
+    if (!job)
+        return false;
     job->planned = scheduler->preparing = true;
     /* It reads the source, which may be another device, so it holds up no read of the cache. */
     start(scheduler, job, 0);
+    return true;
 }
 
 /* Heads and other urgent blocks stay long, so they are kept apart from those that come and go. */
@@ -134,6 +141,11 @@ bool jobs_start_read(scheduler_t *scheduler, const run_t *run)
         return false;
 
     running_job_t *job = new_job(JOB_READ, asset_of(content), content, count);
+    if (!job) {
+        while (count)
+            eviction_discard(scheduler->storage, content->blocks[run->first_block + --count]);
+        return false;
+    }
     memcpy(job->parts, parts, count * sizeof parts[0]);
     job->first_block = run->first_block;
     job->planned = run->planned;
@@ -158,11 +170,11 @@ static void finish_open(scheduler_t *scheduler, running_job_t *job)
     if (status == STREAMD_OK && job->public.format.sample_rate &&
         job->public.format.variant != job->public.variant)
         status = STREAMD_ERROR_UNSUPPORTED;
-    if (status == STREAMD_OK && !asset->changed_while_opening) {
-        content_create(&asset->stored, &job->public);
-    } else if (job->public.status == STREAMD_OK) {
+    bool wanted = status == STREAMD_OK && !asset->changed_while_opening;
+    if (wanted && !content_create(&asset->stored, &job->public))
+        status = STREAMD_ERROR_NO_MEMORY;
+    if (job->public.status == STREAMD_OK && (!wanted || status != STREAMD_OK))
         scheduler->env->host.close_source(scheduler->env->host.user, job->public.source);
-    }
     asset->failure = asset->changed_while_opening ? STREAMD_OK : status;
     asset->changed_while_opening = false;
 }
@@ -274,9 +286,7 @@ void jobs_prepare_playing(scheduler_t *scheduler)
             CONTAINER_OF(queue_first(&scheduler->unprepared), content_t, unprepared);
         if (content->prepared)
             queue_remove(&scheduler->unprepared, &content->unprepared);
-        else if (content->jobs)
+        else if (content->jobs || !jobs_start_prepare(scheduler, content))
             return;
-        else
-            jobs_start_prepare(scheduler, content);
     }
 }

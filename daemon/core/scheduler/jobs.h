@@ -29,7 +29,7 @@ bool jobs_start_open(scheduler_t *scheduler, asset_t *asset, streamd_kind kind, 
                      bool planned, const head_record_t *head);
 
 /* One at a time: see `preparing`. */
-void jobs_start_prepare(scheduler_t *scheduler, content_t *content);
+bool jobs_start_prepare(scheduler_t *scheduler, content_t *content);
 
 /* What is playing goes into the cache whenever the device is idle, since the file may be
  * overwritten before the cursor has got to its end. */

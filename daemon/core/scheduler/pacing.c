@@ -70,12 +70,12 @@ layout_t pacing_cut(const scheduler_t *scheduler, const asset_t *asset, layout_t
     return layout;
 }
 
-void pacing_publish(scheduler_t *scheduler, content_t *content)
+bool pacing_publish(scheduler_t *scheduler, content_t *content)
 {
-    if (!content_is_published(content))
-        content_publish(scheduler->storage, content,
-                        pacing_cut(scheduler, asset_of(content), content->layout,
-                                   format_byte_rate(&content->format)));
+    return content_is_published(content) ||
+           content_publish(scheduler->storage, content,
+                           pacing_cut(scheduler, asset_of(content), content->layout,
+                                      format_byte_rate(&content->format)));
 }
 
 cursor_path_t pacing_path(const scheduler_t *scheduler, const hold_t *cursor)
@@ -103,7 +103,6 @@ cursor_path_t pacing_path(const scheduler_t *scheduler, const hold_t *cursor)
 
 const cursor_path_t *pacing_all_paths(scheduler_t *scheduler, const content_t *content)
 {
-    RESERVE(scheduler->paths, scheduler->path_capacity, content->cursors);
     uint32_t count = 0;
     for (const hold_t *hold = LIST_FIRST(&content->holds); count < content->cursors;
          hold = LIST_NEXT(hold, link))

@@ -10,7 +10,7 @@ layout_t pacing_cut(const scheduler_t *scheduler, const asset_t *asset, layout_t
                     uint32_t byte_rate);
 
 /* Cuts and publishes a content, unless it has an entry. */
-void pacing_publish(scheduler_t *scheduler, content_t *content);
+bool pacing_publish(scheduler_t *scheduler, content_t *content);
 
 /* Asks the host where an admitted cursor is now. */
 cursor_path_t pacing_path(const scheduler_t *scheduler, const hold_t *cursor);

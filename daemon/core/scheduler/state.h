@@ -68,11 +68,13 @@ typedef struct scheduler {
     speed_t speed;
     bool game_connected; /* the planner loads ahead only while one is */
 
-    size_t hold_count;
+    size_t hold_count; /* of clients */
+    size_t internal_hold_count;
+    size_t cursor_count;
     queue_t room_queue;
     queue_t reviews;
     queue_t demands;
-    cursor_path_t *paths; /* scratch */
+    cursor_path_t *paths; /* scratch, with room for every cursor */
     size_t path_capacity;
 
     TAILQ_HEAD(, running_job) jobs;

@@ -19,8 +19,8 @@ bool compactor_claim(storage_t *storage, block_t *block)
     table_claim_block(&storage->table, block->slot, false);
     if (!block->extent.fixed) {
         block->extent.fixed = true;
-        RESERVE(storage->pinned, storage->pinned_capacity, storage->pinned_count + 1);
-        storage->pinned[storage->pinned_count++] = block;
+        block->next_pinned = storage->pinned;
+        storage->pinned = block;
     }
     return false;
 }
@@ -29,9 +29,11 @@ void compactor_forget(storage_t *storage, const block_t *block)
 {
     if (storage->moving == block)
         storage->moving = NULL;
-    for (size_t i = 0; block->extent.fixed && i < storage->pinned_count; i++)
-        if (storage->pinned[i] == block)
-            storage->pinned[i] = storage->pinned[--storage->pinned_count];
+    block_t **link = &storage->pinned;
+    while (block->extent.fixed && *link && *link != block)
+        link = &(*link)->next_pinned;
+    if (*link == block)
+        *link = block->next_pinned;
 }
 
 /* True once no block is in mid-move. */
@@ -105,8 +107,8 @@ gap_result_t compactor_open_gap(storage_t *storage, uint64_t bytes)
 
 void compactor_begin_tick(storage_t *storage)
 {
-    while (storage->pinned_count)
-        storage->pinned[--storage->pinned_count]->extent.fixed = false;
+    for (; storage->pinned; storage->pinned = storage->pinned->next_pinned)
+        storage->pinned->extent.fixed = false;
     storage->move_allowance = BYTES_PER_TICK;
     continue_move(storage);
 }
@@ -119,7 +121,7 @@ static void compact_fully(storage_t *storage)
             return;
     /* Only pins can have left a hole, so there is a client, and waking for it is in order. */
     storage->last_change_us = storage->env->now_us - QUIET_US + PIN_RETRY_US;
-    if (storage->pinned_count)
+    if (storage->pinned)
         wake_by(storage->env, storage->env->now_us + PIN_RETRY_US);
 }
 

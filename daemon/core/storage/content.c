@@ -18,6 +18,8 @@ content_t *content_next(const stored_asset_t *asset, const content_t *after)
 content_t *content_create(stored_asset_t *asset, const core_job_t *open)
 {
     content_t *content = NEW(content_t);
+    if (!content)
+        return NULL;
     content->asset = asset;
     content->source = open->source;
     content->format = open->format;
@@ -29,8 +31,14 @@ content_t *content_create(stored_asset_t *asset, const core_job_t *open)
     return content;
 }
 
-void content_publish(storage_t *storage, content_t *content, layout_t layout)
+bool content_publish(storage_t *storage, content_t *content, layout_t layout)
 {
+    number_pool_t *entries = &storage->table.entries;
+    size_t published = entries->next - entries->returned_count + 1;
+    uint32_t block_count = layout.bytes ? block_at(&layout, layout.bytes - 1) + 1 : 0;
+    if (!table_reserve(entries, published) || !queue_reserve(&storage->victims, published) ||
+        !(content->blocks = NEW_ARRAY(block_t *, block_count)))
+        return false;
     const asset_format_t *format = &content->format;
     entry_facts_t facts = {.id = entry_id(content->asset->id, format->variant),
                            .bytes = layout.bytes,
@@ -44,13 +52,13 @@ void content_publish(storage_t *storage, content_t *content, layout_t layout)
                            .loop_start = format->loop_start,
                            .loop_end = format->loop_end};
     content->layout = layout;
-    content->block_count = layout.bytes ? block_at(&layout, layout.bytes - 1) + 1 : 0;
-    content->blocks = NEW_ARRAY(block_t *, content->block_count);
+    content->block_count = block_count;
     content->first_absent = 0;
     uint32_t flags = format->variant == VARIANT_COMPACT ? ENTRY_COMPACT : 0;
     if (content != content_for(content->asset, content->asset->default_variant))
         flags |= ENTRY_NOT_DEFAULT;
     content->entry = table_add_entry(&storage->table, &facts, flags, &content->serial);
+    return true;
 }
 
 uint64_t content_room(const storage_t *storage, const content_t *content)
@@ -211,9 +219,8 @@ void content_tidy(storage_t *storage, content_t *content)
     while (*link != content)
         link = &(*link)->older;
     *link = content->older;
-    for (size_t i = 0; content->set_aside && i < storage->set_aside_count; i++)
-        if (storage->set_aside[i] == content)
-            storage->set_aside[i] = storage->set_aside[--storage->set_aside_count];
+    if (content->set_aside)
+        LIST_REMOVE(content, aside_link);
     destroy(storage, content);
 }
 

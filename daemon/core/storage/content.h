@@ -20,7 +20,7 @@ content_t *content_next(const stored_asset_t *asset, const content_t *after);
 content_t *content_create(stored_asset_t *asset, const core_job_t *open);
 
 /* Gives it an entry, with this cut. A block or an admitted hold must follow, or content_tidy. */
-void content_publish(storage_t *storage, content_t *content, layout_t layout);
+bool content_publish(storage_t *storage, content_t *content, layout_t layout);
 
 /* The room that the whole of it takes. */
 uint64_t content_room(const storage_t *storage, const content_t *content);

@@ -35,8 +35,7 @@ static void set_aside(storage_t *storage, content_t *content, double worth)
     if (content->set_aside)
         return;
     content->set_aside = true;
-    RESERVE(storage->set_aside, storage->set_aside_capacity, storage->set_aside_count + 1);
-    storage->set_aside[storage->set_aside_count++] = content;
+    LIST_INSERT_HEAD(&storage->set_aside, content, aside_link);
 }
 
 static double worth_to_cursors(const storage_t *storage, const cursor_path_t *paths, uint32_t count,
@@ -82,6 +81,7 @@ static void free_block(storage_t *storage, block_t *block)
     storage->last_change_us = storage->env->now_us;
     content->blocks[block->index] = NULL;
     content->present_count--;
+    storage->block_count--;
     if (block->index < content->first_absent)
         content->first_absent = block->index;
     memory_free(block);
@@ -171,7 +171,10 @@ block_t *eviction_make_block(storage_t *storage, content_t *content, uint32_t in
 {
     assert(!content->blocks[index]);
     uint64_t bytes = block_room(storage, content, index);
-    block_t *block = NEW(block_t);
+    block_t *block =
+        table_reserve(&storage->table.slots, storage->block_count + 1) ? NEW(block_t) : NULL;
+    if (!block)
+        return NULL;
     *block =
         (block_t){.extent.fixed = true, .content = content, .index = index, .slot = TABLE_NONE};
     if (!find_place(storage, block, bytes, worth, end)) {
@@ -180,6 +183,7 @@ block_t *eviction_make_block(storage_t *storage, content_t *content, uint32_t in
     }
     content->blocks[index] = block;
     content->present_count++;
+    storage->block_count++;
     storage->used += bytes;
     storage->last_change_us = storage->env->now_us;
     storage->env->counters.peak_bytes = max_u64(storage->env->counters.peak_bytes, storage->used);
@@ -188,8 +192,8 @@ block_t *eviction_make_block(storage_t *storage, content_t *content, uint32_t in
 
 void eviction_begin_tick(storage_t *storage)
 {
-    while (storage->set_aside_count) {
-        content_t *content = storage->set_aside[--storage->set_aside_count];
+    for (content_t *content; (content = LIST_FIRST(&storage->set_aside));) {
+        LIST_REMOVE(content, aside_link);
         content->set_aside = false;
         content_rank(storage, content);
     }

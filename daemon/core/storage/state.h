@@ -29,6 +29,7 @@ typedef LIST_HEAD(hold_list, hold) hold_list_t; /* the scheduler's; only tested 
 typedef struct block {
     extent_t extent;
     content_t *content;
+    struct block *next_pinned;
     uint32_t index;
     uint32_t slot;   /* TABLE_NONE until it is filled */
     uint32_t filled; /* a large block takes several reads */
@@ -75,6 +76,7 @@ struct content {
     queue_node_t victim;
     queue_node_t unprepared; /* in the scheduler's queue, only while a cursor is admitted */
     bool set_aside;          /* its place among the victims holds for this tick only */
+    LIST_ENTRY(content) aside_link;
     TAILQ_ENTRY(content) whole_link;
 };
 
@@ -101,8 +103,8 @@ typedef struct storage {
     TAILQ_HEAD(, content) wholes; /* flagged whole and not referenced, oldest first */
 
     queue_t victims; /* contents with blocks, by a lower bound of their cheapest block's worth */
-    content_t **set_aside;
-    size_t set_aside_count, set_aside_capacity;
+    LIST_HEAD(, content) set_aside;
+    size_t block_count;
     /* Set from above. */
     double seek_price; /* in bytes, like worth */
     bool device_busy;  /* loads are running, and are expected to end soon */
@@ -110,8 +112,7 @@ typedef struct storage {
     block_t *moving;
     uint64_t move_target;
     uint64_t move_allowance; /* what is left of this tick's */
-    block_t **pinned;        /* found so during this tick */
-    size_t pinned_count, pinned_capacity;
+    block_t *pinned;         /* a list of those found so during this tick */
     int64_t last_change_us;
 } storage_t;
 

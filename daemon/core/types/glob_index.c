@@ -53,12 +53,7 @@ static uint64_t extend(uint64_t hash, char next)
 static prefix_t *add_prefix(glob_index_t *index, uint64_t hash)
 {
     prefix_t *prefix = id_map_find(&index->prefixes, hash);
-    if (!prefix) {
-        prefix = NEW(prefix_t);
-        prefix->hash = hash;
-        id_map_add(&index->prefixes, prefix);
-    }
-    return prefix;
+    return prefix ? prefix : id_map_add_new(&index->prefixes, hash, sizeof *prefix);
 }
 
 static size_t count_globs(const glob_index_t *index, const char *literal, size_t length)
@@ -92,15 +87,17 @@ static size_t choose_literal(const glob_index_t *index, const char *glob, const 
     return best_length;
 }
 
-void glob_index_add(glob_index_t *index, const char *glob, size_t number)
+bool glob_index_add(glob_index_t *index, const char *glob, size_t number)
 {
     const char *literal = glob;
     size_t length = choose_literal(index, glob, &literal);
     prefix_t *prefix = add_prefix(index, EMPTY_PREFIX);
-    for (size_t i = 0; i < length; i++)
+    for (size_t i = 0; prefix && i < length; i++)
         prefix = add_prefix(index, extend(prefix->hash, literal[i]));
-    RESERVE(prefix->globs, prefix->capacity, prefix->count + 1);
+    if (!prefix || !RESERVE(prefix->globs, prefix->capacity, prefix->count + 1))
+        return false;
     prefix->globs[prefix->count++] = (indexed_glob_t){glob, number};
+    return true;
 }
 
 static void try_globs(const prefix_t *prefix, const char *name,

@@ -16,7 +16,7 @@ typedef struct glob_index {
 bool rule_matches(const char *glob, const char *name);
 
 /* The glob is not copied. */
-void glob_index_add(glob_index_t *index, const char *glob, size_t number);
+bool glob_index_add(glob_index_t *index, const char *glob, size_t number);
 
 /* Visits the number of each glob that matches, in any order and maybe more than once. */
 void glob_index_search(const glob_index_t *index, const char *name,

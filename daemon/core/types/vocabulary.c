@@ -74,14 +74,19 @@ void rules_free(rule_t *rules, size_t count)
     memory_free(rules);
 }
 
-void rule_set_replace(rule_set_t *set, const rule_t *rules, size_t count)
+bool rule_set_replace(rule_set_t *set, const rule_t *rules, size_t count)
 {
-    rule_set_clear(set);
-    set->rules = NEW_ARRAY(rule_t, count);
-    set->count = count;
-    rules_copy(set->rules, rules, count);
-    for (size_t i = 0; i < count; i++)
-        glob_index_add(&set->index, set->rules[i].glob, i);
+    rule_set_t made = {.rules = NEW_ARRAY(rule_t, count)};
+    bool complete = made.rules;
+    for (; complete && made.count < count; made.count++) {
+        rule_t *rule = &made.rules[made.count];
+        rules_copy(rule, &rules[made.count], 1);
+        complete = rule->glob && glob_index_add(&made.index, rule->glob, made.count);
+    }
+    rule_set_clear(complete ? set : &made);
+    if (complete)
+        *set = made;
+    return complete;
 }
 
 void rule_set_clear(rule_set_t *set)

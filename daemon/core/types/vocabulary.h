@@ -106,7 +106,8 @@ typedef struct rule_set {
 } rule_set_t;
 
 /* Copies the rules, which must not be the set's own. */
-void rule_set_replace(rule_set_t *set, const rule_t *rules, size_t count);
+/* Keeps the old rules if memory runs out. */
+bool rule_set_replace(rule_set_t *set, const rule_t *rules, size_t count);
 void rule_set_clear(rule_set_t *set);
 
 /* What the rules together say of a name. The result has no glob. For many names, use a set. */
