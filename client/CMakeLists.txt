@@ -1,7 +1,7 @@
 streamd_library(client streamd "Client library of the streamd asset streaming daemon"
   HEADERS streamd.h
-  SOURCES client.c connection.c contexts.c cursor.c decode.c holds.c mappings.c names.c read.c
-          status.c telemetry.c view.c
+  SOURCES client.c connection.c contexts.c cursor.c decode.c describe.c holds.c mappings.c
+          names.c read.c status.c telemetry.c view.c
   LIBRARIES streamd_codec streamd_platform)
 
 # Symbols are bound at load, so the audio thread never enters the dynamic linker.

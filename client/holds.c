@@ -196,28 +196,3 @@ streamd_status streamd_poll(streamd_client *client, streamd_handle handle)
     return status != STREAMD_OK || view_is_served(&view) ? status
                                                          : view_waiting_status(client, &view);
 }
-
-streamd_status streamd_get_info(streamd_client *client, streamd_handle handle, streamd_info *info)
-{
-    view_t view;
-    if (!info)
-        return STREAMD_ERROR_ARGUMENT;
-    if (!view_open(client, handle, &view))
-        return STREAMD_ERROR_STALE_HANDLE;
-    do {
-        streamd_status status = view_bind(client, &view);
-        if (status != STREAMD_OK)
-            return status;
-    } while (!view_commit(client, &view, view.facts.stamp));
-    const entry_facts_t *facts = &view.facts;
-    streamd_info result = {.kind = facts->kind,
-                           .bytes = facts->bytes,
-                           .frames = layout_frames(&view.layout),
-                           .content = facts->stamp,
-                           .loop_start = facts->loop_start,
-                           .loop_end = facts->loop_end,
-                           .sample_rate = facts->sample_rate,
-                           .channels = facts->channels};
-    sized_give(info, &result, sizeof result, SIZE_THROUGH(streamd_info, channels));
-    return STREAMD_OK;
-}

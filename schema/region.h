@@ -18,6 +18,7 @@
 #define REGION_MAX_NAMES (1U << 20)
 #define REGION_TEXT_PER_NAME 128U
 #define REGION_VISITS 256U
+#define REGION_DESCRIBE_REQUESTS 16U
 
 /* ---- Names ---- */
 
@@ -174,7 +175,10 @@ typedef struct region_header {
     _Atomic float viewer[3];
     uint32_t reserved_b;
     _Atomic uint64_t late_uses; /* the daemon writes it */
-    uint32_t reserved_c[24];
+    /* Names, plus one, whose format the client lacks. The daemon takes them out when the doorbell
+     * has rung. One may overwrite another, since the client asks again at each try. */
+    _Atomic uint32_t to_describe[REGION_DESCRIBE_REQUESTS];
+    uint32_t reserved_c[8];
     outside_counts_t outside;
     region_visit_t visits[REGION_VISITS];
 } region_header_t;

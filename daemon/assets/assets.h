@@ -45,6 +45,11 @@ void assets_destroy(assets_t *assets);
 streamd_status assets_open(assets_t *assets, const char *name, streamd_kind kind, variant_t variant,
                            source_t **source, asset_format_t *format, failure_t *failure);
 
+/* The format that assets_open would give, from a header alone where that has the length. `format`
+ * is left as it is after an error. [loader] */
+streamd_status assets_describe(assets_t *assets, const char *name, streamd_kind kind,
+                               variant_t variant, asset_format_t *format);
+
 /* No other call on this source may be running. NULL is allowed. [loop] */
 void source_close(source_t *source);
 

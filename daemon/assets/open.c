@@ -19,6 +19,7 @@ typedef struct opening {
     streamd_kind kind;
     variant_t variant;
     bool only_cached;
+    bool only_format;        /* the source will not be read */
     uint64_t *heads_fetched; /* not NULL if only the heads file is to be asked */
     failure_t *failure;
     reader_t *reader; /* NULL until the file itself is needed */
@@ -136,7 +137,9 @@ static void adopt_cache_file(opening_t *opening, const cache_reader_t *cached)
 {
     source_t *source = opening->source;
     adopt_header(opening, &cached->header);
-    if (source->cached) {
+    if (opening->only_format) {
+        cache_reader_close(cached);
+    } else if (source->cached) {
         source_keep_descriptor(source, descriptor_of_cache_file(cached));
     } else {
         source->exact_key = cached->header.key;
@@ -283,6 +286,10 @@ static streamd_status start_decoder(opening_t *opening)
         return status;
     }
     adopt_payload(opening, &decoder->payload);
+    if (opening->only_format && source->format.bytes != DECODER_UNKNOWN_BYTES) {
+        decoder_close(decoder);
+        return STREAMD_OK;
+    }
 
     reader_t *reader = opening->reader;
     opening->reader = NULL;
@@ -369,18 +376,36 @@ static streamd_status open_once(opening_t *opening, const char *name)
     return status;
 }
 
+static streamd_status open_with_retries(opening_t *opening, const char *name,
+                                        asset_format_t *format)
+{
+    streamd_status status;
+    int attempts = 0;
+    do
+        status = open_once(opening, name);
+    while (sources_should_retry(opening->assets, &status, &attempts));
+    if (opening->source)
+        *format = opening->source->format;
+    sources_release_stale(opening->assets);
+    return status;
+}
+
 streamd_status assets_open(assets_t *assets, const char *name, streamd_kind kind, variant_t variant,
                            source_t **source, asset_format_t *format, failure_t *failure)
 {
     opening_t opening = {assets, .kind = kind, .variant = variant, .failure = failure};
-    streamd_status status;
-    int attempts = 0;
-    do
-        status = open_once(&opening, name);
-    while (sources_should_retry(assets, &status, &attempts));
-    if ((*source = opening.source))
-        *format = opening.source->format;
-    sources_release_stale(assets);
+    streamd_status status = open_with_retries(&opening, name, format);
+    *source = opening.source;
+    return status;
+}
+
+streamd_status assets_describe(assets_t *assets, const char *name, streamd_kind kind,
+                               variant_t variant, asset_format_t *format)
+{
+    opening_t opening = {assets, .kind = kind, .variant = variant, .only_format = true,
+                         .failure = &(failure_t){""}};
+    streamd_status status = open_with_retries(&opening, name, format);
+    source_destroy(opening.source);
     return status;
 }
 

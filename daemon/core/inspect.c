@@ -30,6 +30,17 @@ core_progress_t core_get_progress(const core_t *core, const core_context_t *cont
     return contexts_progress(&core->planner, context);
 }
 
+const asset_format_t *core_asset_format(const core_asset_t *asset)
+{
+    const content_t *content = content_next(&asset->stored, NULL);
+    return content && content_is_current(content) ? &content->format : NULL;
+}
+
+variant_t core_asset_variant(const core_asset_t *asset)
+{
+    return asset->stored.variant;
+}
+
 uint64_t core_hold_readable(const core_hold_t *hold, uint64_t offset, uint64_t at_most)
 {
     const content_t *content = hold->content;

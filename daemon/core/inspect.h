@@ -25,6 +25,13 @@ void core_get_status(const core_t *core, core_status_t *status);
 
 core_progress_t core_get_progress(const core_t *core, const core_context_t *context);
 
+/* The format of the asset's file as the core last opened it, or NULL if it has changed since or was
+ * never opened. */
+const asset_format_t *core_asset_format(const core_asset_t *asset);
+
+/* The variant that the planner would open. */
+variant_t core_asset_variant(const core_asset_t *asset);
+
 /* How many bytes a client could read through the hold from `offset` on, without a gap. */
 uint64_t core_hold_readable(const core_hold_t *hold, uint64_t offset, uint64_t at_most);
 

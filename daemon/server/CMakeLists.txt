@@ -6,6 +6,8 @@ streamd_module(streamd_server
     commands.c
     connection.c
     declarer.c
+    describer.c
+    description_writer.c
     game/declarations.c
     game/games.c
     game/holds.c

@@ -49,6 +49,7 @@ struct server {
     rule_files_t rules;
     rule_check_t rule_check;
     declarer_t declarer;
+    describer_t describer;
     cache_fill_t cache_fill;
     games_t games;
     connections_t connections;
@@ -109,6 +110,9 @@ static void tick(uv_prepare_t *prepare)
     due = earlier(due, listener_tick(&server->listener, start));
     more |= jobs_finish_in_place(&server->jobs);
     games_publish_progress(&server->games);
+    more |= describer_tick(&server->describer);
+    if (server->describer.serving)
+        trim_later(&server->trim);
 
     int64_t now = clock_now_us();
     time_turn(server, now);
@@ -162,6 +166,11 @@ static void report_move(void *user, uint64_t from, uint64_t to, uint32_t bytes)
     journal_note_move(((server_t *)user)->journal, from, to, bytes);
 }
 
+static void note_listed(void *user, uint64_t context, uint64_t asset, streamd_kind kind)
+{
+    describer_note_listed(&((server_t *)user)->describer, context, asset, kind);
+}
+
 static bool find_head(void *user, uint64_t asset, variant_t variant, head_record_t *record)
 {
     return assets_find_head(((server_t *)user)->assets, asset, variant, &record->position,
@@ -182,7 +191,10 @@ static void on_job_finished(void *user, core_job_t *job, const char *problem)
     if (!job->guessed || job->status != STREAMD_ERROR_NOT_FOUND)
         journal_note_job(server->journal, job);
     core_set_time(server->core, clock_now_us());
+    uint64_t opened = job->kind == JOB_OPEN ? name_id(job->name) : 0;
     core_finish_job(server->core, job);
+    if (opened)
+        describer_note_opened(&server->describer, opened);
 }
 
 static void on_file_changed(const char *name, void *user)
@@ -197,6 +209,7 @@ static void on_file_changed(const char *name, void *user)
         rule_files_offer(&server->rules, name);
     else
         core_all_assets_changed(server->core);
+    describer_note_change(&server->describer, name);
 }
 
 static void on_game_closed(void *user, bool ends_run)
@@ -269,8 +282,10 @@ static const char *fix_for_shared_memory(int error)
 static bool create_core(server_t *server, failure_t *failure)
 {
     uint64_t budget = server->settings->budget;
+    size_t table_bytes = table_bytes_for(budget);
+    size_t described_bytes = description_writer_extend(table_bytes, shared_memory_limit());
     if (!shared_memory_make(&server->heap, "streamd-heap", budget, SHARED_PREFAULT) ||
-        !shared_memory_make(&server->table, "streamd-table", table_bytes_for(budget), 0))
+        !shared_memory_make(&server->table, "streamd-table", described_bytes, 0))
         return FAIL(failure, "cannot make %s of shared memory: %s; %s", text_of_size(budget).text,
                     strerror(errno), fix_for_shared_memory(errno));
     core_options_t options = {.host = {.user = server,
@@ -280,6 +295,7 @@ static bool create_core(server_t *server, failure_t *failure)
                                        .is_newly_held = is_newly_held,
                                        .is_pinned = is_pinned,
                                        .report_move = report_move,
+                                       .note_listed = note_listed,
                                        .find_head = find_head},
                               .heap = server->heap.bytes,
                               .heap_bytes = budget,
@@ -290,6 +306,8 @@ static bool create_core(server_t *server, failure_t *failure)
     holds_serve(&options.host);
     (void)!getrandom(&options.first_serial, sizeof options.first_serial, GRND_NONBLOCK);
     server->core = core_create(&options, clock_now_us());
+    description_writer_init(&server->describer.writer, server->table.bytes, table_bytes,
+                            described_bytes);
     return true;
 }
 
@@ -322,6 +340,7 @@ static void connect_parts(server_t *server)
     server->rule_check = (rule_check_t){&server->rules, &server->log, .store = settings->store};
     server->declarer.host = (declarer_host_t){
         server->core, assets, loader, server->stats, &server->log, &server->games.profiles_given};
+    describer_init(&server->describer, server->core, assets, loader);
     /* Decoding gains from a second thread, but a modelled device would only seek more. */
     server->cache_fill = (cache_fill_t){
         assets,          loader,
@@ -335,6 +354,7 @@ static void connect_parts(server_t *server)
                   &settings->latencies,
                   server->recorder,
                   &server->declarer,
+                  &server->describer,
                   .usage = {stats_service_tally(server->stats), .journal = server->journal},
                   .closed = on_game_closed,
                   server};
@@ -403,6 +423,7 @@ static void free_server(uv_handle_t *alarm)
     if (server->assets)
         assets_destroy(server->assets);
     declarer_free(&server->declarer);
+    describer_free(&server->describer);
     rule_check_free(&server->rule_check);
     rule_files_free(&server->rules);
     old_heaps_close(&server->old_heaps);

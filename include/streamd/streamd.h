@@ -250,6 +250,15 @@ STREAMD_API streamd_status streamd_register_asset(streamd_client *client, const 
 STREAMD_API streamd_status streamd_register_context(streamd_client *client, const char *name,
                                                     streamd_context *context);
 
+/* What streamd_get_info would give, with no handle and no use counted, whether or not the asset is
+ * in the heap. OK at once for an asset that was declared, learned or loaded; for those of an
+ * entered context, at the latest when streamd_get_progress is OK. Otherwise PENDING while the
+ * daemon reads the file's header, as also for a moment after the file changes: call it again. A
+ * daemon of version 1.0 knows only what is in its heap, and the rest is ERROR_UNSUPPORTED.
+ * [real-time] */
+STREAMD_API streamd_status streamd_describe(streamd_client *client, streamd_asset asset,
+                                            streamd_info *info);
+
 /* ---- Contexts ---- */
 
 /* Says that a context may use an asset, or every file that a glob with '*' or '?' matches, so that

@@ -294,6 +294,8 @@ static void link_row(planner_t *planner, linked_profile_t *statistics)
         asset->kind = declared ? asset->kind : row->kind;
         asset->failure = STREAMD_OK; /* it may have been installed since */
     }
+    if (host->note_listed)
+        host->note_listed(host->user, statistics->profile->context, asset->stored.id, asset->kind);
     (declared ? forecast_declare_latency : forecast_note_latency)(planner, asset, row->latency);
     for (int i = 0; row->has_box && i < 3; i++) {
         statistics->bounds.min[i] = fminf(statistics->bounds.min[i], row->box.min[i]);

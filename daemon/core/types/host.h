@@ -80,6 +80,8 @@ typedef struct core_host {
     bool (*is_newly_held)(void *user, uint64_t asset);
     bool (*is_pinned)(void *user, uint64_t block_owner);
     void (*report_move)(void *user, uint64_t from, uint64_t to, uint32_t bytes);
+    /* A context's profile has the asset, as learned or as declared. */
+    void (*note_listed)(void *user, uint64_t context, uint64_t asset, streamd_kind kind);
     /* False if the heads file lacks the asset. */
     bool (*find_head)(void *user, uint64_t asset, variant_t variant, head_record_t *record);
 } core_host_t;

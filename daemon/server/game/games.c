@@ -50,7 +50,7 @@ game_t *game_open(games_t *games, const wire_hello_t *hello, os_handle_t handles
     }
     game->telemetry = telemetry_create(&game->region, &games->usage, game->recording);
     holds_init(&game->holds, &game->region, game->telemetry);
-    game->visits = (game_visits_t){&game->region, .recording = game->recording};
+    game->visits = (game_visits_t){&game->region, games->describer, .recording = game->recording};
     game->declarations =
         (game_declarations_t){&game->region, .declarer = game->tracked ? games->declarer : NULL};
 
@@ -129,6 +129,17 @@ static bool sync_visits(game_t *game)
     return more;
 }
 
+static void take_describe_requests(game_t *game)
+{
+    _Atomic uint32_t *requests = game->region.shared.header->to_describe;
+    for (unsigned i = 0; i < REGION_DESCRIBE_REQUESTS; i++) {
+        uint32_t request = atomic_load(&requests[i]) ? atomic_exchange(&requests[i], 0) : 0;
+        const game_name_t *name = request ? game_name(&game->region, request - 1, false) : NULL;
+        if (name && name->asset)
+            describer_ask(game->games->describer, name->id, name->kind);
+    }
+}
+
 bool games_sync(games_t *games, int64_t now_us)
 {
     bool more = false;
@@ -145,6 +156,8 @@ bool games_sync(games_t *games, int64_t now_us)
                 core_set_viewer(games->core, at);
             has_viewer = true;
         }
+        if (rung)
+            take_describe_requests(game);
         more |= game_declarations_sync(&game->declarations);
         more |= sync_visits(game);
         more |= holds_sync(&game->holds, rung, now_us);

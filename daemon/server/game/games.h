@@ -15,6 +15,7 @@ typedef struct games {
     const latency_classes_t *latencies;
     recorder_t *recorder; /* NULL unless runs are recorded */
     declarer_t *declarer;
+    describer_t *describer;
     usage_t usage;
     uint64_t profiles_asked; /* by the core, ever */
     uint64_t profiles_given;

@@ -22,6 +22,7 @@ static bool sync_visit(game_visits_t *visits, game_visit_t *mirror, region_visit
                                   : NULL;
     if (name && phase == VISIT_ENTERED) {
         mirror->context = core_enter(core, name->id);
+        mirror->context_id = name->id;
     } else if (name) {
         int64_t due_us = PEEK(visit->left_us) & INT64_MAX / 2;
         core_hint(core, name->id, due_us);
@@ -74,7 +75,8 @@ void visits_publish_progress(game_visits_t *visits, bool loads_ahead)
         if (!mirror->context || mirror->complete)
             continue;
         core_progress_t progress = core_get_progress(visits->region->core, mirror->context);
-        mirror->complete = progress.complete || !loads_ahead;
+        mirror->complete = !loads_ahead || (progress.complete &&
+                                            describer_await(visits->describer, mirror->context_id));
         uint32_t serial = (uint32_t)(mirror->state >> 32);
         float shown = PEEK(visit->progress_serial) == serial ? PEEK(visit->fraction) : 0;
         float loaded = (float)progress.loaded_bytes / ((float)progress.total_bytes + 1);

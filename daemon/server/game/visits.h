@@ -2,16 +2,19 @@
 #ifndef STREAMD_SERVER_GAME_VISITS_H
 #define STREAMD_SERVER_GAME_VISITS_H
 
+#include "daemon/server/describer.h"
 #include "daemon/server/game/recorder.h"
 
 typedef struct game_visit {
     uint64_t state;
     core_context_t *context; /* if it is entered */
+    uint64_t context_id;
     bool complete;
 } game_visit_t;
 
 typedef struct game_visits {
     game_region_t *region;
+    describer_t *describer;
     recording_t *recording;
     game_visit_t mirrors[REGION_VISITS];
     uint32_t resume_at;
