@@ -15,6 +15,10 @@ typedef enum file_writers {
 /* Whether any process has the file open for writing. `fd` is open only for reading. */
 file_writers_t file_writers(int fd);
 
+/* As open, but fails with EXDEV if links or ".." lead the path out of the folder. A link that is
+ * put in the way meanwhile is never followed. */
+int file_open_inside(const char *folder, const char *path, int flags);
+
 /* Fills every part if the bytes are in the page cache. Never waits for the disk. */
 bool file_try_read(int fd, uint64_t offset, const struct iovec *parts, int count);
 

@@ -70,20 +70,39 @@ bool sheet_ok(const sheet_t *sheet)
     return !sheet->failed;
 }
 
-void sheet_fail(sheet_t *sheet, const char *format, ...)
+size_t sheet_line(const sheet_t *sheet)
+{
+    return sheet->row_line;
+}
+
+__attribute__((format(printf, 3, 0))) static void fail(sheet_t *sheet, size_t line,
+                                                       const char *format, va_list arguments)
 {
     if (sheet->failed)
         return;
     char cause[1024];
-    va_list arguments;
-    va_start(arguments, format);
     vsnprintf(cause, sizeof cause, format, arguments);
-    va_end(arguments);
     sheet->failed = true;
-    if (sheet->row_line)
-        failure_set(&sheet->failure, "%s:%zu: %s", sheet->label, sheet->row_line, cause);
+    if (line)
+        failure_set(&sheet->failure, "%s:%zu: %s", sheet->label, line, cause);
     else
         failure_set(&sheet->failure, "%s: %s", sheet->label, cause);
+}
+
+void sheet_fail(sheet_t *sheet, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    fail(sheet, sheet->row_line, format, arguments);
+    va_end(arguments);
+}
+
+void sheet_fail_at(sheet_t *sheet, size_t line, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    fail(sheet, line, format, arguments);
+    va_end(arguments);
 }
 
 void sheet_reject(sheet_t *sheet, size_t column, const char *complaint)

@@ -47,6 +47,11 @@ bool sheet_ok(const sheet_t *sheet);
 void sheet_fail(sheet_t *sheet, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void sheet_reject(sheet_t *sheet, size_t column, const char *complaint);
 
+/* The line on which the current row begins, and an error in an earlier row. */
+size_t sheet_line(const sheet_t *sheet);
+void sheet_fail_at(sheet_t *sheet, size_t line, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
 /* A cell of the current row: empty if the row or the file lacks it. */
 const char *sheet_text(const sheet_t *sheet, size_t column);
 

@@ -7,6 +7,7 @@
 #include <csv.h>
 #include <ctype.h>
 #include <iconv.h>
+#include <inttypes.h>
 #include <locale.h>
 #include <math.h>
 #include <stdlib.h>
@@ -112,6 +113,25 @@ uint64_t sheet_count(sheet_t *sheet, size_t column, uint64_t most)
     if (value != floor(value))
         sheet_reject(sheet, column, "is not a whole number");
     return (uint64_t)value;
+}
+
+uint64_t sheet_exact_count(sheet_t *sheet, size_t column, uint64_t most)
+{
+    const char *text = sheet_text(sheet, column);
+    bool hex = text[0] == '0' && name_fold(text[1]) == 'x';
+    const char *digits = text + (hex ? 2 : 0);
+    if (*digits && !digits[strspn(digits, hex ? DIGITS "abcdefABCDEF" : DIGITS)]) {
+        uint64_t value = strtoull(digits, NULL, hex ? 16 : 10);
+        if (value <= most)
+            return value;
+        char complaint[64];
+        snprintf(complaint, sizeof complaint, "is over the limit of %" PRIu64, most);
+        sheet_reject(sheet, column, complaint);
+        return 0;
+    }
+    if (strpbrk(text, "eE") && parse_number(text, &(number_t){0}))
+        sheet_reject(sheet, column, "has an exponent, so it may be rounded; write all its digits");
+    return sheet_count(sheet, column, most);
 }
 
 size_t sheet_word(sheet_t *sheet, size_t column, const char *const *words, size_t count)

@@ -17,6 +17,9 @@ static inline bool sheet_filled(const sheet_t *sheet, size_t column)
 double sheet_number(sheet_t *sheet, size_t column, double least, double most);
 uint64_t sheet_count(sheet_t *sheet, size_t column, uint64_t most);
 
+/* A count in which every digit matters, such as an offset. It may be hexadecimal, after 0x. */
+uint64_t sheet_exact_count(sheet_t *sheet, size_t column, uint64_t most);
+
 /* The index of the cell's word in `words`, in any letter case. An empty cell is an error. */
 size_t sheet_word(sheet_t *sheet, size_t column, const char *const *words, size_t count);
 

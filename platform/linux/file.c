@@ -2,8 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 /* A read lease is refused while anyone has the file open for writing. Should a writer arrive in the
  * instant that we hold one, the kernel signals us: SIGURG is ignored by default, unlike SIGIO. */
@@ -15,6 +19,29 @@ file_writers_t file_writers(int fd)
         return errno == EAGAIN ? FILE_HAS_WRITER : FILE_WRITERS_UNKNOWN;
     fcntl(fd, F_SETLEASE, F_UNLCK);
     return FILE_NO_WRITER;
+}
+
+/* openat2 would do this in one call, but needs Linux 5.6, and refuses every absolute link. */
+int file_open_inside(const char *folder, const char *path, int flags)
+{
+    char top[PATH_MAX], real[PATH_MAX];
+    if (!realpath(folder, top) || !realpath(path, real))
+        return -1;
+    size_t length = top[1] ? strlen(top) : 0;
+    if (strncmp(real, top, length) != 0 || real[length] != '/') {
+        errno = EXDEV;
+        return -1;
+    }
+    const int folder_flags = O_PATH | O_DIRECTORY | O_CLOEXEC;
+    int fd = open(top, folder_flags);
+    for (char *rest = real + length + 1; fd >= 0 && rest;) {
+        const char *part = strsep(&rest, "/");
+        int next = openat(fd, part, (rest ? folder_flags : flags) | O_NOFOLLOW), error = errno;
+        close(fd);
+        errno = error;
+        fd = next;
+    }
+    return fd;
 }
 
 bool file_try_read(int fd, uint64_t offset, const struct iovec *parts, int count)
