@@ -46,6 +46,13 @@ static inline bool names_equal(const char *a, const char *b)
     return *a == *b;
 }
 
+static inline bool name_is_folded(const char *name)
+{
+    while (*name && name_fold(*name) == *name)
+        name++;
+    return !*name;
+}
+
 static inline bool name_is_valid_context(const char *name)
 {
     return *name && strnlen(name, NAME_MAX_BYTES + 1) <= NAME_MAX_BYTES;

@@ -12,6 +12,7 @@ declare -A seeds=(
     [codec]=tests/codec/version1
     [sound]=tests/assets/ordinary
     [zip]="tests/assets/ordinary/zip64.zip tests/assets/ordinary/cp437-name.zip"
+    [index]=tests/fuzz/seeds/index
     [character]=tests/crowd/version1/model.character
     [clip]=tests/crowd/version1/model.clips
     [terrain]=tests/terrain/version1

@@ -13,6 +13,18 @@
 /* Beside these, TURNS_AT_ONCE transcoders may be in use. */
 #define KEPT_TRANSCODER_BYTES (1280 << 10)
 
+static bool open_roots(assets_t *assets, const assets_options_t *options, failure_t *failure)
+{
+    roots_init(&assets->roots);
+    for (size_t i = 0; i < options->callback_root_count; i++)
+        if (!roots_add_callbacks(&assets->roots, &options->callback_roots[i], failure))
+            return false;
+    for (size_t i = 0; i < options->root_count; i++)
+        if (!roots_add_path(&assets->roots, options->roots[i], &assets->logger, failure))
+            return false;
+    return true;
+}
+
 assets_t *assets_create(const assets_options_t *options, failure_t *failure)
 {
     assets_t *assets = NEW(assets_t);
@@ -34,7 +46,7 @@ assets_t *assets_create(const assets_options_t *options, failure_t *failure)
     assets->watch = options->watch;
     assets->logger = options->logger;
     heads_init(&assets->heads, &assets->cache, assets->cache_device);
-    if (roots_open(&assets->roots, options->roots, options->root_count, failure))
+    if (open_roots(assets, options, failure))
         return assets;
     assets_destroy(assets);
     return NULL;

@@ -9,6 +9,7 @@
 #include "base/message.h"
 #include "daemon/core/types/vocabulary.h"
 
+#include <streamd/embed.h>
 #include <sys/uio.h>
 
 #define ASSETS_DEFAULT_CACHE_BYTES (UINT64_C(4) << 30)
@@ -19,7 +20,7 @@ typedef struct source source_t;
 
 /* Strings are copied. Zero in any field picks its default. */
 typedef struct assets_options {
-    const char *const *roots; /* folders and zip archives; later ones override earlier ones */
+    const char *const *roots; /* folders, archives and indexes; later ones override earlier ones */
     size_t root_count;
     const char *cache_dir;              /* made when first needed; may be NULL or unwritable */
     const char *shipped_cache_dir;      /* only ever read; may be NULL */
@@ -30,9 +31,11 @@ typedef struct assets_options {
     uint32_t cache_longest_ms;          /* longer sounds are left out of the cache, unless zero */
     bool watch;                         /* files may change while their sources are open */
     logger_t logger;
+    const streamd_root *callback_roots; /* which come before `roots` */
+    size_t callback_root_count;
 } assets_options_t;
 
-/* Blocks. NULL if a root is missing, or is neither a folder nor a zip archive. */
+/* Blocks. NULL if a root is missing, or cannot be read as any kind of root. */
 assets_t *assets_create(const assets_options_t *options, failure_t *failure);
 
 /* Every source must be closed, and no other call running. */

@@ -80,7 +80,7 @@ static bool read_header(cache_reader_t *reader, uint64_t file_bytes)
     struct iovec part = {&reader->header, sizeof reader->header};
     reader->used_disk = !file_try_read(reader->fd, 0, &part, 1);
     return !reader->used_disk ||
-           disk_read_header(reader->fd, file_bytes, part.iov_base, part.iov_len);
+           disk_read_header(reader->fd, 0, file_bytes, part.iov_base, part.iov_len);
 }
 
 /* Trying first tells our own pages from those that another process has brought in. */

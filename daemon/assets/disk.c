@@ -1,5 +1,6 @@
 #include "daemon/assets/disk.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "platform/file.h"
 #include "schema/digest.h"
@@ -48,6 +49,20 @@ bool disk_state_is_fresh(const disk_state_t *state)
     return age <= 0 && age > -longest_tick_us;
 }
 
+void disk_await_tick(const disk_state_t *state)
+{
+    while (disk_state_is_fresh(state))
+        clock_sleep_until_us(clock_now_us() + 500);
+}
+
+streamd_status disk_open(const char *path, const char *name, int *fd, failure_t *failure)
+{
+    if ((*fd = open(path, DISK_READ_FLAGS)) >= 0)
+        return STREAMD_OK;
+    return errno == ENOENT ? disk_refuse_changed(name, failure)
+                           : disk_refuse_read(name, errno, failure);
+}
+
 size_t parts_bytes(const struct iovec *parts, int count)
 {
     size_t bytes = 0;
@@ -81,16 +96,16 @@ bool disk_read(int fd, uint64_t offset, void *buffer, size_t bytes)
     return disk_read_parts(fd, offset, &(struct iovec){buffer, bytes}, 1);
 }
 
-bool disk_read_header(int fd, uint64_t file_bytes, void *buffer, size_t bytes)
+bool disk_read_header(int fd, uint64_t start, uint64_t file_bytes, void *buffer, size_t bytes)
 {
     const uint64_t small_bytes = 128 << 10; /* beyond it, the kernel's own read-ahead does better */
     struct iovec part = {buffer, bytes};
     if (bytes < file_bytes && file_bytes <= small_bytes) {
-        if (file_try_read(fd, 0, &part, 1))
+        if (file_try_read(fd, start, &part, 1))
             return true;
-        file_read_ahead(fd, 0, file_bytes);
+        file_read_ahead(fd, start, file_bytes);
     }
-    return disk_read_parts(fd, 0, &part, 1);
+    return disk_read_parts(fd, start, &part, 1);
 }
 
 bool disk_write(int fd, uint64_t offset, const void *buffer, size_t bytes)

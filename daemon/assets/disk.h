@@ -37,6 +37,12 @@ int64_t disk_age_us(const disk_state_t *state);
  * write could leave the stamp as it is. */
 bool disk_state_is_fresh(const disk_state_t *state);
 
+/* Waits until the state is no longer fresh. */
+void disk_await_tick(const disk_state_t *state);
+
+/* Opens the file of the asset `name`, which was found a moment ago: CHANGED if it is gone. */
+streamd_status disk_open(const char *path, const char *name, int *fd, failure_t *failure);
+
 size_t parts_bytes(const struct iovec *parts, int count);
 
 /* All or nothing. On false errno says why, and is ENODATA if the file ended first. */
@@ -44,9 +50,9 @@ bool disk_read_parts(int fd, uint64_t offset, const struct iovec *parts, int cou
 bool disk_read(int fd, uint64_t offset, void *buffer, size_t bytes);
 bool disk_write(int fd, uint64_t offset, const void *buffer, size_t bytes);
 
-/* As disk_read, for the start of a file of `file_bytes`. If that has to come from the disk, a small
- * file is fetched whole, which saves waiting for the disk a second time. */
-bool disk_read_header(int fd, uint64_t file_bytes, void *buffer, size_t bytes);
+/* As disk_read, for the first bytes of a file that takes `file_bytes` from `start` on. If they have
+ * to come from the disk, a small file is fetched whole, which saves waiting a second time. */
+bool disk_read_header(int fd, uint64_t start, uint64_t file_bytes, void *buffer, size_t bytes);
 
 /* Makes a path independent of the working directory, leaving its links alone. Free the result. */
 char *disk_absolute_path(const char *path);

@@ -12,7 +12,7 @@
 typedef struct dependent {
     uint64_t id;
     struct dependent *next;
-    const root_t *root;
+    root_t *root;
     char name[];
 } dependent_t;
 
@@ -30,9 +30,10 @@ typedef struct folder {
 typedef struct resolution {
     links_t *links;
     os_handle_t queue;
-    const root_t *root;
+    root_t *root;
     const char *name; /* of the dependent */
     int error;
+    bool even_if_plain; /* the target is watched although no link leads to it */
 } resolution_t;
 
 static void *find_or_add(id_map_t *map, uint64_t id, size_t bytes, bool *added)
@@ -97,7 +98,7 @@ static void resolve(resolution_t *resolution, char *folder, char *rest)
         char target[PATH_MAX];
         ssize_t got = readlink(path, target, sizeof target);
         bool is_plain = got < 0 && errno == EINVAL;
-        if (got >= 0 || (followed && (!is_plain || !*after))) {
+        if (got >= 0 || ((followed || resolution->even_if_plain) && (!is_plain || !*after))) {
             watch_entry(resolution, folder, path + strlen(folder) + 1,
                         *resolution->name && !*after);
             got = readlink(path, target, sizeof target); /* it may have changed meanwhile */
@@ -119,7 +120,7 @@ static void resolve(resolution_t *resolution, char *folder, char *rest)
     memory_free(rest);
 }
 
-int links_follow(links_t *links, os_handle_t queue, const root_t *root, const char *name)
+int links_follow(links_t *links, os_handle_t queue, root_t *root, const char *name)
 {
     char *path = text_format("%s%s%s", root->path, *name ? "/" : "", name);
     struct stat info;
@@ -129,6 +130,13 @@ int links_follow(links_t *links, os_handle_t queue, const root_t *root, const ch
     char *rest = text_copy(start + (*start == '/'));
     *start = '\0';
     resolve(&resolution, path, rest);
+    return resolution.error;
+}
+
+int links_follow_file(links_t *links, os_handle_t queue, root_t *root, const char *path)
+{
+    resolution_t resolution = {links, queue, root, path, .even_if_plain = true};
+    resolve(&resolution, text_copy(""), text_copy(path + (*path == '/')));
     return resolution.error;
 }
 
@@ -146,7 +154,7 @@ static void forget_folder(links_t *links, folder_t *folder)
 }
 
 void links_on_event(links_t *links, const file_event_t *event,
-                    void (*visit)(const root_t *root, const char *name, file_event_kind_t kind,
+                    void (*visit)(root_t *root, const char *name, file_event_kind_t kind,
                                   void *user),
                     void *user)
 {

@@ -313,7 +313,7 @@ static streamd_status open_uncached(opening_t *opening)
     if (is_being_written(opening))
         return REFUSE(STREAMD_ERROR_CHANGED, opening->failure,
                       "%s is still being written; it will load once it is closed", source->name);
-    if (!opening->file->archived) {
+    if (opening->file->content != opening->file->stamp) {
         uint64_t end = MIN(SAMPLE_END, opening->file->bytes);
         source->sample = sample_take(opening->reader, end - MIN(SAMPLE_BYTES, end), end);
     }
@@ -368,7 +368,7 @@ static streamd_status open_once(opening_t *opening, const char *name)
     opening_t attempt = *opening;
     attempt.file = &file;
     attempt.source = source_create(opening->assets, name);
-    attempt.source->content = file.archived ? 0 : file.state.content;
+    attempt.source->content = file.content;
     if ((status = open_found(&attempt)) == STREAMD_OK)
         opening->source = attempt.source;
     else

@@ -2,7 +2,6 @@
 #include "base/clock.h"
 #include "daemon/assets/assets.h"
 #include "daemon/assets/transcoder.h"
-#include "platform/file.h"
 
 #include <assert.h>
 #include <errno.h>
@@ -56,10 +55,9 @@ static streamd_status read_in_place(source_t *source, uint64_t offset, const str
         source->plain = false;
         status = STREAMD_PENDING;
     } else {
-        bool whole =
-            disk_read_parts(opened->fd, opened->start + source->start + offset, parts, count);
+        bool whole = open_file_read(opened, source->start + offset, parts, count);
         int error = errno;
-        if (!disk_unchanged(opened->fd, &opened->state))
+        if (!open_file_unchanged(opened))
             status = disk_refuse_changed(source->name, failure);
         else if (!whole)
             status = disk_refuse_read(source->name, error, failure);
@@ -139,9 +137,7 @@ bool assets_try_read(assets_t *assets, source_t *source, uint64_t offset, const 
     if (descriptor->cached) {
         done = cache_reader_try_read(&descriptor->file, offset, parts, count);
     } else {
-        const open_file_t *opened = &descriptor->opened;
-        done = file_try_read(opened->fd, opened->start + source->start + offset, parts, count) &&
-               disk_unchanged(opened->fd, &opened->state);
+        done = open_file_try_read(&descriptor->opened, source->start + offset, parts, count);
     }
     source_keep_descriptor(source, descriptor);
     return done;

@@ -6,12 +6,11 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 #include <zlib.h>
 
 #define PLAIN_WINDOW_BYTES 4096
 /* Wider, since parsers step back a little and inflating cannot. */
-#define DEFLATED_WINDOW_BYTES 65536
+#define SEQUENTIAL_WINDOW_BYTES 65536
 
 struct reader {
     open_file_t file;
@@ -29,7 +28,8 @@ struct reader {
 
 reader_t *reader_create(const open_file_t *file)
 {
-    size_t window_bytes = file->deflated ? DEFLATED_WINDOW_BYTES : PLAIN_WINDOW_BYTES;
+    size_t window_bytes =
+        open_file_is_sequential(file) ? SEQUENTIAL_WINDOW_BYTES : PLAIN_WINDOW_BYTES;
     reader_t *reader = memory_zeroed(1, sizeof *reader + MIN(window_bytes, file->bytes));
     reader->file = *file;
     reader->window_bytes = window_bytes;
@@ -49,8 +49,10 @@ open_file_t reader_detach(reader_t *reader)
 
 void reader_destroy(reader_t *reader)
 {
-    if (reader)
-        close(reader_detach(reader).fd);
+    if (!reader)
+        return;
+    open_file_t file = reader_detach(reader);
+    open_file_close(&file);
 }
 
 const open_file_t *reader_file(const reader_t *reader)
@@ -90,9 +92,8 @@ static void extend_sum(reader_t *reader, uint64_t offset, const uint8_t *bytes, 
 
 static bool load_plain(const open_file_t *file, uint64_t offset, uint8_t *buffer, size_t bytes)
 {
-    uint64_t at = file->start + offset;
-    return at ? disk_read(file->fd, at, buffer, bytes)
-              : disk_read_header(file->fd, file->bytes, buffer, bytes);
+    return offset ? open_file_read(file, offset, &(struct iovec){buffer, bytes}, 1)
+                  : open_file_read_header(file, buffer, bytes);
 }
 
 static void load(reader_t *reader, uint64_t offset, uint8_t *buffer, size_t bytes)
@@ -112,7 +113,7 @@ static void load(reader_t *reader, uint64_t offset, uint8_t *buffer, size_t byte
 static size_t read_some(reader_t *reader, uint64_t offset, uint8_t *buffer, size_t bytes)
 {
     if (offset < reader->window_start || offset >= reader->window_end) {
-        if (!reader->inflater && bytes >= reader->window_bytes) {
+        if (!open_file_is_sequential(&reader->file) && bytes >= reader->window_bytes) {
             load(reader, offset, buffer, bytes);
             return bytes;
         }
@@ -156,7 +157,7 @@ uint64_t reader_take_fetched(reader_t *reader)
 
 streamd_status reader_check(reader_t *reader, const char *name, failure_t *failure)
 {
-    if (reader->unchecked && !disk_unchanged(reader->file.fd, &reader->file.state))
+    if (reader->unchecked && !open_file_unchanged(&reader->file))
         return disk_refuse_changed(name, failure);
     reader->unchecked = false;
     if (reader->error == EBADMSG)

@@ -1,4 +1,4 @@
-/* Buffered reads at any offset of an asset's file, loose or archived, for the parsers. An error
+/* Buffered reads at any offset of an asset's file, from any root, for the parsers. An error
  * sticks, so callers ask reader_check once at the end. For one thread at a time. */
 #ifndef STREAMD_ASSETS_READER_H
 #define STREAMD_ASSETS_READER_H
@@ -7,7 +7,7 @@
 
 typedef struct reader reader_t;
 
-/* Takes over the descriptor. */
+/* Takes over the file. */
 reader_t *reader_create(const open_file_t *file);
 void reader_destroy(reader_t *reader);
 
@@ -16,7 +16,7 @@ const open_file_t *reader_file(const reader_t *reader);
 /* The memory that it holds. */
 size_t reader_bytes(const reader_t *reader);
 
-/* Destroys the reader but leaves its descriptor open. */
+/* Destroys the reader but leaves its file open. */
 open_file_t reader_detach(reader_t *reader);
 
 /* Returns fewer than `bytes` only at the end of the file, or after an error. */

@@ -4,7 +4,6 @@
 #include "base/memory.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 #include <zlib.h>
 
 #define STALE_US 2000000
@@ -86,7 +85,7 @@ streamd_status source_open_own_file(source_t *source, open_file_t *opened, failu
         return disk_refuse_changed(source->name, failure);
     if (file.stamp == source->format.stamp || file.stamp == source->touched_stamp)
         return roots_open_file(&file, source->name, opened, failure);
-    if (file.archived || file.state.content != source->content)
+    if (file.content != source->content)
         return disk_refuse_changed(source->name, failure);
     if ((status = roots_open_file(&file, source->name, opened, failure)) != STREAMD_OK)
         return status;
@@ -124,7 +123,7 @@ void source_descriptor_destroy(void *item)
     if (descriptor->cached)
         cache_reader_close(&descriptor->file);
     else
-        close(descriptor->opened.fd);
+        open_file_close(&descriptor->opened);
     memory_free(descriptor);
 }
 

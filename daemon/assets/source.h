@@ -11,7 +11,7 @@
 #include "daemon/assets/device.h"
 #include "daemon/assets/heads.h"
 #include "daemon/assets/reader.h"
-#include "daemon/assets/roots.h"
+#include "daemon/assets/roots/roots.h"
 #include "daemon/assets/turns.h"
 #include "schema/layout.h"
 
@@ -48,7 +48,7 @@ typedef struct source {
     asset_format_t format;
     uint64_t key;
     uint64_t exact_key; /* of a cache file from which a compact sound is encoded, or zero */
-    uint64_t content;   /* of the file's disk_state_t */
+    uint64_t content;   /* as in found_file_t */
     sample_t sample;
     _Atomic uint64_t touched_stamp; /* a later stamp of the same content */
     _Atomic float snr_db;           /* of a compact sound, once `cached` */

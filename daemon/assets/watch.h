@@ -1,6 +1,6 @@
-/* Reports changed files: in every subfolder of the folder roots, behind links, and inside replaced
- * archives. A change is reported once, after the file has been closed and left alone for a moment.
- * Nothing wakes the loop while no file changes. */
+/* Reports changed files: in every subfolder of the folder roots, behind links, and inside changed
+ * archives, indexes and packs. A change is reported once, after the file has been closed and left
+ * alone for a moment. Nothing wakes the loop while no file changes. */
 #ifndef STREAMD_ASSETS_WATCH_H
 #define STREAMD_ASSETS_WATCH_H
 

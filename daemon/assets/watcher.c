@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/id_map.h"
 #include "base/memory.h"
-#include "daemon/assets/folder.h"
 #include "daemon/assets/links.h"
+#include "daemon/assets/roots/folder.h"
 #include "platform/file.h"
 #include "platform/file_watch.h"
 #include "schema/digest.h"
@@ -19,10 +19,10 @@
 #define TICK_US 50000                  /* changes that settle within it share one pass */
 #define NEVER INT64_MAX
 
-/* A folder or an archive. Links and overlapping roots can give one several names. */
+/* A folder, or a root that is a file. Links and overlapping roots can give one several names. */
 typedef struct place {
     struct place *next;
-    const root_t *root;
+    root_t *root;
     char name[];
 } place_t;
 
@@ -34,7 +34,7 @@ typedef struct watched {
 /* A change that has yet to settle. An empty name stands for the root itself. */
 typedef struct change {
     uint64_t id;
-    const root_t *root;
+    root_t *root;
     int64_t due_us;
     int64_t written_us;
     bool unclosed;
@@ -53,7 +53,7 @@ typedef struct watcher {
 /* What a walk, or a pass over one of the maps, carries along. */
 typedef struct visit {
     watcher_t *watcher;
-    const root_t *root;
+    root_t *root;
     const char *name;
     int64_t now_us;
     void **found;
@@ -79,8 +79,7 @@ static void plan_pass(watcher_t *watcher, const change_t *change)
     watcher->next_pass_us = MIN(watcher->next_pass_us, change->due_us + TICK_US);
 }
 
-static void note_change(watcher_t *watcher, const root_t *root, const char *name,
-                        file_event_kind_t kind)
+static void note_change(watcher_t *watcher, root_t *root, const char *name, file_event_kind_t kind)
 {
     uint64_t id = digest_add(name_id(name), (uintptr_t)root);
     change_t *change = id_map_find(&watcher->changes, id);
@@ -99,7 +98,7 @@ static void note_change(watcher_t *watcher, const root_t *root, const char *name
         change->unclosed = kind == FILE_WRITTEN;
 }
 
-static bool add_place(watcher_t *watcher, const root_t *root, const char *path, const char *name)
+static bool add_place(watcher_t *watcher, root_t *root, const char *path, const char *name)
 {
     int descriptor = file_watch_add(watcher->queue, path, true);
     if (descriptor < 0) {
@@ -136,7 +135,7 @@ static void note_new_file(const char *name, void *user)
     note_change(visit->watcher, visit->root, name, FILE_ADDED);
 }
 
-static void follow_link(watcher_t *watcher, const root_t *root, const char *name)
+static void follow_link(watcher_t *watcher, root_t *root, const char *name)
 {
     int error = links_follow(&watcher->links, watcher->queue, root, name);
     if (error)
@@ -149,12 +148,23 @@ static void add_link(const char *name, void *user)
     follow_link(visit->watcher, visit->root, name);
 }
 
+static void add_pack(const char *path, void *user)
+{
+    visit_t *visit = user;
+    watcher_t *watcher = visit->watcher;
+    int error = links_follow_file(&watcher->links, watcher->queue, visit->root, path);
+    if (error)
+        warn(watcher, path, error);
+}
+
 /* A new folder may have been filled before it could be watched. */
-static void add_tree(watcher_t *watcher, const root_t *root, const char *name, bool is_new)
+static void add_tree(watcher_t *watcher, root_t *root, const char *name, bool is_new)
 {
     visit_t visit = {.watcher = watcher, .root = root};
     follow_link(watcher, root, name);
-    if (root->archive)
+    if (root->kind->each_pack)
+        root->kind->each_pack(root, add_pack, &visit);
+    if (root_is_file(root))
         add_place(watcher, root, root->path, "");
     else
         folder_walk(
@@ -190,13 +200,13 @@ static void drop_places_below(void *object, void *user)
         file_watch_remove(visit->watcher->queue, (int)watched->descriptor);
 }
 
-static void drop_tree(watcher_t *watcher, const root_t *root, const char *name)
+static void drop_tree(watcher_t *watcher, root_t *root, const char *name)
 {
     visit_t visit = {.watcher = watcher, .root = root, .name = name};
     id_map_each(&watcher->watched, drop_places_below, &visit);
 }
 
-static bool is_folder(const root_t *root, const char *name)
+static bool is_folder(root_t *root, const char *name)
 {
     struct stat info;
     char *path = text_format("%s/%s", root->path, name);
@@ -205,7 +215,7 @@ static bool is_folder(const root_t *root, const char *name)
     return folder;
 }
 
-static void on_entry_event(watcher_t *watcher, const root_t *root, const char *name,
+static void on_entry_event(watcher_t *watcher, root_t *root, const char *name,
                            const file_event_t *event)
 {
     if (event->kind == FILE_ADDED && (event->is_folder || is_folder(root, name))) {
@@ -227,9 +237,9 @@ static const place_t *place_at(const watcher_t *watcher, int descriptor, size_t 
     return place;
 }
 
-static void on_link_event(const root_t *root, const char *name, file_event_kind_t kind, void *user)
+static void on_link_event(root_t *root, const char *name, file_event_kind_t kind, void *user)
 {
-    note_change(user, root, name, kind);
+    note_change(user, root, root_is_file(root) ? "" : name, kind);
 }
 
 static void on_event(const file_event_t *event, void *user)
@@ -237,7 +247,8 @@ static void on_event(const file_event_t *event, void *user)
     watcher_t *watcher = user;
     const roots_t *roots = watcher->options.roots;
     for (size_t i = 0; event->kind == FILE_EVENTS_LOST && i < roots->count; i++)
-        note_change(watcher, &roots->list[i], "", event->kind);
+        if (roots->list[i]->path)
+            note_change(watcher, roots->list[i], "", event->kind);
     if (event->kind == FILE_WATCH_ENDED)
         watched_destroy(id_map_remove(&watcher->watched, (uint64_t)event->watch));
     links_on_event(&watcher->links, event, on_link_event, watcher);
@@ -250,44 +261,65 @@ static void on_event(const file_event_t *event, void *user)
             if (folder_name_is_asset(name))
                 on_entry_event(watcher, place->root, name, event);
             memory_free(name);
-        } else if (!*place->name && (place->root->archive || file_event_is_removal(event->kind))) {
+        } else if (!*place->name &&
+                   (root_is_file(place->root) || file_event_is_removal(event->kind))) {
             note_change(watcher, place->root, "", event->kind);
         }
     }
+}
+
+typedef struct writer_search {
+    bool unclosed; /* the answer where the system gives none */
+    bool found;
+} writer_search_t;
+
+static void look_for_writer(const char *path, void *user)
+{
+    writer_search_t *search = user;
+    struct stat info;
+    int fd = !stat(path, &info) && S_ISREG(info.st_mode) ? open(path, DISK_READ_FLAGS) : -1;
+    if (fd < 0)
+        return;
+    file_writers_t writers = file_writers(fd);
+    close(fd);
+    search->found |=
+        writers == FILE_WRITERS_UNKNOWN ? search->unclosed : writers == FILE_HAS_WRITER;
 }
 
 static bool is_being_written(const change_t *change, int64_t now_us)
 {
     if (now_us - change->written_us > DISK_WRITER_TIMEOUT_US + SETTLE_US)
         return false;
-    char *path = text_format("%s%s%s", change->root->path, *change->name ? "/" : "", change->name);
-    struct stat info;
-    int fd = !stat(path, &info) && S_ISREG(info.st_mode) ? open(path, DISK_READ_FLAGS) : -1;
+    root_t *root = change->root;
+    writer_search_t search = {.unclosed = change->unclosed};
+    char *path = text_format("%s%s%s", root->path, *change->name ? "/" : "", change->name);
+    if (path)
+        look_for_writer(path, &search);
     memory_free(path);
-    if (fd < 0)
-        return false;
-    file_writers_t writers = file_writers(fd);
-    close(fd);
-    return writers == FILE_WRITERS_UNKNOWN ? change->unclosed : writers == FILE_HAS_WRITER;
+    if (root->kind->each_pack)
+        root->kind->each_pack(root, look_for_writer, &search);
+    return search.found;
 }
 
 /* The root may be another file or folder by now. False while there is none: nothing is left to
  * watch then, so the change stays pending until the root is back. */
-static bool renew_root(watcher_t *watcher, const root_t *root)
+static bool renew_root(watcher_t *watcher, root_t *root)
 {
     if (access(root->path, F_OK))
         return false;
+    if (root_is_file(root))
+        root->kind->refresh(root); /* it may have other packs to watch by now */
     drop_tree(watcher, root, "");
     add_tree(watcher, root, "", false);
-    if (root->archive)
-        archive_each_change(root->archive, watcher->options.changed, watcher->options.user);
+    if (root_is_file(root))
+        root->kind->each_change(root, watcher->options.changed, watcher->options.user);
     else
         report(watcher, NULL);
     return true;
 }
 
 /* If it is a link, it may lead elsewhere by now, even to a folder. */
-static void renew_name(watcher_t *watcher, const root_t *root, const char *name)
+static void renew_name(watcher_t *watcher, root_t *root, const char *name)
 {
     if (is_folder(root, name))
         add_tree(watcher, root, name, true);
@@ -359,7 +391,8 @@ void watcher_run(const watcher_options_t *options)
         return;
     }
     for (size_t i = 0; i < options->roots->count; i++)
-        add_tree(&watcher, &options->roots->list[i], "", false);
+        if (options->roots->list[i]->path)
+            add_tree(&watcher, options->roots->list[i], "", false);
     *options->ready = true;
     serve(&watcher);
     os_handle_close(&watcher.queue);

@@ -2,7 +2,7 @@
 #ifndef STREAMD_ASSETS_WATCHER_H
 #define STREAMD_ASSETS_WATCHER_H
 
-#include "daemon/assets/roots.h"
+#include "daemon/assets/roots/roots.h"
 #include "platform/handle.h"
 
 typedef struct watcher_options {

@@ -19,12 +19,50 @@
 extern "C" {
 #endif
 
+/* One file of a streamd_root. streamd makes it, so a later release may add fields. */
+typedef struct streamd_root_file {
+    uint32_t size;    /* of this struct */
+    const char *name; /* never absolute, and without ".." */
+    /* `find` fills in these three, which start as zero. */
+    uint64_t bytes; /* as `read` gives them, so after decompression */
+    /* Any number that changes with the content, such as a CRC, a time or a build number. Zero says
+     * that there is none: a cached sound's file is then read once in each run, to compare it. */
+    uint64_t stamp;
+    uint64_t id; /* the game's own, such as the file's place in its pack */
+    /* NULL until `read` sets it, to keep a handle or a decompressor for the next reads. */
+    void *state;
+} streamd_root_file;
+
+/* Asset files that the game reads itself, such as those in a compressed or encrypted pack.
+ *
+ * The daemon's own threads make the calls, several at once, from inside streamd_embed_open until
+ * streamd_close returns. One streamd_root_file is in one call at a time, but may move between
+ * threads, and a file may be open more than once. Every call may block, which delays only that
+ * load and streamd_close. None may wait for an asset or close the client. */
+typedef struct streamd_root {
+    uint32_t size;
+    void *user;
+    /* Returns OK or ERROR_NOT_FOUND; anything else fails the load. It may compare names exactly:
+     * it is tried with the name in lower case and with forward slashes, then as the game spelled
+     * it, and then as `list` does. It is called again after reads, to see that the stamp holds. */
+    streamd_status (*find)(void *user, streamd_root_file *file);
+    /* Fills the whole buffer, from a range inside the file, and returns OK. Anything else fails the
+     * load. Reads mostly go forward, but some formats look at the end of the file first. */
+    streamd_status (*read)(void *user, streamd_root_file *file, uint64_t offset, void *buffer,
+                           size_t bytes);
+    /* Frees a `state` that is not NULL. May be NULL. */
+    void (*close)(void *user, streamd_root_file *file);
+    /* Calls add(list, name) for each file before it returns; names are copied. May be NULL, but
+     * then `streamctl cache`, the heads file and globs that load files ahead see none of them. */
+    void (*list)(void *user, void (*add)(void *list, const char *name), void *list);
+} streamd_root;
+
 /* Strings are copied, lists end with NULL, and relative paths start at the working folder. */
 typedef struct streamd_embed_options {
     uint32_t size;
     bool watch;     /* reload files that change; unlike the daemon's, off by default */
     bool read_only; /* write no file: learn in memory, and keep no cache but a shipped one */
-    const char *const *assets; /* folders and zip archives; default: the working folder */
+    const char *const *assets; /* folders, zip archives, indexes; default: the working folder */
     uint64_t budget_bytes;     /* default 64 MiB */
     const char *game;          /* picks the default db and cache; default "default" */
     const char *db;

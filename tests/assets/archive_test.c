@@ -1,4 +1,3 @@
-#include "daemon/assets/archive.h"
 #include "tests/assets/faults.h"
 #include "tests/assets/fixture.h"
 
@@ -146,13 +145,11 @@ static void expect_step(const char *root, const char *name, const char *listed)
     cr_expect_eq(sound.format.bytes / 2 / sound.format.channels, 1102);
     read_all(sound);
     source_close(sound.source);
-    assets_destroy(assets);
 
     char names[256] = "";
-    archive_t *archive = archive_create(root, &(failure_t){0});
-    archive_each_name(archive, note_name, names);
+    assets_each_name(assets, note_name, names);
     cr_expect_str_eq(names, listed);
-    archive_destroy(archive);
+    assets_destroy(assets);
 }
 
 static const char *between_other_bytes(const char *path, size_t after)

@@ -215,3 +215,24 @@ Test(watch, a_root_that_is_a_link_is_followed)
     scratch_write_blob("v2/new", 1, 10);
     cr_expect_str_eq(take_reports(), "<*><new>");
 }
+
+Test(watch, an_index_reports_its_changed_rows_and_the_assets_of_a_changed_pack)
+{
+    scratch_write_blob("game/a.pak", 1, 100);
+    scratch_write_blob("game/b.pak", 1, 100);
+    begin(scratch_write_text("game/index.csv", "asset,file,offset,length\nsame,a.pak,0,9\n"
+                                               "longer,a.pak,0,9\nrepacked,b.pak,0,9\n"));
+    CHECK(!rename(scratch_write_blob("next", 2, 100), scratch_path("game/b.pak")));
+    scratch_write_text("game/index.csv", "asset,file,offset,length\nlonger,a.pak,0,10\n"
+                                         "same,a.pak,0,9\nrepacked,b.pak,0,9\nnew,dlc/c.pak,0,9\n");
+    cr_expect_str_eq(take_reports(), "<longer><repacked><new>");
+    cr_expect(serves_pattern(assets, "repacked", 2, 9) && serves_pattern(assets, "longer", 1, 10));
+    cr_expect_eq(logged("index.csv:5: file 'dlc/c.pak' cannot be opened"), 1);
+
+    scratch_write_blob("game/dlc/c.pak", 3, 100);
+    scratch_write_text("game/notes.txt", "");
+    cr_expect_str_eq(take_reports(), "<new>");
+    scratch_write_blob("game/dlc/c.pak", 4, 100);
+    cr_expect_str_eq(take_reports(), "<new>");
+    cr_expect(serves_pattern(assets, "new", 4, 9));
+}

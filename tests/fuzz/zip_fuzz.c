@@ -1,5 +1,5 @@
 /* The input is a zip archive. Whatever it lists is either refused or lies inside it. */
-#include "daemon/assets/zip_file.h"
+#include "daemon/assets/roots/zip_file.h"
 #include "schema/names.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -7,9 +7,8 @@ static void locate(const zip_item_t *item, void *user)
 {
     const open_file_t *archive = user;
     open_file_t member = *archive;
-    found_file_t file = {.bytes = item->bytes,
-                         .deflated = item->deflated,
-                         .directory_offset = item->directory_offset};
+    found_file_t file = {
+        .bytes = item->bytes, .deflated = item->deflated, .place = item->directory_offset};
     CHECK(strlen(item->name) <= NAME_MAX_BYTES);
     if (zip_file_locate(&file, item->name, &member, &(failure_t){""}) == STREAMD_OK)
         CHECK(member.start <= archive->bytes &&

@@ -29,7 +29,7 @@ enum {
 
 static const struct argp_option options[] = {
     {"catalog", KEY_CATALOG, "FILE", 0, "The assets' sizes, as CSV of asset,bytes,duration_ms", 0},
-    {"assets", KEY_ASSETS, "DIR_OR_ZIP", 0, "The files themselves, instead of a catalog", 0},
+    {"assets", KEY_ASSETS, "ROOT", 0, "The files themselves, instead of a catalog", 0},
     {"device", KEY_DEVICE, "NAME", 0, "disc, hdd, sdcard or ssd (default: hdd)", 0},
     {"config", KEY_CONFIG, "FILE", 0, "The daemon's settings: budget, roots, latencies and rules",
      0},
@@ -292,7 +292,7 @@ int scenario_open(scenario_t *scenario, const invocation_t *call, bool plays_tra
         !open_library(scenario, &failure))
         return command_fail(&failure);
     if (plays_traces && !scenario->has_files) {
-        log_line(NULL, "the assets' sizes are needed: give --catalog FILE or --assets DIR_OR_ZIP");
+        log_line(NULL, "the assets' sizes are needed: give --catalog FILE or --assets ROOT");
         return EXIT_USAGE;
     }
     machine_options_t *machine = &scenario->simulation.machine;

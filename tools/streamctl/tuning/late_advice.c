@@ -140,7 +140,7 @@ bool late_advice_simulate(late_advice_t *advice, const scenario_t *scenario,
     tester_open(&tester, &scenario->simulation, USUAL_ROUNDS);
     bool ok = (scenario->has_files ||
                FAIL(failure, "the assets' sizes are needed: give --catalog FILE or --assets "
-                             "DIR_OR_ZIP")) &&
+                             "ROOT")) &&
               (scenario->knows_budget ||
                FAIL(failure, "the budget is needed: give --budget SIZE or --config FILE")) &&
               recordings_add_named(&tester, advice->traces.paths, advice->traces.count, failure);

@@ -5,7 +5,7 @@ const NO_USES = 'No uses have been recorded.';
 
 /** @param {string} purpose */
 function filesHint(purpose) {
-  return [`${purpose}, make the report with `, code('--assets DIR_OR_ZIP'), ' or ', code('--catalog FILE'), '.'];
+  return [`${purpose}, make the report with `, code('--assets ROOT'), ' or ', code('--catalog FILE'), '.'];
 }
 
 /** @param {Asset[]} assets */

@@ -1,7 +1,7 @@
 /* The directory of a zip archive, walked without being held in memory. It reads zip64, archives
  * behind other bytes, and names in code page 437. For one thread at a time. */
-#ifndef STREAMD_ASSETS_ZIP_FILE_H
-#define STREAMD_ASSETS_ZIP_FILE_H
+#ifndef STREAMD_ASSETS_ROOTS_ZIP_FILE_H
+#define STREAMD_ASSETS_ROOTS_ZIP_FILE_H
 
 #include "daemon/assets/asset_file.h"
 

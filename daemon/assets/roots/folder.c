@@ -1,4 +1,4 @@
-#include "daemon/assets/folder.h"
+#include "daemon/assets/roots/folder.h"
 
 #include "base/memory.h"
 #include "schema/cache_file.h"
@@ -45,20 +45,33 @@ static int compare_spellings(const void *a, const void *b)
     return order ? order : strcmp(first, second);
 }
 
+static bool listing_add(listing_t *listing, const char *name)
+{
+    char *copy =
+        RESERVE(listing->names, listing->capacity, listing->count + 1) ? text_copy(name) : NULL;
+    if (copy)
+        listing->names[listing->count++] = copy;
+    return copy;
+}
+
+/* Sets errno on failure. */
 static listing_t *listing_read(const char *path)
 {
     DIR *folder = opendir(path);
     if (!folder)
         return NULL;
     listing_t *listing = NEW(listing_t);
-    for (const struct dirent *entry; (entry = readdir(folder));) {
-        if (!strpbrk(entry->d_name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ"))
-            continue;
-        RESERVE(listing->names, listing->capacity, listing->count + 1);
-        listing->names[listing->count++] = text_copy(entry->d_name);
+    for (const struct dirent *entry; listing && (entry = readdir(folder));) {
+        if (strpbrk(entry->d_name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") &&
+            !listing_add(listing, entry->d_name)) {
+            folder_listing_destroy(listing);
+            listing = NULL;
+        }
     }
     closedir(folder);
-    if (listing->count)
+    if (!listing)
+        errno = ENOMEM;
+    else if (listing->count)
         qsort(listing->names, listing->count, sizeof *listing->names, compare_spellings);
     return listing;
 }
@@ -179,7 +192,7 @@ static void walk_entries(DIR *folder, const char *root, const char *name,
         if (!(wanted || link) || !strcmp(entry->d_name, "."))
             continue;
         char *child = text_format("%s%s%s", name, *name ? "/" : "", entry->d_name);
-        if (folder_name_is_asset(child)) {
+        if (child && folder_name_is_asset(child)) {
             if (link)
                 visitor->link(child, visitor->user);
             if (type == DT_DIR)
@@ -195,7 +208,7 @@ static void walk(const char *root, const char *name, const folder_visitor_t *vis
                  const ancestor_t *parent)
 {
     char *path = text_format("%s/%s", root, name);
-    DIR *folder = opendir(path);
+    DIR *folder = path ? opendir(path) : NULL;
     struct stat info;
     bool enter = folder && !fstat(dirfd(folder), &info);
     for (const ancestor_t *above = parent; enter && above; above = above->parent)
@@ -210,4 +223,75 @@ static void walk(const char *root, const char *name, const folder_visitor_t *vis
 void folder_walk(const char *root, const char *name, const folder_visitor_t *visitor)
 {
     walk(root, name, visitor, NULL);
+}
+
+/* ---- As a kind of root ---- */
+
+typedef struct folder_root {
+    root_t root;
+    idle_pool_t *listings;
+} folder_root_t;
+
+typedef struct name_visitor {
+    const folder_root_t *folder;
+    root_visitor_t *visit;
+    void *user;
+} name_visitor_t;
+
+static streamd_status find(root_t *root, const char *name, found_file_t *file, failure_t *failure)
+{
+    struct stat info;
+    int error = folder_find(((folder_root_t *)root)->listings, root->path, name, file->path, &info);
+    if (error)
+        return error == ENOENT ? STREAMD_ERROR_NOT_FOUND : disk_refuse_read(name, error, failure);
+    if (!S_ISREG(info.st_mode))
+        return REFUSE(STREAMD_ERROR_BAD_FILE, failure,
+                      "%s is a pipe, socket or device; an asset must be a regular file", name);
+    file->bytes = (uint64_t)info.st_size;
+    file->state = disk_state_of(&info);
+    file->stamp = file->state.stamp;
+    file->content = file->state.content;
+    return STREAMD_OK;
+}
+
+static streamd_status open_loose(const found_file_t *file, const char *name, open_file_t *opened,
+                                 failure_t *failure)
+{
+    return disk_open(file->path, name, &opened->fd, failure);
+}
+
+static void visit_if_served(const char *name, void *user)
+{
+    const name_visitor_t *visitor = user;
+    const char *root = visitor->folder->root.path;
+    char path[PATH_MAX];
+    struct stat info;
+    if (name_is_folded(name) || (!folder_find(visitor->folder->listings, root, name, path, &info) &&
+                                 !strcmp(path + strlen(root) + 1, name)))
+        visitor->visit(name, visitor->user);
+}
+
+static void each_name(root_t *root, root_visitor_t *visit, void *user)
+{
+    name_visitor_t visitor = {(folder_root_t *)root, visit, user};
+    folder_walk(root->path, "", &(folder_visitor_t){.file = visit_if_served, .user = &visitor});
+}
+
+static void destroy(root_t *root)
+{
+    memory_free(root);
+}
+
+root_t *folder_create(char *path, idle_pool_t *listings, failure_t *failure)
+{
+    static const root_kind_t kind = {find, open_loose, each_name, .destroy = destroy};
+    folder_root_t *folder = NEW(folder_root_t);
+    if (!folder) {
+        failure_set(failure, OUT_OF_MEMORY);
+        return NULL;
+    }
+    folder->root.kind = &kind;
+    folder->root.path = path;
+    folder->listings = listings;
+    return &folder->root;
 }

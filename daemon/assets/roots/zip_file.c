@@ -1,4 +1,4 @@
-#include "daemon/assets/zip_file.h"
+#include "daemon/assets/roots/zip_file.h"
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -152,7 +152,7 @@ static bool is_code_page_437(const char *name)
     if (!*c)
         return false;
     char *escaped = text_for_terminal(name);
-    bool is_utf8 = strcmp(escaped, name) == 0;
+    bool is_utf8 = !escaped || strcmp(escaped, name) == 0;
     memory_free(escaped);
     return !is_utf8;
 }
@@ -206,7 +206,10 @@ static bool visit_all(reader_t *reader, const char *path, zip_visitor_t *visit, 
 {
     directory_t directory = {.reader = reader};
     if (!find_directory(&directory))
-        return FAIL(failure, "%s is neither a folder nor a whole zip archive", path);
+        return FAIL(failure,
+                    "%s is not a folder, a whole zip archive, or an index with the columns "
+                    "asset, file, offset and length",
+                    path);
     entry_t entry;
     for (uint64_t offset = 0, count = 0; offset < directory.bytes; offset += entry.record_bytes) {
         if (!read_entry(&directory, offset, &entry))
@@ -264,7 +267,7 @@ static streamd_status locate(reader_t *reader, const found_file_t *file, const c
 {
     directory_t directory = {.reader = reader};
     entry_t entry;
-    if (find_directory(&directory) && read_entry(&directory, file->directory_offset, &entry)) {
+    if (find_directory(&directory) && read_entry(&directory, file->place, &entry)) {
         streamd_status status = check_packing(&entry, file, name, failure);
         if (status != STREAMD_OK)
             return status;

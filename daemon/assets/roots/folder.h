@@ -1,11 +1,14 @@
 /* A folder as a root. Nothing is indexed: a name is first tried in lower case, and only then looked
  * for among the names with capitals in each folder on its way. So where spellings compete, lower
  * case wins and then byte order, however the name was asked for. Any thread. */
-#ifndef STREAMD_ASSETS_FOLDER_H
-#define STREAMD_ASSETS_FOLDER_H
+#ifndef STREAMD_ASSETS_ROOTS_FOLDER_H
+#define STREAMD_ASSETS_ROOTS_FOLDER_H
 
-#include "daemon/assets/asset_file.h"
 #include "daemon/assets/idle_pool.h"
+#include "daemon/assets/roots/root.h"
+
+/* The pool is for folder_find, and is borrowed. */
+root_t *folder_create(char *path, idle_pool_t *listings, failure_t *failure);
 
 /* The `destroy` of the pool in which folder_find keeps listings. */
 void folder_listing_destroy(void *listing);
