@@ -258,8 +258,9 @@ static int serve(const command_line_t *line)
         return EXIT_FAILURE;
     }
     catch_signals(&loop);
-    process.server =
-        server_start(&loop, &(server_options_t){&line->settings, .listen = true}, &failure);
+    process.server = server_start(
+        &loop, &(server_options_t){&line->settings, .listen = true, .owns_process = true},
+        &failure);
     if (process.server) {
         uv_timer_init(&loop, &process.grace);
         if (line->game)

@@ -1,5 +1,12 @@
 # Small programs that use only the public headers.
 streamd_program(example-minimal SOURCES minimal.c LIBRARIES streamd::client)
+find_package(PkgConfig)
+if(STREAMD_DAEMON AND PkgConfig_FOUND)
+  pkg_check_modules(physfs QUIET IMPORTED_TARGET physfs)
+endif()
+if(physfs_FOUND)
+  streamd_program(example-physfs SOURCES physfs.c LIBRARIES streamd::embed PkgConfig::physfs)
+endif()
 if(STREAMD_OPENAL)
   streamd_program(example-fly-by SOURCES fly_by.c LIBRARIES streamd::openal PkgConfig::openal)
 endif()

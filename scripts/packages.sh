@@ -22,7 +22,7 @@ test_packages=(
     libcriterion-dev=module:criterion libzip-dev=module:libzip "g++=program:c++"
     binutils=program:readelf glslang-tools=program:glslangValidator chromium=program:chromium
     groff-base=program:groff git=program:git jq=program:jq
-    bsdutils=program:script "${deb_packages[@]}"
+    bsdutils=program:script libphysfs-dev=module:physfs "${deb_packages[@]}"
 )
 game_packages=(openclonk colobot openarena warzone2100 megaglest)
 screen_packages=(xvfb=program:xvfb-run xauth=program:xauth util-linux=program:unshare libgl1-mesa-dri)

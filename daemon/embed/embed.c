@@ -70,8 +70,8 @@ static streamd_status start_server(embedded_t *embedded, logger_t logger, failur
     if (!server_open_loop(&embedded->loop, false, failure))
         return STREAMD_ERROR_START;
     embedded->has_loop = true;
-    embedded->server = server_start(
-        &embedded->loop, &(server_options_t){&embedded->settings, .logger = logger}, failure);
+    server_options_t options = {&embedded->settings, logger, .listen = embedded->options.listen};
+    embedded->server = server_start(&embedded->loop, &options, failure);
     if (!embedded->server)
         return STREAMD_ERROR_START;
     uv_async_init(&embedded->loop, &embedded->wake, on_wake);
@@ -95,18 +95,29 @@ static void keep_waiting_for(uv_handle_t *handle, void *unused)
     uv_ref(handle);
 }
 
+static void await_stuck_load(uv_loop_t *loop)
+{
+    uv_walk(loop, keep_waiting_for, NULL);
+    uv_run(loop, UV_RUN_DEFAULT);
+    uv_loop_close(loop);
+}
+
 static void run_loop(embedded_t *embedded)
 {
     uv_loop_t *loop = &embedded->loop;
     if (embedded->has_loop)
         uv_run(loop, UV_RUN_DEFAULT);
-    bool lingers = embedded->lingers = embedded->has_loop && uv_loop_close(loop);
+    bool lingers = embedded->has_loop && uv_loop_close(loop);
+    /* After the close, the game may free whatever its callbacks use. */
+    if (lingers && embedded->settings.callback_root_count) {
+        await_stuck_load(loop);
+        lingers = false;
+    }
+    embedded->lingers = lingers;
     uv_sem_post(&embedded->stopped);
     if (!lingers)
         return;
-    uv_walk(loop, keep_waiting_for, NULL);
-    uv_run(loop, UV_RUN_DEFAULT);
-    uv_loop_close(loop);
+    await_stuck_load(loop);
     uv_sem_wait(&embedded->let_go);
     destroy(embedded);
 }

@@ -1,6 +1,7 @@
 #include "daemon/embed/options.h"
 
 #include "base/memory.h"
+#include "schema/sized.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -19,6 +20,18 @@ static bool set_pair(settings_t *settings, const char *pair, failure_t *failure)
     bool set = settings_set(settings, name, equals + 1 + strspn(equals + 1, " "), NULL, failure);
     memory_free(name);
     return set;
+}
+
+static bool add_callback_root(settings_t *settings, const streamd_root *given, failure_t *failure)
+{
+    const streamd_root *root = SIZED_TAKE(streamd_root, given, list);
+    size_t number = settings->callback_root_count;
+    if (!root->find || !root->read)
+        return FAIL(failure, "roots[%zu] lacks a callback: give both find and read", number);
+    if (!RESERVE(settings->callback_roots, settings->callback_root_capacity, number + 1))
+        return FAIL(failure, OUT_OF_MEMORY);
+    settings->callback_roots[settings->callback_root_count++] = *root;
+    return true;
 }
 
 bool options_to_settings(const streamd_embed_options *options, settings_t *settings,
@@ -45,14 +58,19 @@ bool options_to_settings(const streamd_embed_options *options, settings_t *setti
     for (const char *const *root = options->assets; root && *root; root++)
         if (!settings_set(settings, "assets", *root, NULL, failure))
             return false;
+    for (const streamd_root *const *root = options->roots; root && *root; root++)
+        if (!add_callback_root(settings, *root, failure))
+            return false;
     for (const char *const *file = options->declare; file && *file; file++)
         if (!settings_set(settings, "declare", *file, NULL, failure))
             return false;
     for (const char *const *pair = options->settings; pair && *pair; pair++)
         if (!set_pair(settings, *pair, failure))
             return false;
-    if (settings->socket)
-        return FAIL(failure, "an embedded daemon has no socket: leave that setting out");
-    return (settings->root_count || settings_set(settings, "assets", ".", NULL, failure)) &&
+    if (settings->socket && !options->listen)
+        return FAIL(failure, "an embedded daemon has no socket unless it listens: set the option "
+                             "listen, or leave that setting out");
+    return (settings->root_count || settings->callback_root_count ||
+            settings_set(settings, "assets", ".", NULL, failure)) &&
            settings_check(settings, failure);
 }

@@ -31,6 +31,7 @@ struct server {
     limited_log_t log;
     char *db_path; /* either is NULL if there is no place for it */
     char *cache_path;
+    bool owns_process;
     bool stopping;
 
     shared_memory_t heap;
@@ -266,7 +267,9 @@ static bool open_assets(server_t *server, failure_t *failure)
                                 .device = settings->device,
                                 .cache_device = settings->cache_device,
                                 .watch = settings->watch,
-                                .logger = server->log.logger};
+                                .logger = server->log.logger,
+                                .callback_roots = settings->callback_roots,
+                                .callback_root_count = settings->callback_root_count};
     server->assets = assets_create(&options, failure);
     return server->assets != NULL;
 }
@@ -333,8 +336,8 @@ static void connect_parts(server_t *server)
     assets_t *assets = server->assets;
     worker_t *loader = server->loader;
     server->jobs = (jobs_t){assets, loader, on_job_finished, .user = server};
-    server->trim = (trim_t){assets, loader, .owns_process = server_socket_path(server),
-                            heads_update_create(assets)};
+    server->trim =
+        (trim_t){assets, loader, .owns_process = server->owns_process, heads_update_create(assets)};
     server->old_heaps.loader = loader;
     server->rules = (rule_files_t){server->core, assets, .loader = loader};
     server->rule_check = (rule_check_t){&server->rules, &server->log, .store = settings->store};
@@ -386,6 +389,7 @@ server_t *server_start(uv_loop_t *loop, const server_options_t *options, failure
     server_t *server = NEW(server_t);
     *server = (server_t){loop, settings, .log.logger = options->logger, .journal = NEW(journal_t),
                          .listener = {&server->log, connections_add, .user = &server->connections}};
+    server->owns_process = options->owns_process;
     uv_timer_init(loop, &server->alarm);
     uv_prepare_init(loop, &server->before_wait);
     server->alarm.data = server->before_wait.data = server;
@@ -450,7 +454,10 @@ static void on_saved(void *user, const failure_t *failure)
     if (failure)
         log_line(&server->log.logger, "%s", failure->text);
     if (!worker_stop_within(server->loader, LOADER_PATIENCE_US, on_loader_stopped, server))
-        log_line(&server->log.logger, "a load is stuck: stopping without it");
+        log_line(&server->log.logger,
+                 server->settings->callback_root_count
+                     ? "a load is stuck: waiting for it, since it may use the game's callbacks"
+                     : "a load is stuck: stopping without it");
 }
 
 /* Handles that are closed in one turn may finish in any order, so the rest waits for this one. */

@@ -13,7 +13,8 @@ typedef struct server server_t;
 typedef struct server_options {
     const settings_t *settings; /* must outlive the server */
     logger_t logger;
-    bool listen; /* otherwise clients come only through server_adopt */
+    bool listen;       /* otherwise clients come only through server_adopt */
+    bool owns_process; /* otherwise it runs inside a game */
 } server_options_t;
 
 /* As uv_loop_init, but fails, where libuv would abort, if the process is short of descriptors. With

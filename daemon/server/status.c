@@ -60,6 +60,7 @@ static void put_settings(json_t *status, const status_sources_t *from)
     put_number(status, "med_ms", settings->latencies.med_ms);
     put_number(status, "high_ms", settings->latencies.high_ms);
     put_texts(status, "roots", settings->roots, settings->root_count);
+    put_number(status, "callback_roots", settings->callback_root_count);
     put_texts(status, "declare", settings->declare, settings->declare_count);
     json_t *rules = json_array();
     const rule_t *first = from->rules->set.rules;

@@ -152,8 +152,9 @@ static bool parse_rule(void *field, const char *value, const char *folder, failu
 #define AT(field) offsetof(settings_t, field)
 
 const setting_t setting_table[] = {
-    {"assets", "DIR_OR_ZIP",
-     "A root of asset files; later ones override earlier ones (default: the working folder)",
+    {"assets", "ROOT",
+     "A folder, zip archive or CSV index of assets; later ones override earlier ones (default: "
+     "the working folder)",
      AT(roots), parse_root},
     {"budget", "SIZE", "The size of the heap (default: 64M)", AT(budget), parse_budget},
     {"store", "compact|exact",
@@ -215,6 +216,7 @@ void settings_free(settings_t *settings)
     for (size_t i = 0; i < settings->declare_count; i++)
         memory_free(settings->declare[i]);
     memory_free(settings->declare);
+    memory_free(settings->callback_roots);
     rules_free(settings->rules, settings->rule_count);
     void *owned[] = {settings->roots,   settings->game,  settings->socket,        settings->db,
                      settings->profile, settings->cache, settings->shipped_cache, settings->record};

@@ -5,6 +5,8 @@
 #include "base/message.h"
 #include "daemon/core/types/vocabulary.h"
 
+#include <streamd/embed.h>
+
 #define SETTINGS_MIN_BUDGET (UINT64_C(16) << 10)
 #define SETTINGS_MAX_BUDGET (UINT64_C(128) << 30)
 #define SETTINGS_MAX_RULES 4096
@@ -13,6 +15,8 @@
 typedef struct settings {
     char **roots;
     size_t root_count, root_capacity;
+    streamd_root *callback_roots; /* only in an embedded daemon */
+    size_t callback_root_count, callback_root_capacity;
     char **declare; /* CSV files */
     size_t declare_count, declare_capacity;
     rule_t *rules;

@@ -8,8 +8,8 @@
  *     ...everything in streamd.h
  *     streamd_close(client);
  *
- * It starts no process, makes no socket file, installs no signal handler and has no global state,
- * so a program may run several. */
+ * It starts no process, installs no signal handler, makes no socket file unless told to listen, and
+ * has no global state, so a program may run several. */
 #ifndef STREAMD_EMBED_H
 #define STREAMD_EMBED_H
 
@@ -80,6 +80,12 @@ typedef struct streamd_embed_options {
     /* Added after 1.0, so only read if `size` is set. */
     streamd_store store; /* how sounds are kept unless a rule or a use chooses; default EXACT */
     const char *const *declare; /* CSV files of context,asset,latency: what each context may use */
+    /* Roots that the game reads itself, which are copied; set each one's `size`. Later ones
+     * override earlier ones, and `assets`, which then has no default, overrides them all. */
+    const streamd_root *const *roots;
+    /* Listen at the game's usual socket, or at the setting "socket", so that streamctl can reach
+     * the daemon. The open fails if another daemon is there. */
+    bool listen;
 } streamd_embed_options;
 
 /* Starts a daemon and connects a client to it; `options` may be NULL. Any thread; blocks while the

@@ -89,6 +89,8 @@ static void consider_name(const char *name, void *user)
 
 static void match_files(const json_t *status, matches_t *matches)
 {
+    if (control_number(status, "callback_roots")) /* only the game can list those */
+        return;
     const json_t *list = json_object_get(status, "roots");
     const char **roots = NEW_ARRAY(const char *, json_array_size(list));
     for (size_t i = 0; i < json_array_size(list); i++)
