@@ -24,15 +24,19 @@ static char *game_path(const char *variable, const char *under_home, const char 
     game = game ? game : PATHS_DEFAULT_GAME;
     if (!paths_check_game(game, failure))
         return NULL;
-    failure_set(failure, OUT_OF_MEMORY);
     const char *base = getenv(variable);
-    if (base && *base == '/')
-        return text_format("%s/streamd/%s%s", base, game, suffix);
     const char *home = getenv("HOME");
-    if (home && *home)
-        return text_format("%s/%s/streamd/%s%s", home, under_home, game, suffix);
-    failure_set(failure, "neither HOME nor %s is set: set one, or give --db and --cache", variable);
-    return NULL;
+    bool has_base = base && *base == '/';
+    if (!has_base && !(home && *home)) {
+        failure_set(failure, "neither HOME nor %s is set: set one, or give --db and --cache",
+                    variable);
+        return NULL;
+    }
+    char *path = has_base ? text_format("%s/streamd/%s%s", base, game, suffix)
+                          : text_format("%s/%s/streamd/%s%s", home, under_home, game, suffix);
+    if (!path)
+        failure_set(failure, OUT_OF_MEMORY);
+    return path;
 }
 
 char *paths_database(const char *game, failure_t *failure)

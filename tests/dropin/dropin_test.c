@@ -65,6 +65,7 @@ static const char *assert_same(const char *const *flags, const char *const *game
     cr_assert(real.status == 0 && real.out_size, "%s", real.err);
     cr_assert_eq(ours.status, 0, "%s", ours.err);
     assert_same_lines(real.out, ours.out);
+    cr_assert(!strstr(ours.err, "out of memory"), "%s", ours.err);
     return ours.err;
 }
 
