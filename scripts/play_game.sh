@@ -2,10 +2,11 @@
 # play_game.sh GAME HOME SECONDS [STREAMD FLAG...]
 #
 # Runs one of Debian's games for SECONDS after it has loaded, with no screen, sound card or network,
-# and through streamd if that is named. What they print goes to HOME/log. Prints five figures:
+# and through streamd if that is named. What they print goes to HOME/log. Prints six figures:
 #   the peak PSS of all the processes, and its mean during play, in bytes;
 #   the time and the CPU time until the game had loaded, in ms;
-#   the CPU time of the daemon and of the drop-in's threads during play, in percent of a core.
+#   the CPU time of the daemon and of the drop-in's threads during play, in percent of a core;
+#   the peak PSS without mapped files, which other programs that share a library cannot change.
 set -euo pipefail
 
 # OpenClonk refuses to run as root, so the caller appears as another user.
@@ -66,12 +67,13 @@ find_family() {
     done 2>/dev/null
 }
 
-# Sets `pss` to the family's. A peak can come and go between two looks, so if the kernel's own peak
-# of a process's RSS has risen since the last, `spike` is how far that is above its RSS now.
+# Sets `pss` to the family's, and `mapped` to the part of it that is files. A peak can come and go
+# between two looks, so if the kernel's own peak of a process's RSS has risen since the last, `spike`
+# is how far that is above its RSS now.
 declare -A highest
 measure_memory() {
     local process key value high
-    pss=0 spike=0
+    pss=0 mapped=0 spike=0
     for process in "${family[@]}"; do
         high=0
         while read -r key value _; do
@@ -79,8 +81,9 @@ measure_memory() {
             VmHWM:) high=$value ;;
             VmRSS:) ((high <= ${highest[$process]:-0})) || spike=$((spike + (high - value) * 1024)) ;;
             Pss:) pss=$((pss + value * 1024)) ;;
+            Pss_File:) mapped=$((mapped + value * 1024)) ;;
             esac
-        done < <(grep -hE '^(Vm|Pss:)' "/proc/$process/"{status,smaps_rollup})
+        done < <(grep -hE '^(Vm|Pss)' "/proc/$process/"{status,smaps_rollup})
         highest[$process]=$high
     done 2>/dev/null
 }
@@ -119,7 +122,7 @@ started=$now
 [ $# -eq 0 ] || set -- "$@" --
 : >log
 stdbuf -oL "$@" "$game" "${flags[@]}" </dev/null >log 2>&1 &
-top=$! daemon=${1:+$!} peak=0 sum=0 samples=0 playing=
+top=$! daemon=${1:+$!} peak=0 own_peak=0 sum=0 samples=0 playing=
 trap stop EXIT
 while now_ms && ((${playing:-now} + seconds * 1000 > now)); do
     find_family
@@ -130,6 +133,7 @@ while now_ms && ((${playing:-now} + seconds * 1000 > now)); do
         exit 1
     fi
     peak=$((pss + spike > peak ? pss + spike : peak))
+    own_peak=$((pss - mapped + spike > own_peak ? pss - mapped + spike : own_peak))
     if [ -n "$playing" ]; then
         sum=$((sum + pss)) samples=$((samples + 1))
     elif grep -qa "$loaded" log; then
@@ -138,5 +142,5 @@ while now_ms && ((${playing:-now} + seconds * 1000 > now)); do
     sleep 0.1
 done
 hundredths=$((($(cpu_ms ours) - ours_before) * 10000 / (now - playing)))
-printf '%d %d %d %d %d.%02d\n' "$peak" $((sum / samples)) $((playing - started)) "$load_cpu" \
-    $((hundredths / 100)) $((hundredths % 100))
+printf '%d %d %d %d %d.%02d %d\n' "$peak" $((sum / samples)) $((playing - started)) "$load_cpu" \
+    $((hundredths / 100)) $((hundredths % 100)) "$own_peak"

@@ -20,7 +20,7 @@ static const struct game {
 };
 
 typedef struct run {
-    double peak_bytes, mean_bytes, load_ms, load_cpu_ms, cpu_percent;
+    double peak_bytes, mean_bytes, load_ms, load_cpu_ms, cpu_percent, own_peak_bytes;
     double loaded_bytes, plays, late_plays;
 } run_t;
 
@@ -36,8 +36,8 @@ static run_t play(const char *game, const char *device, const char *store)
     CHECK(outcome.status == 0);
     run_t run = {0};
     char *text = (char *)outcome.out;
-    double *figures[] = {&run.peak_bytes, &run.mean_bytes, &run.load_ms, &run.load_cpu_ms,
-                         &run.cpu_percent};
+    double *figures[] = {&run.peak_bytes,  &run.mean_bytes,  &run.load_ms,
+                         &run.load_cpu_ms, &run.cpu_percent, &run.own_peak_bytes};
     for (size_t i = 0; i < COUNT(figures); i++)
         *figures[i] = strtod(text, &text);
     if (!device)
@@ -70,6 +70,10 @@ static void report_saving(const struct game *game, const char *what, const run_t
     peak.at_least = bounded && game->saved_mb > 0 ? game->saved_mb : 0;
     peak.at_most = bounded && cost ? -game->saved_mb : 0;
     report(game, name, peak);
+    snprintf(name, sizeof name, "peak saved without mapped files, %s", what);
+    report(
+        game, name,
+        (figure_t){.unit = "MB", .value = (without->own_peak_bytes - with->own_peak_bytes) / MB});
     snprintf(name, sizeof name, "mean PSS saved in play, %s", what);
     report(game, name,
            (figure_t){.unit = "MB", .value = (without->mean_bytes - with->mean_bytes) / MB});
