@@ -1,5 +1,5 @@
 streamd_library(client streamd "Client library of the streamd asset streaming daemon"
-  HEADERS streamd.h
+  HEADERS miniaudio.h sdl_mixer.h streamd.h
   SOURCES client.c connection.c contexts.c cursor.c decode.c describe.c holds.c mappings.c
           names.c read.c status.c telemetry.c view.c
   LIBRARIES streamd_codec streamd_platform)

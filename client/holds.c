@@ -126,15 +126,18 @@ static ALWAYS_INLINE streamd_status open_hold(streamd_client *client, const stre
     bool untracked = use->untracked | client->untracked;
 
     region_t *region = &client->region;
-    lane_t *lane = &client->lanes[PEEK(*telemetry_lane_choice(client))];
+    lane_access_t access = telemetry_begin(client);
+    lane_t *lane = access.lane;
     uint64_t bits = name << 8 | HOLD_TAKEN | is_cursor * HOLD_CURSOR | untracked * HOLD_UNTRACKED |
                     hold_store_flags(store);
     uint32_t index = PEEK(lane->next_hold);
     uint64_t state;
     bool taken = try_take(region, index, bits, &state);
     if (!LIKELY(taken && is_below_limit(region, index))) {
-        if ((index = search_and_take(region, index, bits, taken ? state : 0)) == TABLE_NONE)
+        if ((index = search_and_take(region, index, bits, taken ? state : 0)) == TABLE_NONE) {
+            telemetry_end(access);
             return fail_open(handle, STREAMD_ERROR_TOO_MANY_HANDLES);
+        }
         state = PEEK(region->states[index]);
         POKE(lane->next_hold, index);
     }
@@ -143,20 +146,20 @@ static ALWAYS_INLINE streamd_status open_hold(streamd_client *client, const stre
     POKE(hold->context, context);
     POKE(hold->error, 0);
     if (is_cursor && !cursor_start(client, index, state, motion, frame)) {
+        telemetry_end(access);
         atomic_store(&region->states[index], state & ~HANDLE_INDEX_MASK);
         return fail_open(handle, STREAMD_ERROR_ARGUMENT);
     }
     handle->id = (state & ~HANDLE_INDEX_MASK) | index;
-
-    streamd_status status = STREAMD_OK;
-    uint64_t binding = PEEK(client->names.known[name].binding);
-    if (LIKELY(is_still_whole(client, binding, store)))
-        publish_hold(client, index, state, binding, 0);
-    else
-        status = look_up_and_publish(client, index, state, frame);
     if (LIKELY(!untracked))
-        telemetry_record(client, lane, name, context, latency, use->box);
-    return status;
+        telemetry_record(client, access, name, context, latency, use->box);
+    telemetry_end(access);
+
+    uint64_t binding = PEEK(client->names.known[name].binding);
+    if (!LIKELY(is_still_whole(client, binding, store)))
+        return look_up_and_publish(client, index, state, frame);
+    publish_hold(client, index, state, binding, 0);
+    return STREAMD_OK;
 }
 
 streamd_status streamd_acquire(streamd_client *client, const streamd_use *use,

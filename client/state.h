@@ -12,7 +12,6 @@
 #define MAPPINGS 16
 #define LANES 8
 #define NAME_LEVELS 4
-#define THREAD_KEYS 256
 
 typedef struct known_name {
     uint64_t id;
@@ -41,7 +40,7 @@ typedef struct use_log {
 } use_log_t;
 
 enum {
-    LANE_BUSY = 1,
+    LANE_BORROWED = 1,
     LANE_SIDE = 2
 };
 
@@ -49,8 +48,10 @@ enum {
 typedef struct lane {
     _Alignas(128) _Atomic uint32_t state;
     _Atomic uint32_t next_hold;
-    use_log_t logs[2]; /* LANE_SIDE picks the one being written; the flusher has the other */
-    uint16_t *recent;  /* by hash, where in the log a like use may be */
+    atomic_bool owner_inside;
+    _Atomic uint8_t detour; /* how many lanes further its threads last found one to borrow */
+    use_log_t logs[2];      /* LANE_SIDE picks the one being written; the flusher has the other */
+    uint16_t *recent;       /* by hash, where in the log a like use may be */
 } lane_t;
 
 /* The flusher's: the frame that is being sent. */
@@ -85,7 +86,7 @@ struct streamd_client {
     _Atomic uint32_t newest;       /* of the mappings; zero, which stays empty, before the first */
     _Atomic uint32_t epoch;        /* counts entries and leaves */
     names_t names;
-    _Atomic uint8_t lane_of[THREAD_KEYS];
+    _Atomic uintptr_t lane_owners[LANES]; /* the first threads to make a use; never replaced */
     mapping_t mappings[MAPPINGS];
     lane_t lanes[LANES];
 

@@ -11,13 +11,45 @@ size_t telemetry_outbox_capacity(uint32_t lane_capacity)
            (size_t)LANES * lane_capacity * sizeof(wire_use_t);
 }
 
-void telemetry_record_elsewhere(streamd_client *client, _Atomic uint8_t *choice,
-                                const wire_use_t *use, const streamd_box *box)
+lane_t *telemetry_choose_lane(streamd_client *client)
 {
-    for (unsigned first = PEEK(*choice), i = 1; i <= LANES; i++) {
-        uint8_t lane = (uint8_t)((first + i) % LANES);
-        if (lane_record(client, &client->lanes[lane], use->name, use->context, use->latency, box)) {
-            POKE(*choice, lane);
+    uintptr_t thread = thread_identity();
+    for (unsigned i = 0; i < LANES; i++) {
+        uintptr_t owner = PEEK(client->lane_owners[i]);
+        if (owner == thread ||
+            (!owner && atomic_compare_exchange_strong(&client->lane_owners[i], &owner, thread)))
+            return &client->lanes[i];
+    }
+    return &client->lanes[((uint64_t)thread * 0x9e3779b97f4a7c15U >> 56) % LANES];
+}
+
+/* On success the caller gives the lane back, by storing `*idle` or the other side in its state. */
+static bool lane_borrow(lane_t *lane, uint32_t *idle)
+{
+    *idle = PEEK(lane->state) & LANE_SIDE;
+    if (PEEK(lane->owner_inside) ||
+        !atomic_compare_exchange_strong(&lane->state, idle, *idle | LANE_BORROWED))
+        return false;
+    if (!atomic_load(&lane->owner_inside))
+        return true;
+    atomic_store_explicit(&lane->state, *idle, memory_order_release);
+    return false;
+}
+
+void telemetry_record_borrowing(streamd_client *client, lane_t *home, const wire_use_t *use,
+                                const streamd_box *box)
+{
+    for (unsigned first = PEEK(home->detour), i = 0; i < LANES; i++) {
+        uint8_t detour = (uint8_t)((first + i) % LANES);
+        lane_t *lane = &client->lanes[(home - client->lanes + detour) % LANES];
+        uint32_t idle;
+        if (!lane_borrow(lane, &idle))
+            continue;
+        bool added = lane_add(client, lane, &lane->logs[idle / LANE_SIDE], use->name, use->context,
+                              use->latency, box);
+        atomic_store_explicit(&lane->state, idle, memory_order_release);
+        if (added) {
+            POKE(home->detour, detour);
             return;
         }
     }
@@ -27,9 +59,11 @@ void telemetry_record_elsewhere(streamd_client *client, _Atomic uint8_t *choice,
 static use_log_t *swap_logs(lane_t *lane)
 {
     for (int attempt = 0; attempt < SWAP_ATTEMPTS; attempt++) {
-        uint32_t idle = PEEK(lane->state) & LANE_SIDE;
-        if (atomic_compare_exchange_strong(&lane->state, &idle, idle ^ LANE_SIDE))
+        uint32_t idle;
+        if (lane_borrow(lane, &idle)) {
+            atomic_store_explicit(&lane->state, idle ^ LANE_SIDE, memory_order_release);
             return &lane->logs[idle / LANE_SIDE];
+        }
     }
     return NULL;
 }

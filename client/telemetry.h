@@ -1,16 +1,42 @@
-/* Records uses for the next flush. A thread borrows a lane for a few instructions, and takes the
- * next one rather than wait. Uses that are alike fold into one record, so a frame's cost follows
- * the number of different assets in it. */
+/* Records uses for the next flush. Uses that are alike fold into one record, so a frame's cost
+ * follows the number of different assets in it.
+ *
+ * One thread at a time writes in a lane, and a thread that finds it taken tries the next. A lane's
+ * owner sets `owner_inside` and then checks LANE_BORROWED; any other thread does the reverse. The
+ * owner needs no atomic exchange for that, since the one that takes its hold comes in between. */
 #ifndef STREAMD_CLIENT_TELEMETRY_H
 #define STREAMD_CLIENT_TELEMETRY_H
 
 #include "client/state.h"
+#include "platform/thread.h"
 
-/* Threads are told apart by their stacks, which needs no call and no thread-local storage. */
-static ALWAYS_INLINE _Atomic uint8_t *telemetry_lane_choice(streamd_client *client)
+typedef struct lane_access {
+    lane_t *lane;
+    bool as_owner;
+} lane_access_t;
+
+/* Makes this thread the owner of a lane, if one has none. It borrows for this one use. */
+lane_t *telemetry_choose_lane(streamd_client *client);
+
+/* Before taking a hold. telemetry_end must follow. */
+static ALWAYS_INLINE lane_access_t telemetry_begin(streamd_client *client)
 {
-    uint64_t stack = (uintptr_t)__builtin_frame_address(0) >> 16;
-    return &client->lane_of[(stack * 0x9e3779b97f4a7c15U >> 56) % THREAD_KEYS];
+    for (unsigned i = 0; i < LANES; i++) {
+        lane_t *lane = &client->lanes[i];
+        /* Inside already means that this is a signal handler. */
+        if (LIKELY(PEEK(client->lane_owners[i]) == thread_identity() &&
+                   !PEEK(lane->owner_inside))) {
+            atomic_store_explicit(&lane->owner_inside, true, ORDER_BEFORE_EXCHANGE);
+            return (lane_access_t){lane, true};
+        }
+    }
+    return (lane_access_t){telemetry_choose_lane(client), false};
+}
+
+static ALWAYS_INLINE void telemetry_end(lane_access_t access)
+{
+    if (LIKELY(access.as_owner))
+        atomic_store_explicit(&access.lane->owner_inside, false, memory_order_release);
 }
 
 static ALWAYS_INLINE void use_add_box(wire_use_t *use, const streamd_box *box)
@@ -49,30 +75,21 @@ static ALWAYS_INLINE bool lane_add(const streamd_client *client, lane_t *lane, u
     return true;
 }
 
-/* False if the lane is busy or full. */
-static ALWAYS_INLINE bool lane_record(streamd_client *client, lane_t *lane, uint32_t name,
-                                      uint32_t context, uint32_t latency, const streamd_box *box)
-{
-    uint32_t idle = PEEK(lane->state) & LANE_SIDE;
-    if (!LIKELY(atomic_compare_exchange_strong_explicit(
-            &lane->state, &idle, idle | LANE_BUSY, memory_order_acquire, memory_order_relaxed)))
-        return false;
-    bool added = lane_add(client, lane, &lane->logs[idle / LANE_SIDE], name, context, latency, box);
-    atomic_store_explicit(&lane->state, idle, memory_order_release);
-    return added;
-}
+void telemetry_record_borrowing(streamd_client *client, lane_t *home, const wire_use_t *use,
+                                const streamd_box *box);
 
-/* Tries the other lanes, and makes the first that works this thread's choice. */
-void telemetry_record_elsewhere(streamd_client *client, _Atomic uint8_t *choice,
-                                const wire_use_t *use, const streamd_box *box);
-
-static ALWAYS_INLINE void telemetry_record(streamd_client *client, lane_t *lane, uint32_t name,
-                                           uint32_t context, uint32_t latency,
+/* After the hold has been taken, and before telemetry_end. */
+static ALWAYS_INLINE void telemetry_record(streamd_client *client, lane_access_t access,
+                                           uint32_t name, uint32_t context, uint32_t latency,
                                            const streamd_box *box)
 {
-    if (!LIKELY(lane_record(client, lane, name, context, latency, box)))
-        telemetry_record_elsewhere(client, telemetry_lane_choice(client),
-                                   &(wire_use_t){name, context, .latency = latency}, box);
+    lane_t *lane = access.lane;
+    uint32_t state = atomic_load(&lane->state);
+    if (!LIKELY(
+            access.as_owner && !(state & LANE_BORROWED) &&
+            lane_add(client, lane, &lane->logs[state / LANE_SIDE], name, context, latency, box)))
+        telemetry_record_borrowing(client, lane, &(wire_use_t){name, context, .latency = latency},
+                                   box);
 }
 
 /* The flusher's: sends a frame if there is news and the daemon takes it. With no daemon, counts the
