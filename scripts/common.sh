@@ -4,6 +4,8 @@ set -euo pipefail
 
 # shellcheck source=scripts/packages.sh
 source scripts/packages.sh
+# shellcheck source=scripts/other_packages.sh
+source scripts/other_packages.sh
 
 step() {
     echo "== $*" >&2
@@ -43,7 +45,9 @@ build_release() {
 # configure_everything NAME [CMAKE_OPTION]... sets up a build with graphics, tests and benchmarks.
 configure_everything() {
     need "${core_packages[@]}" "${graphics_packages[@]}" "${test_packages[@]}"
-    configure "$@" -DSTREAMD_TESTS=ON -DSTREAMD_GRAPHICS=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+    find_miniaudio
+    configure "$@" -DSTREAMD_TESTS=ON -DSTREAMD_GRAPHICS=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON \
+        ${STREAMD_MINIAUDIO:+"-DSTREAMD_MINIAUDIO=$STREAMD_MINIAUDIO"}
 }
 
 # Debian's OpenAL Soft has no callback buffers, so playback is also checked on conda-forge's. This

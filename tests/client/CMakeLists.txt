@@ -6,3 +6,7 @@ streamd_test(client_embedded
   SOURCES api_test.c churn.c host_embedded.c threads_test.c
   LIBRARIES streamd_embed)
 streamd_bench(client SOURCES churn.c client_bench.c)
+if(TARGET streamd_miniaudio)
+  target_link_libraries(bench_client PRIVATE streamd_miniaudio)
+  target_compile_definitions(bench_client PRIVATE WITH_MINIAUDIO)
+endif()

@@ -6,6 +6,10 @@
 
 #include <math.h>
 #include <string.h>
+#include <unistd.h>
+#ifdef WITH_MINIAUDIO
+#include <miniaudio.h>
+#endif
 
 #define ASSETS 256
 #define ROUNDS 9
@@ -102,6 +106,53 @@ static void bench_hits(int threads)
         quantile(ours, ROUNDS, share), "mutex and table", quantile(theirs, ROUNDS, share),
         .at_most = threads == 1 ? 1 : 1.0 / 3});
 }
+
+#ifdef WITH_MINIAUDIO
+static ma_resource_manager manager;
+static const char *paths[ASSETS];
+
+static void open_in_miniaudio(unsigned asset, ma_resource_manager_data_buffer *buffer)
+{
+    CHECK(ma_resource_manager_data_buffer_init(&manager, paths[asset],
+                                               MA_RESOURCE_MANAGER_DATA_SOURCE_FLAG_DECODE, NULL,
+                                               buffer) == MA_SUCCESS);
+}
+
+static void *use_miniaudio(void *user)
+{
+    for (unsigned i = 0; i < USES; i++) {
+        ma_resource_manager_data_buffer buffer;
+        open_in_miniaudio(i * 37 % ASSETS, &buffer);
+        ma_resource_manager_data_buffer_uninit(&buffer);
+    }
+    return user;
+}
+
+/* Its sounds are decoded and kept beforehand. It hashes the name at each use, so names are short.
+ */
+static void bench_miniaudio(void)
+{
+    static ma_resource_manager_data_buffer kept[ASSETS];
+    ma_resource_manager_config config = ma_resource_manager_config_init();
+    CHECK(ma_resource_manager_init(&config, &manager) == MA_SUCCESS);
+    CHECK(chdir(scratch_path(".")) == 0);
+    for (unsigned i = 0; i < ASSETS; i++) {
+        paths[i] = scratch_keep(text_format("small/%u.wav", i));
+        scratch_write_wav(paths[i], i, 500, 1, 44100);
+        open_in_miniaudio(i, &kept[i]);
+    }
+    double ours = INFINITY, theirs = INFINITY;
+    for (int round = 0; round < ROUNDS; round++) {
+        ours = fmin(ours, time_uses(use_streamd, 1));
+        theirs = fmin(theirs, time_uses(use_miniaudio, 1));
+    }
+    report_figure(&(figure_t){"acquire and release, beside miniaudio", "ns", ours,
+                              "its resource manager", theirs, 0, 0});
+    for (unsigned i = 0; i < ASSETS; i++)
+        ma_resource_manager_data_buffer_uninit(&kept[i]);
+    ma_resource_manager_uninit(&manager);
+}
+#endif
 
 /* Every use has another box, and is sent unfolded: a frame never has an asset twice. */
 static void bench_intake(void)
@@ -221,6 +272,9 @@ int main(void)
     }
     bench_hits(1);
     bench_hits(2);
+#ifdef WITH_MINIAUDIO
+    bench_miniaudio();
+#endif
     bench_intake();
     bench_reads();
     bench_reads_under_compaction(&churn);

@@ -24,10 +24,18 @@ expect_to_run() {
 }
 
 check_headers_stand_alone() {
-    local header flags=(-Wall -Wextra -Wconversion -pedantic -Werror -fsyntax-only)
+    local header mixer flags=(-Wall -Wextra -Wconversion -pedantic -Werror -fsyntax-only)
     for header in "$prefix"/include/streamd/*.h; do
-        cc -std=c11 "${flags[@]}" -I "$prefix/include" -x c "$header"
-        c++ -std=c++11 "${flags[@]}" -I "$prefix/include" -x c++ "$header"
+        case ${header##*/} in
+        miniaudio.h)
+            mixer=$(sed -n 's/^STREAMD_MINIAUDIO:[A-Z]*=//p' "$1/CMakeCache.txt")
+            [ -d "$mixer" ] || { echo "skipped: there is no miniaudio" && continue; }
+            ;;
+        sdl_mixer.h) mixer=$(pkg-config --variable=includedir SDL2_mixer)/SDL2 ;;
+        *) mixer=$prefix/include ;;
+        esac
+        cc -std=c11 "${flags[@]}" -I "$prefix/include" -idirafter "$mixer" -x c "$header"
+        c++ -std=c++11 "${flags[@]}" -I "$prefix/include" -idirafter "$mixer" -x c++ "$header"
         echo "ok: ${header##*/} compiles alone as C and as C++"
     done
 }
@@ -122,7 +130,7 @@ check_doc_links() {
 check_components
 check_unit "$1"
 check_doc_links
-check_headers_stand_alone
+check_headers_stand_alone "$1"
 check_find_package
 check_pkg_config
 check_exports

@@ -1,0 +1,6 @@
+if(TARGET streamd_miniaudio)
+  streamd_test(miniaudio SOURCES miniaudio_test.c LIBRARIES streamd_miniaudio)
+endif()
+if(TARGET PkgConfig::sdl_mixer)
+  streamd_test(sdl_mixer SOURCES sdl_mixer_test.c LIBRARIES PkgConfig::sdl_mixer m)
+endif()
