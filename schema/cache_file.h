@@ -7,7 +7,8 @@
  * When a source changes but keeps its key, the old file is renamed KEY-SOURCECRC.sdcache.
  *
  * A compact sound is a file of its own, under cache_compact_key(), which the first release never
- * asks for. Its payload is the packets of schema/compact.h.
+ * asks for. Its payload is the packets of schema/compact.h. A sound that was mixed
+ * down to one channel is another, under cache_mixed_key() of either key.
  *
  * A finished file is given the modification time CACHE_SEAL_TIME, so any later write shows. */
 #ifndef STREAMD_SCHEMA_CACHE_FILE_H
@@ -74,6 +75,11 @@ static inline uint64_t cache_key(const char *name, uint64_t source_bytes, bool s
 static inline uint64_t cache_compact_key(const char *name, uint64_t source_bytes)
 {
     return digest_add(cache_key(name, source_bytes, true), COMPACT_VERSION);
+}
+
+static inline uint64_t cache_mixed_key(uint64_t key)
+{
+    return digest_add(key, name_id("mono"));
 }
 
 static inline uint64_t cache_chunk_count(uint64_t payload_bytes)

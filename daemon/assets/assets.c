@@ -37,6 +37,7 @@ assets_t *assets_create(const assets_options_t *options, failure_t *failure)
     idle_pool_init(&assets->transcoders, kept_files, KEPT_TRANSCODER_BYTES, transcoder_destroy);
     idle_pool_init(&assets->partials, KEPT_PARTIALS, 0, partial_destroy);
     turns_init(&assets->turns);
+    mono_rules_init(&assets->mono);
     assets->cache_longest_ms = options->cache_longest_ms;
     assets->device = device_create(options->device);
     assets->cache_device =
@@ -61,12 +62,18 @@ void assets_destroy(assets_t *assets)
     idle_pool_finish(&assets->descriptors);
     heads_finish(&assets->heads);
     turns_finish(&assets->turns);
+    mono_rules_finish(&assets->mono);
     roots_close(&assets->roots);
     cache_finish(&assets->cache);
     if (assets->cache_device != assets->device)
         device_destroy(assets->cache_device);
     device_destroy(assets->device);
     memory_free(assets);
+}
+
+bool assets_set_rules(assets_t *assets, const rule_t *rules, size_t count)
+{
+    return mono_rules_set(&assets->mono, rules, count);
 }
 
 bool assets_trim(assets_t *assets)

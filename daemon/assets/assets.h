@@ -41,6 +41,10 @@ assets_t *assets_create(const assets_options_t *options, failure_t *failure);
 /* Every source must be closed, and no other call running. */
 void assets_destroy(assets_t *assets);
 
+/* Sounds that are opened from now on are mixed down where these rules say `mono`. Returns whether
+ * the rules about channels have changed. [loop] */
+bool assets_set_rules(assets_t *assets, const rule_t *rules, size_t count);
+
 /* Finds the file as it is now, and its format. Anything but a sound is exact, whatever the variant.
  * Fails with BAD_NAME, NOT_FOUND, ID_CLASH, BAD_FILE, TOO_LARGE or READ; or with CHANGED if the
  * file is still being written, in which case the watcher reports it once it has settled. [loader]

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define BLOCK_BYTES 32768
+#define MIXED_SAMPLES 4096 /* libsndfile allows 1,024 channels, and the other formats fewer */
 #define ID3_HEADER_BYTES 10
 #define ID3_FOOTER_FLAG 0x10
 
@@ -102,6 +103,7 @@ static decoder_t *open_sound(reader_t *reader, sound_request_t *request)
         return NULL;
     }
     decoder->payload = describe(decoder->sound);
+    decoder->file_channels = decoder->sound->channels;
     return decoder;
 }
 
@@ -110,9 +112,23 @@ decoder_t *decoder_open_sound(reader_t *reader, bool strict)
     return open_sound(reader, &(sound_request_t){.strict = strict});
 }
 
+bool decoder_mix_down(decoder_t *decoder)
+{
+    asset_format_t *format = &decoder->payload.format;
+    if (format->channels < 2)
+        return false;
+    if (format->bytes != DECODER_UNKNOWN_BYTES)
+        format->bytes /= format->channels;
+    format->channels = 1;
+    decoder->payload.verbatim = false;
+    return true;
+}
+
 decoder_t *decoder_reopen(reader_t *reader, const asset_format_t *format)
 {
     decoder_t *decoder = open_sound(reader, &(sound_request_t){.length_is_known = true});
+    if (decoder && format->channels == 1)
+        decoder_mix_down(decoder);
     if (decoder)
         decoder->payload.format.bytes = format->bytes;
     return decoder;
@@ -185,7 +201,7 @@ void decoder_start_near(decoder_t *decoder, uint64_t offset)
             decoder->sound =
                 open_by_content(&decoder->cursor, &(sound_request_t){.length_is_known = true});
             decoder->ran_short =
-                !decoder->sound || decoder->sound->channels != decoder->payload.format.channels;
+                !decoder->sound || decoder->sound->channels != decoder->file_channels;
             frame = 0;
         }
         offset = frame * frame_bytes;
@@ -193,12 +209,27 @@ void decoder_start_near(decoder_t *decoder, uint64_t offset)
     decoder->block_start = decoder->block_end = offset;
 }
 
+static size_t read_mixed(sound_t *sound, int16_t *mono, size_t frames)
+{
+    int16_t pcm[MIXED_SAMPLES];
+    size_t channels = sound->channels;
+    frames = sound->read(sound, pcm, MIN(frames, MIXED_SAMPLES / channels));
+    for (size_t frame = 0; frame < frames; frame++) {
+        int32_t sum = 0;
+        for (size_t channel = 0; channel < channels; channel++)
+            sum += pcm[frame * channels + channel];
+        mono[frame] = (int16_t)(sum / (int32_t)channels);
+    }
+    return frames;
+}
+
 static size_t decode(decoder_t *decoder, size_t bytes)
 {
     size_t frame_bytes = 2 * decoder->payload.format.channels, done = 0;
+    bool mixes = decoder->file_channels != decoder->payload.format.channels;
     while (done + frame_bytes <= bytes && !decoder->ran_short) {
-        size_t got = decoder->sound->read(decoder->sound, (int16_t *)(decoder->block + done),
-                                          (bytes - done) / frame_bytes);
+        size_t got = (mixes ? read_mixed : decoder->sound->read)(
+            decoder->sound, (int16_t *)(decoder->block + done), (bytes - done) / frame_bytes);
         done += got * frame_bytes;
         decoder->ran_short = !got;
     }

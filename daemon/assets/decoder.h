@@ -17,7 +17,8 @@ typedef struct payload_info {
 
 typedef struct decoder {
     payload_info_t payload;
-    bool ran_short; /* the file ended before its payload did */
+    bool ran_short;         /* the file ended before its payload did */
+    uint32_t file_channels; /* more than the payload has, if it is mixed down */
     uint64_t block_start, block_end;
     uint8_t *block;
     reader_cursor_t cursor;
@@ -27,6 +28,10 @@ typedef struct decoder {
 /* NULL if the file is not a sound. With `strict`, formats that have no real signature, and that
  * other data can therefore pass for, do not count. The reader is borrowed. */
 decoder_t *decoder_open_sound(reader_t *reader, bool strict);
+
+/* Makes a new decoder give the mean of a sound's channels. False if it has only one, or is no
+ * sound. */
+bool decoder_mix_down(decoder_t *decoder);
 
 /* Why decoder_open_sound refused the file: the rest of a message that begins with its name. */
 const char *decoder_problem(reader_t *reader);

@@ -18,6 +18,7 @@ typedef struct opening {
     source_t *source;
     streamd_kind kind;
     variant_t variant;
+    bool mono; /* a rule wants one channel */
     bool only_cached;
     bool only_format;        /* the source will not be read */
     uint64_t *heads_fetched; /* not NULL if only the heads file is to be asked */
@@ -98,8 +99,14 @@ static bool holds_this_content(opening_t *opening, const cache_reader_t *cached)
 static uint64_t key_of(const opening_t *opening, bool sound, variant_t variant)
 {
     const char *name = opening->source->name;
-    return variant == VARIANT_COMPACT ? cache_compact_key(name, opening->file->bytes)
-                                      : cache_key(name, opening->file->bytes, sound);
+    uint64_t key = variant == VARIANT_COMPACT ? cache_compact_key(name, opening->file->bytes)
+                                              : cache_key(name, opening->file->bytes, sound);
+    return opening->source->mixed ? cache_mixed_key(key) : key;
+}
+
+static bool has_wanted_channels(const opening_t *opening, uint32_t channels)
+{
+    return opening->mono ? channels == 1 : channels > 0;
 }
 
 static void plan_caching(source_t *source, bool gains)
@@ -154,9 +161,12 @@ static bool open_from_heads(opening_t *opening)
     heads_format_t record;
     if (!heads_read_format(&opening->assets->heads,
                            heads_id(name_id(opening->source->name), opening->variant), &record,
-                           opening->heads_fetched) ||
-        record.key != key_of(opening, true, opening->variant) || !record.channels ||
-        record.channels > UINT16_MAX || record.pcm_bytes > opening->assets->max_asset_bytes ||
+                           opening->heads_fetched))
+        return false;
+    opening->source->mixed = opening->mono && record.key != key_of(opening, true, opening->variant);
+    if (record.key != key_of(opening, true, opening->variant) ||
+        !has_wanted_channels(opening, record.channels) || record.channels > UINT16_MAX ||
+        record.pcm_bytes > opening->assets->max_asset_bytes ||
         (file->archived ? record.source_crc != file->crc : record.source_stamp != file->stamp))
         return false;
     cache_header_t header = {
@@ -190,7 +200,7 @@ static bool open_cached_as(opening_t *opening, bool sound, variant_t variant)
                 opening->cache_error = errno;
             continue;
         }
-        bool right_kind = sound ? cached.header.channels > 0
+        bool right_kind = sound ? has_wanted_channels(opening, cached.header.channels)
                                 : !cached.header.channels &&
                                       (opening->kind || cached.header.flags & CACHE_NOT_A_SOUND);
         bool right_variant =
@@ -204,6 +214,18 @@ static bool open_cached_as(opening_t *opening, bool sound, variant_t variant)
     return false;
 }
 
+/* Whether the file itself is mono is not known yet. If so, it is cached as it would be with no
+ * rule.
+ */
+static bool open_cached_sound(opening_t *opening, variant_t variant)
+{
+    opening->source->mixed = opening->mono;
+    if (opening->mono && open_cached_as(opening, true, variant))
+        return true;
+    opening->source->mixed = false;
+    return open_cached_as(opening, true, variant);
+}
+
 static bool bytes_gain_from_cache(const opening_t *opening)
 {
     return opening->file->deflated || opening->assets->cache_device != opening->assets->device;
@@ -213,9 +235,9 @@ static bool open_cached(opening_t *opening)
 {
     streamd_kind kind = opening->kind;
     if ((kind == STREAMD_KIND_AUTO || kind == STREAMD_KIND_SOUND) &&
-        (open_cached_as(opening, true, opening->variant) ||
+        (open_cached_sound(opening, opening->variant) ||
          (opening->variant != VARIANT_EXACT && !opening->only_cached &&
-          open_cached_as(opening, true, VARIANT_EXACT))))
+          open_cached_sound(opening, VARIANT_EXACT))))
         return true;
     return kind != STREAMD_KIND_SOUND && bytes_gain_from_cache(opening) &&
            open_cached_as(opening, false, VARIANT_EXACT);
@@ -280,6 +302,7 @@ static streamd_status start_decoder(opening_t *opening)
 {
     source_t *source = opening->source;
     decoder_t *decoder = probe(opening);
+    source->mixed = opening->mono && decoder && decoder_mix_down(decoder);
     streamd_status status = check_probe(opening, decoder);
     if (status != STREAMD_OK) {
         decoder_close(decoder);
@@ -367,6 +390,7 @@ static streamd_status open_once(opening_t *opening, const char *name)
         return status;
     opening_t attempt = *opening;
     attempt.file = &file;
+    attempt.mono = mono_rules_match(&opening->assets->mono, name);
     attempt.source = source_create(opening->assets, name);
     attempt.source->content = file.content;
     if ((status = open_found(&attempt)) == STREAMD_OK)
@@ -374,6 +398,14 @@ static streamd_status open_once(opening_t *opening, const char *name)
     else
         source_destroy(attempt.source);
     return status;
+}
+
+/* Clients tell contents apart by the stamp, so a mixed sound has its own. */
+static asset_format_t format_of(const source_t *source)
+{
+    asset_format_t format = source->format;
+    format.stamp = source->mixed ? cache_mixed_key(format.stamp) : format.stamp;
+    return format;
 }
 
 static streamd_status open_with_retries(opening_t *opening, const char *name,
@@ -385,7 +417,7 @@ static streamd_status open_with_retries(opening_t *opening, const char *name,
         status = open_once(opening, name);
     while (sources_should_retry(opening->assets, &status, &attempts));
     if (opening->source)
-        *format = opening->source->format;
+        *format = format_of(opening->source);
     sources_release_stale(opening->assets);
     return status;
 }
@@ -416,7 +448,7 @@ source_t *assets_open_head(assets_t *assets, const char *name, variant_t variant
                          .failure = &(failure_t){""}};
     opening.heads_fetched = fetched;
     if (open_once(&opening, name) == STREAMD_OK)
-        *format = opening.source->format;
+        *format = format_of(opening.source);
     return opening.source;
 }
 

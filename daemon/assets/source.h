@@ -10,6 +10,7 @@
 #include "daemon/assets/cache_reader.h"
 #include "daemon/assets/device.h"
 #include "daemon/assets/heads.h"
+#include "daemon/assets/mono_rules.h"
 #include "daemon/assets/reader.h"
 #include "daemon/assets/roots/roots.h"
 #include "daemon/assets/turns.h"
@@ -21,6 +22,7 @@ typedef struct assets {
     roots_t roots;
     cache_t cache;
     heads_t heads;
+    mono_rules_t mono;
     idle_pool_t descriptors;
     idle_pool_t transcoders;
     idle_pool_t partials;
@@ -55,6 +57,7 @@ typedef struct source {
     uint64_t start;                 /* of the payload within the file, if `plain` */
     _Atomic bool plain;             /* the payload can be read from the file as it lies */
     bool not_a_sound;
+    bool mixed;        /* down to one channel, from a file that has more */
     bool cache_wanted; /* whether or not there is a cache */
     _Atomic bool cached;
     _Atomic bool to_cache; /* false if there is nothing to gain, or after a failure */

@@ -36,6 +36,11 @@ const asset_format_t *core_asset_format(const core_asset_t *asset)
     return content && content_is_current(content) ? &content->format : NULL;
 }
 
+const core_asset_t *core_asset_at(const core_t *core, size_t number)
+{
+    return number < core->planner.all.count ? core->planner.all.items[number] : NULL;
+}
+
 variant_t core_asset_variant(const core_asset_t *asset)
 {
     return asset->stored.variant;

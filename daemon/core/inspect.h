@@ -29,6 +29,9 @@ core_progress_t core_get_progress(const core_t *core, const core_context_t *cont
  * never opened. */
 const asset_format_t *core_asset_format(const core_asset_t *asset);
 
+/* Assets are numbered from zero, in no order. NULL past the last. */
+const core_asset_t *core_asset_at(const core_t *core, size_t number);
+
 /* The variant that the planner would open. */
 variant_t core_asset_variant(const core_asset_t *asset);
 

@@ -89,10 +89,12 @@ static void run_override(call_t *call)
     const char *latency = json_string_value(json_object_get(call->request, "latency"));
     const char *resident = json_string_value(json_object_get(call->request, "resident"));
     const char *store = json_string_value(json_object_get(call->request, "store"));
+    const char *channels = json_string_value(json_object_get(call->request, "channels"));
     rule_t rule = {.glob = (char *)json_string_value(json_object_get(call->request, "glob"))};
     if (!rule.glob || (latency && !latency_parse(latency, &rule.latency)) ||
         (resident && !residency_parse(resident, &rule.residency)) ||
-        (store && !store_parse(store, &rule.store)))
+        (store && !store_parse(store, &rule.store)) ||
+        (channels && !channels_parse(channels, &rule.channels)))
         reply_error(call, "the daemon does not know this override: it may be older than the tool");
     else if (rule_sets_any(&rule))
         stats_service_set_override(stats, &rule, on_overrides, call);

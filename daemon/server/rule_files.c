@@ -1,6 +1,7 @@
 #include "daemon/server/rule_files.h"
 
 #include "base/memory.h"
+#include "daemon/core/inspect.h"
 #include "schema/names.h"
 
 #define NAMES_PER_TICK 256
@@ -37,14 +38,44 @@ static void start_listing(rule_files_t *files)
     worker_submit(files->loader, &files->task);
 }
 
+static bool is_mono(const rule_set_t *set, const char *name)
+{
+    return rule_set_apply(set, name).channels == CHANNELS_MONO;
+}
+
+static void reload_for_channels(rule_files_t *files, const rule_set_t *before)
+{
+    const core_asset_t *asset;
+    for (size_t i = 0; (asset = core_asset_at(files->core, i)); i++) {
+        const char *name = core_asset_name(asset);
+        const asset_format_t *format = core_asset_format(asset);
+        bool was_mono = is_mono(before, name);
+        if (was_mono != is_mono(&files->set, name) &&
+            (!format || (was_mono ? format->channels : format->channels > 1)))
+            files->reload(name, files->user);
+    }
+}
+
+/* Keeps the rules from before if memory runs out. */
+static void replace_rules(rule_files_t *files, const rule_t *rules, size_t count)
+{
+    rule_set_t before = files->set, made = {0};
+    if (!rule_set_replace(&made, rules, count))
+        return;
+    files->set = made;
+    core_set_rules(files->core, rules, count);
+    if (assets_set_rules(files->assets, rules, count))
+        reload_for_channels(files, &before);
+    rule_set_clear(&before);
+}
+
 void rule_files_set(rule_files_t *files, const rule_t *first, size_t first_count,
                     const rule_t *later, size_t later_count)
 {
     size_t count = first_count + later_count;
     rule_t *rules = NEW_ARRAY(rule_t, count);
     rules_copy(rules_copy(rules, first, first_count), later, later_count);
-    rule_set_replace(&files->set, rules, count);
-    core_set_rules(files->core, rules, count);
+    replace_rules(files, rules, count);
     rules_free(rules, count);
     files->changed = true;
 }

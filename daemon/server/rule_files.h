@@ -8,11 +8,13 @@
 #include "daemon/core/core.h"
 #include "daemon/server/name_list.h"
 
-/* The owner fills in the first three. */
+/* The owner fills in the first five. */
 typedef struct rule_files {
     core_t *core;
     assets_t *assets;
     worker_t *loader;
+    void (*reload)(const char *name, void *user); /* a rule has given a sound other channels */
+    void *user;
     rule_set_t set;
     bool changed; /* since the files were last listed */
 

@@ -339,7 +339,7 @@ static void connect_parts(server_t *server)
     server->trim =
         (trim_t){assets, loader, .owns_process = server->owns_process, heads_update_create(assets)};
     server->old_heaps.loader = loader;
-    server->rules = (rule_files_t){server->core, assets, .loader = loader};
+    server->rules = (rule_files_t){server->core, assets, loader, on_file_changed, .user = server};
     server->rule_check = (rule_check_t){&server->rules, &server->log, .store = settings->store};
     server->declarer.host = (declarer_host_t){
         server->core, assets, loader, server->stats, &server->log, &server->games.profiles_given};

@@ -66,10 +66,11 @@ static void put_settings(json_t *status, const status_sources_t *from)
     const rule_t *first = from->rules->set.rules;
     for (const rule_t *rule = first; rule < first + from->rules->set.count; rule++)
         json_array_append_new(
-            rules, json_pack("{so ss? ss? ss?}", "glob", json_of_text(rule->glob), "latency",
+            rules, json_pack("{so ss? ss? ss? ss?}", "glob", json_of_text(rule->glob), "latency",
                              rule->latency ? latency_name(rule->latency) : NULL, "resident",
                              rule->residency ? residency_name(rule->residency) : NULL, "store",
-                             rule->store ? store_name(rule->store) : NULL));
+                             rule->store ? store_name(rule->store) : NULL, "channels",
+                             channels_name(rule->channels)));
     json_object_set_new(status, "rules", rules);
 }
 

@@ -196,7 +196,7 @@ const setting_t setting_table[] = {
      parse_ms},
     {"rule", "GLOB=WORDS",
      "Overrides the assets that match: low, med or high; always, never or auto for residency; "
-     "compact or exact for a sound",
+     "compact or exact, and mono or stereo, for a sound",
      AT(rules), parse_rule},
     {0},
 };
@@ -281,15 +281,18 @@ bool settings_add_rule(settings_t *settings, const char *glob, const char *words
         snprintf(word, sizeof word, "%.*s", (int)length, words);
         rule_t before = rule;
         if (!latency_parse(word, &rule.latency) && !residency_parse(word, &rule.residency) &&
-            !store_parse(word, &rule.store))
-            return FAIL(failure,
-                        "'%s' is not low, med, high, always, never, auto, compact or exact", word);
+            !store_parse(word, &rule.store) && !channels_parse(word, &rule.channels))
+            return FAIL(
+                failure,
+                "'%s' is not low, med, high, always, never, auto, compact, exact, mono or stereo",
+                word);
         if ((before.latency && before.latency != rule.latency) ||
             (before.residency && before.residency != rule.residency) ||
-            (before.store && before.store != rule.store))
+            (before.store && before.store != rule.store) ||
+            (before.channels && before.channels != rule.channels))
             return FAIL(failure, "'%s' contradicts an earlier word of this rule: keep one", word);
     }
-    if (!*glob || (!rule.latency && !rule.residency && !rule.store))
+    if (!*glob || (!rule.latency && !rule.residency && !rule.store && !rule.channels))
         return FAIL(failure, "a rule needs a glob and a word, as in 'sound/ui/* = low, always'");
     if (settings->rule_count == SETTINGS_MAX_RULES)
         return FAIL(failure, "there are over %d rules: use wider globs", SETTINGS_MAX_RULES);

@@ -9,7 +9,8 @@
 #include <sys/param.h>
 
 /* The column `field`. Version 1.0 passes over those that it does not know, and merges them. */
-static const char *const field_names[OVERRIDE_FIELDS] = {"latency", "residency", "store"};
+static const char *const field_names[OVERRIDE_FIELDS] = {"latency", "residency", "store",
+                                                         "channels"};
 
 static void set_field(rule_t *rule, size_t field, uint64_t value)
 {
@@ -17,6 +18,8 @@ static void set_field(rule_t *rule, size_t field, uint64_t value)
         rule->latency = (streamd_latency)MIN(value, STREAMD_LATENCY_HIGH);
     else if (field == 1)
         rule->residency = (residency_t)MIN(value, RESIDENCY_NEVER);
+    else if (field == 3)
+        rule->channels = value > CHANNELS_MONO ? CHANNELS_OWN : (channels_t)value;
     else
         rule->store = value == STREAMD_STORE_COMPACT ? STREAMD_STORE_COMPACT
                       : value                        ? STREAMD_STORE_EXACT
@@ -104,7 +107,8 @@ static bool write_rule(store_t *store, const rule_t *rule, bool clear, failure_t
     uint64_t set_ms =
         (uint64_t)sql_integer(store, "SELECT max(?, coalesce(max(set_ms) + 1, 0)) FROM overrides",
                               SQL_VALUES(INTEGER(batch_clock_ms())));
-    const uint64_t values[OVERRIDE_FIELDS] = {rule->latency, rule->residency, rule->store};
+    const uint64_t values[OVERRIDE_FIELDS] = {rule->latency, rule->residency, rule->store,
+                                              rule->channels};
     for (size_t field = 0; field < OVERRIDE_FIELDS; field++)
         if (clear || values[field])
             put(store, glob, field_names[field], values[field], set_ms);

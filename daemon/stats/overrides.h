@@ -5,11 +5,11 @@
 #include "daemon/stats/profiles.h"
 
 #define OVERRIDES_MAX 4096 /* globs in one database */
-#define OVERRIDE_FIELDS 3
+#define OVERRIDE_FIELDS 4
 
 static inline bool rule_sets_any(const rule_t *rule)
 {
-    return rule->latency || rule->residency || rule->store;
+    return rule->latency || rule->residency || rule->store || rule->channels;
 }
 
 /* Oldest first, so later rules beat earlier ones. A glob can appear once for each field. */

@@ -23,7 +23,7 @@ Test(rules, a_set_says_what_trying_every_rule_says)
         for (size_t i = 0; i < COUNT_OF(rules); i++) {
             make_text(&seed, globs[i], "aAb/\\**?[]!");
             rules[i] = (rule_t){globs[i], random_below(&seed, 4), random_below(&seed, 4),
-                                random_below(&seed, 3)};
+                                random_below(&seed, 3), random_below(&seed, 3)};
         }
         rule_set_t set = {0};
         rule_set_replace(&set, rules, COUNT_OF(rules));
@@ -32,7 +32,7 @@ Test(rules, a_set_says_what_trying_every_rule_says)
             rule_t plain = rules_apply(rules, COUNT_OF(rules), name);
             rule_t indexed = rule_set_apply(&set, name);
             cr_assert(plain.latency == indexed.latency && plain.residency == indexed.residency &&
-                          plain.store == indexed.store,
+                          plain.store == indexed.store && plain.channels == indexed.channels,
                       "%s in round %d", name, round);
             matched += plain.latency != 0;
         }
@@ -43,14 +43,16 @@ Test(rules, a_set_says_what_trying_every_rule_says)
 
 Test(rules, later_rules_win_field_by_field)
 {
-    rule_t rules[] = {{"sound/*", STREAMD_LATENCY_LOW, RESIDENCY_NEVER, STREAMD_STORE_COMPACT},
-                      {"*.WAV", .residency = RESIDENCY_ALWAYS},
-                      {"*/ui/*", .store = STREAMD_STORE_EXACT}};
+    rule_t rules[] = {
+        {"sound/*", STREAMD_LATENCY_LOW, RESIDENCY_NEVER, STREAMD_STORE_COMPACT, CHANNELS_MONO},
+        {"*.WAV", .residency = RESIDENCY_ALWAYS},
+        {"*/ui/*", .store = STREAMD_STORE_EXACT}};
     rule_set_t set = {0};
     rule_set_replace(&set, rules, COUNT_OF(rules));
     rule_t applied = rule_set_apply(&set, "Sound\\UI\\click.wav");
     cr_expect_eq(applied.latency, STREAMD_LATENCY_LOW);
     cr_expect_eq(applied.residency, RESIDENCY_ALWAYS);
     cr_expect_eq(applied.store, STREAMD_STORE_EXACT);
+    cr_expect_eq(applied.channels, CHANNELS_MONO);
     rule_set_clear(&set);
 }

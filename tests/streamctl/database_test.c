@@ -57,11 +57,11 @@ Test(database, the_store_of_a_rule_travels_by_merge_ship_and_csv)
     const char *old = copy_of_version_1();
     const char *before = succeed(ON(old, "export", "--rules"));
     succeed(ON(old, "set", "=voice/*", "--store", "Compact", "--latency", "med"));
-    succeed(ON(old, "set", "ui/a,b.wav", "--store", "exact"));
+    succeed(ON(old, "set", "ui/a,b.wav", "--store", "exact", "--channels", "mono"));
     const char *csv = succeed(ON(old, "export", "--rules"));
     cr_expect_str_eq(csv, scratch_keep(text_format("%s%s", before,
-                                                   "\"'=voice/*\",med,,compact\n"
-                                                   "\"ui/a,b.wav\",,,exact\n")));
+                                                   "\"'=voice/*\",med,,compact,\n"
+                                                   "\"ui/a,b.wav\",,,exact,mono\n")));
     cr_expect(strstr(succeed(ON(old, "set")), "compact"));
 
     const char *copies[] = {scratch_path("merged"), scratch_path("shipped"), scratch_path("read")};

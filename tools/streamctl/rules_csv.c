@@ -11,11 +11,12 @@ enum {
     GLOB,
     LATENCY,
     RESIDENT,
-    STORE
+    STORE,
+    CHANNELS
 };
 
 static const sheet_column_t columns[] = {
-    {"glob", true}, {"latency", false}, {"resident", false}, {"store", false}};
+    {"glob", true}, {"latency", false}, {"resident", false}, {"store", false}, {"channels", false}};
 
 bool rules_csv_write(store_t *store, FILE *file, bool escape, failure_t *failure)
 {
@@ -28,9 +29,10 @@ bool rules_csv_write(store_t *store, FILE *file, bool escape, failure_t *failure
         char *glob = escape ? text_for_terminal(rule->glob) : text_copy(rule->glob);
         sheet_write_name(file, glob);
         free(glob);
-        fprintf(file, ",%s,%s,%s\n", rule->latency ? latency_name(rule->latency) : "",
+        fprintf(file, ",%s,%s,%s,%s\n", rule->latency ? latency_name(rule->latency) : "",
                 rule->residency ? residency_name(rule->residency) : "",
-                rule->store ? store_name(rule->store) : "");
+                rule->store ? store_name(rule->store) : "",
+                rule->channels ? channels_name(rule->channels) : "");
     }
     rule_list_clear(&list);
     return ok;
@@ -48,8 +50,12 @@ bool rules_csv_read(sheet_t *sheet, rule_list_t *list, failure_t *failure)
             sheet_reject(sheet, RESIDENT, "is not always, never or auto");
         if (!store_parse(sheet_text(sheet, STORE), &rule.store) && sheet_filled(sheet, STORE))
             sheet_reject(sheet, STORE, "is not compact or exact");
+        if (!channels_parse(sheet_text(sheet, CHANNELS), &rule.channels) &&
+            sheet_filled(sheet, CHANNELS))
+            sheet_reject(sheet, CHANNELS, "is not mono or stereo");
         if (!rule_sets_any(&rule))
-            sheet_fail(sheet, "the rule sets nothing: fill in latency, resident or store");
+            sheet_fail(sheet,
+                       "the rule sets nothing: fill in latency, resident, store or channels");
         if (list->count == (size_t)OVERRIDE_FIELDS * OVERRIDES_MAX)
             sheet_fail(sheet, "there are over %d overrides: use wider globs", OVERRIDES_MAX);
         RESERVE(list->rules, list->capacity, list->count + 1);

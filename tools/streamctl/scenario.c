@@ -140,8 +140,9 @@ static void copy_daemon_settings(scenario_t *scenario, const json_t *status, boo
         const char *latency = control_text(rule, "latency");
         const char *resident = control_text(rule, "resident");
         const char *store = control_text(rule, "store");
-        char *words = text_format("%s %s %s", latency ? latency : "", resident ? resident : "",
-                                  store ? store : "");
+        const char *channels = control_text(rule, "channels");
+        char *words = text_format("%s %s %s %s", latency ? latency : "", resident ? resident : "",
+                                  store ? store : "", channels ? channels : "");
         settings_add_rule(settings, control_text(rule, "glob"), words, &(failure_t){""});
         free(words);
     }
@@ -262,6 +263,8 @@ static bool open_library(scenario_t *scenario, failure_t *failure)
                               .max_asset_bytes = settings->max_asset_size};
     bool opened = (!scenario->catalog || (catalog = catalog_read(scenario->catalog, failure))) &&
                   (!settings->root_count || (assets = assets_create(&files, failure)));
+    if (assets)
+        assets_set_rules(assets, scenario->rules, scenario->simulation.machine.rule_count);
     scenario->simulation.machine.library = library_create(catalog, assets);
     scenario->has_files = catalog || assets;
     return opened;

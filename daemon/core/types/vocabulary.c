@@ -52,6 +52,21 @@ bool store_parse(const char *text, streamd_store *store)
     return false;
 }
 
+const char *channels_name(channels_t channels)
+{
+    return !channels ? NULL : channels == CHANNELS_MONO ? "mono" : "stereo";
+}
+
+bool channels_parse(const char *text, channels_t *channels)
+{
+    for (channels_t each = CHANNELS_OWN; each <= CHANNELS_MONO; each++)
+        if (!strcasecmp(text, channels_name(each))) {
+            *channels = each;
+            return true;
+        }
+    return false;
+}
+
 const char *late_cause_name(late_cause_t cause)
 {
     static const char *const names[LATE_CAUSE_COUNT] = {"never seen", "evicted", "no room",
@@ -62,8 +77,8 @@ const char *late_cause_name(late_cause_t cause)
 rule_t *rules_copy(rule_t *to, const rule_t *from, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        *to++ =
-            (rule_t){text_copy(from[i].glob), from[i].latency, from[i].residency, from[i].store};
+        *to++ = (rule_t){text_copy(from[i].glob), from[i].latency, from[i].residency, from[i].store,
+                         from[i].channels};
     return to;
 }
 
@@ -99,7 +114,7 @@ void rule_set_clear(rule_set_t *set)
 /* For each field, the last of the matching rules that sets it. */
 typedef struct winners {
     const rule_t *rules;
-    const rule_t *latency, *residency, *store;
+    const rule_t *latency, *residency, *store, *channels;
 } winners_t;
 
 static void consider_rule(size_t number, void *user)
@@ -111,13 +126,16 @@ static void consider_rule(size_t number, void *user)
     last->residency =
         rule->residency && (!last->residency || rule > last->residency) ? rule : last->residency;
     last->store = rule->store && (!last->store || rule > last->store) ? rule : last->store;
+    last->channels =
+        rule->channels && (!last->channels || rule > last->channels) ? rule : last->channels;
 }
 
 static rule_t combine(winners_t last)
 {
     return (rule_t){NULL, last.latency ? last.latency->latency : STREAMD_LATENCY_DEFAULT,
                     last.residency ? last.residency->residency : RESIDENCY_UNSET,
-                    last.store ? last.store->store : STREAMD_STORE_DEFAULT};
+                    last.store ? last.store->store : STREAMD_STORE_DEFAULT,
+                    last.channels ? last.channels->channels : CHANNELS_UNSET};
 }
 
 rule_t rules_apply(const rule_t *rules, size_t count, const char *name)

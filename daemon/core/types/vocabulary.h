@@ -84,12 +84,24 @@ typedef enum residency {
     RESIDENCY_NEVER = 3   /* never pre-cached */
 } residency_t;
 
+/* The numbers are stored in databases. */
+typedef enum channels {
+    CHANNELS_UNSET = 0,
+    CHANNELS_OWN = 1, /* as many as the file has */
+    CHANNELS_MONO = 2
+} channels_t;
+
+/* "stereo" or "mono", and NULL for UNSET. Parsing ignores case. */
+const char *channels_name(channels_t channels);
+bool channels_parse(const char *text, channels_t *channels);
+
 /* A designer's override. Later rules beat earlier ones, field by field. */
 typedef struct rule {
     char *glob; /* as for rule_matches */
     streamd_latency latency;
     residency_t residency;
     streamd_store store;
+    channels_t channels;
 } rule_t;
 
 /* Copies rules with their globs, and returns the end of the copy. */

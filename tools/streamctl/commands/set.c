@@ -38,12 +38,15 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
                    text_for_terminal(value));
     if (key == 's' && !store_parse(value, &change->rule.store))
         argp_error(state, "--store is compact or exact, not '%s'", text_for_terminal(value));
+    if (key == 'n' && !channels_parse(value, &change->rule.channels))
+        argp_error(state, "--channels is mono or stereo, not '%s'", text_for_terminal(value));
     if (key == 'b' && (!text_parse_size(value, &change->budget) || !change->budget))
         argp_error(state, "'%s' is not a size: give bytes, or a number with K, M or G",
                    text_for_terminal(value));
     change->clear |= key == 'c';
-    return key == 'l' || key == 'r' || key == 's' || key == 'b' || key == 'c' ? 0
-                                                                              : ARGP_ERR_UNKNOWN;
+    return key == 'l' || key == 'r' || key == 's' || key == 'n' || key == 'b' || key == 'c'
+               ? 0
+               : ARGP_ERR_UNKNOWN;
 }
 
 static const struct argp argp = {
@@ -53,13 +56,17 @@ static const struct argp argp = {
             {"resident", 'r', "WHEN", 0,
              "always (whole, from the start), never (not pre-cached) or auto", 0},
             {"store", 's', "HOW", 0, "How a sound is kept: compact or exact", 0},
+            {"channels", 'n', "WHICH", 0,
+             "mono (mixed down, so that it can be positioned) or stereo (as many as the file has)",
+             0},
             {"clear", 'c', NULL, 0, "Remove the override of exactly this glob", 0},
             {"budget", 'b', "SIZE", 0,
              "Use this much of the heap, until the daemon stops; at most its own --budget", 0},
             {0}},
     .parser = parse_option,
     .args_doc = "[GLOB]",
-    .doc = "Overrides the latency, residency or storage of the assets that match, or changes the "
+    .doc = "Overrides the latency, residency, storage or channels of the assets that match, or "
+           "changes the "
            "budget. With no arguments, lists the rules in force.\v"
            "An override acts at once in a running game, and is kept in the database. It beats what "
            "the game says, the settings file and earlier overrides. A GLOB is an asset's whole "
@@ -73,8 +80,9 @@ static const char *misuse_of(const change_t *change)
         return sets || change->clear ? "name an asset, or a glob in quotes" : NULL;
     if (!name_is_valid_context(change->rule.glob))
         return "a glob has 1 to 1023 bytes";
-    return sets == change->clear ? "give --latency or --resident or --store, or else --clear"
-                                 : NULL;
+    return sets == change->clear
+               ? "give --latency or --resident or --store or --channels, or else --clear"
+               : NULL;
 }
 
 static void consider_name(const char *name, void *user)
@@ -107,10 +115,11 @@ static void match_files(const json_t *status, matches_t *matches)
 
 static json_t *describe_rule(const char *command, const rule_t *rule)
 {
-    return json_pack("{ss* so ss? ss? ss?}", "command", command, "glob", json_of_text(rule->glob),
-                     "latency", rule->latency ? latency_name(rule->latency) : NULL, "resident",
-                     rule->residency ? residency_name(rule->residency) : NULL, "store",
-                     rule->store ? store_name(rule->store) : NULL);
+    return json_pack(
+        "{ss* so ss? ss? ss? ss?}", "command", command, "glob", json_of_text(rule->glob), "latency",
+        rule->latency ? latency_name(rule->latency) : NULL, "resident",
+        rule->residency ? residency_name(rule->residency) : NULL, "store",
+        rule->store ? store_name(rule->store) : NULL, "channels", channels_name(rule->channels));
 }
 
 static json_t *rules_of_store(store_t *store, failure_t *failure)
@@ -175,9 +184,12 @@ static json_t *change_daemon(const invocation_t *call, const change_t *change, m
     json_t *status = control_request(call, request, failure);
     if (!status || !change->rule.glob)
         return status;
-    /* Version 1.0 would take a request with only a store for one to clear the override. */
-    bool ok = change->rule.store && !control_text(status, "store")
-                  ? FAIL(failure, "the daemon is too old for --store: upgrade and restart it")
+    /* Version 1.0 would take a request with only these for one to clear the override. */
+    const char *newer = change->rule.store      ? "--store"
+                        : change->rule.channels ? "--channels"
+                                                : NULL;
+    bool ok = newer && !control_text(status, "store")
+                  ? FAIL(failure, "the daemon is too old for %s: upgrade and restart it", newer)
                   : may_apply(change, status, failure);
     json_decref(status);
     status = ok ? control_request(call, describe_rule("override", &change->rule), failure) : NULL;
@@ -220,8 +232,8 @@ static void print_rules(const json_t *rules)
         output_line("No rules are in force.");
         return;
     }
-    table_t *table = TABLE("GLOB", "LATENCY", "RESIDENT", "STORE");
-    static const char *const keys[] = {"glob", "latency", "resident", "store"};
+    table_t *table = TABLE("GLOB", "LATENCY", "RESIDENT", "STORE", "CHANNELS");
+    static const char *const keys[] = {"glob", "latency", "resident", "store", "channels"};
     for (size_t i = 0; i < json_array_size(rules) * COUNT_OF(keys); i++) {
         const char *text =
             control_text(json_array_get(rules, i / COUNT_OF(keys)), keys[i % COUNT_OF(keys)]);

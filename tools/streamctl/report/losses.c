@@ -7,13 +7,18 @@
 #include <stdlib.h>
 
 /* The daemon's own cache is opened as a shipped one, which is only ever read. */
-static assets_t *open_cache(const settings_t *settings, const char *dir)
+static assets_t *open_cache(const scenario_t *scenario, const char *dir)
 {
+    const settings_t *settings = &scenario->settings;
     assets_options_t options = {.roots = (const char *const *)settings->roots,
                                 .root_count = settings->root_count,
                                 .shipped_cache_dir = dir,
                                 .max_asset_bytes = settings->max_asset_size};
-    return dir && settings->root_count ? assets_create(&options, &(failure_t){""}) : NULL;
+    assets_t *assets =
+        dir && settings->root_count ? assets_create(&options, &(failure_t){""}) : NULL;
+    if (assets)
+        assets_set_rules(assets, scenario->rules, scenario->simulation.machine.rule_count);
+    return assets;
 }
 
 static bool asks_for_compact(const scenario_t *scenario)
@@ -28,8 +33,8 @@ void losses_write(writer_t *writer, const scenario_t *scenario, const inventory_
 {
     const settings_t *settings = &scenario->settings;
     char *usual_dir = paths_cache(settings->game, &(failure_t){""});
-    assets_t *own = open_cache(settings, settings->cache ? settings->cache : usual_dir);
-    assets_t *shipped = open_cache(settings, settings->shipped_cache);
+    assets_t *own = open_cache(scenario, settings->cache ? settings->cache : usual_dir);
+    assets_t *shipped = open_cache(scenario, settings->shipped_cache);
     writer_begin_table(writer, "losses", "asset snrDb");
     for (size_t i = 0; i < inventory->count; i++) {
         const char *name = inventory->items[i]->name;

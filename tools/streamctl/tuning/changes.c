@@ -6,6 +6,7 @@
 
 #include <assert.h>
 #include <inttypes.h>
+#include <string.h>
 
 changes_t changes_with(const changes_t *changes, change_t more)
 {
@@ -67,19 +68,24 @@ void change_append_rules(const change_t *change, const rule_list_t *before, rule
 
 char *rule_words(const rule_t *rule)
 {
-    return text_format("%s%s%s%s%s", rule->latency ? latency_name(rule->latency) : "",
-                       rule->latency && rule->residency ? ", " : "",
-                       rule->residency ? residency_name(rule->residency) : "",
-                       (rule->latency || rule->residency) && rule->store ? ", " : "",
-                       rule->store ? store_name(rule->store) : "");
+    const char *words[] = {rule->latency ? latency_name(rule->latency) : NULL,
+                           rule->residency ? residency_name(rule->residency) : NULL,
+                           rule->store ? store_name(rule->store) : NULL,
+                           channels_name(rule->channels)};
+    char text[64] = "", *end = text;
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (words[i])
+            end = stpcpy(stpcpy(end, *text ? ", " : ""), words[i]);
+    return text_copy(text);
 }
 
 json_t *rule_json(const rule_t *rule)
 {
-    return json_pack("{so ss? ss? ss?}", "glob", json_of_text(rule->glob), "latency",
+    return json_pack("{so ss? ss? ss? ss?}", "glob", json_of_text(rule->glob), "latency",
                      rule->latency ? latency_name(rule->latency) : NULL, "resident",
                      rule->residency ? residency_name(rule->residency) : NULL, "store",
-                     rule->store ? store_name(rule->store) : NULL);
+                     rule->store ? store_name(rule->store) : NULL, "channels",
+                     channels_name(rule->channels));
 }
 
 char *budget_word(uint64_t bytes)
