@@ -18,7 +18,7 @@ typedef struct context core_context_t;
 
 typedef struct core_options {
     core_host_t host;
-    void *heap;
+    void *heap; /* NULL in a simulation: blocks then have places, but no bytes */
     uint64_t heap_bytes;
     void *table; /* table_bytes_for(heap_bytes) of zeros */
     uint32_t first_serial;

@@ -1,7 +1,6 @@
 #include "tools/simulator/machine.h"
 
 #include "base/memory.h"
-#include "base/text.h"
 #include "daemon/core/heap/table.h"
 #include "tools/simulator/device.h"
 
@@ -21,7 +20,6 @@ struct machine {
     machine_options_t options;
     core_t *core;
     rule_set_t rules;
-    void *heap;
     void *table;
     int64_t now_us;
 
@@ -92,23 +90,15 @@ static void offer_to_rules(const char *name, void *user)
         core_asset(machine->core, name, &status);
 }
 
-machine_t *machine_create(const machine_options_t *options, failure_t *failure)
+machine_t *machine_create(const machine_options_t *options)
 {
-    void *heap = malloc(options->budget);
-    if (!heap) {
-        failure_set(failure, "there is no memory for a heap of %s: lower --budget",
-                    text_of_size(options->budget).text);
-        return NULL;
-    }
     machine_t *machine = NEW(machine_t);
     machine->options = *options;
     machine->device.model = options->device;
-    machine->heap = heap;
     machine->table = memory_zeroed(1, table_bytes_for(options->budget));
     core_options_t core = {.host = {machine, start_job, close_source, request_profile, read_cursor,
                                     .refuse = refuse,
                                     .find_head = options->heads ? find_head : NULL},
-                           .heap = machine->heap,
                            .heap_bytes = options->budget,
                            .table = machine->table,
                            .latencies = options->latencies,
@@ -132,7 +122,6 @@ bool machine_destroy(machine_t *machine, failure_t *failure)
         *failure = machine->failure;
     core_destroy(machine->core);
     rule_set_clear(&machine->rules);
-    free(machine->heap);
     free(machine->table);
     free(machine->wanted_profiles);
     free(machine);

@@ -1,4 +1,5 @@
-/* The daemon's core on a modelled machine, in virtual time: a real heap and table, and a device
+/* The daemon's core on a modelled machine, in virtual time: a real table, a heap that has
+ * offsets but no bytes, and a device
  * that serves one read at a time, with every sound already in the cache. Nothing in it depends on
  * the clock or on chance, so the same calls give the same result. */
 #ifndef STREAMD_SIMULATOR_MACHINE_H
@@ -31,8 +32,8 @@ typedef struct machine_options {
     void (*refuse)(void *user, void *token, streamd_status status);
 } machine_options_t;
 
-/* It starts at time zero, with a game connected. NULL if there is not enough memory. */
-machine_t *machine_create(const machine_options_t *options, failure_t *failure);
+/* It starts at time zero, with a game connected. */
+machine_t *machine_create(const machine_options_t *options);
 
 /* Every hold must be closed. False if the statistics could not be read at some point. */
 bool machine_destroy(machine_t *machine, failure_t *failure);

@@ -7,9 +7,7 @@
 bool precache_list_find(const machine_options_t *options, uint64_t context, precache_list_t *list,
                         failure_t *failure)
 {
-    machine_t *machine = machine_create(options, failure);
-    if (!machine)
-        return false;
+    machine_t *machine = machine_create(options);
     core_t *core = machine_core(machine);
     core_context_t *entered = core_enter(core, context);
     for (int64_t next_us = machine_tick(machine); !core_is_settled(core) && next_us != CORE_NEVER;

@@ -264,9 +264,7 @@ bool simulation_run(const simulation_t *simulation, const trace_t *trace, score_
     options.user = &player;
     options.read_cursor = read_cursor;
     options.refuse = refuse;
-    machine_t *machine = machine_create(&options, failure);
-    if (!machine)
-        return false;
+    machine_t *machine = machine_create(&options);
     player.core = machine_core(machine);
     player.pins = (pins_t){.options = &options, .core = player.core};
     player.visits = NEW_ARRAY(visit_t, trace->context_count);

@@ -228,10 +228,10 @@ void table_begin_move(table_writer_t *writer, uint32_t slot, uint64_t to_offset)
 bool table_continue_move(table_writer_t *writer, uint32_t slot, uint64_t *allowance)
 {
     table_place_t *place = current_place(&writer->table.slots[slot]);
-    uint8_t *from = writer->heap + (size_t)PEEK(place->from) * HEAP_UNIT;
-    uint8_t *to = writer->heap + (size_t)PEEK(place->to) * HEAP_UNIT;
-    uint64_t distance = (uint64_t)(to > from ? to - from : from - to);
+    uint64_t from = (uint64_t)PEEK(place->from) * HEAP_UNIT;
+    uint64_t to = (uint64_t)PEEK(place->to) * HEAP_UNIT;
     uint32_t bytes = PEEK(place->bytes);
+    uint64_t distance = !writer->heap ? bytes : to > from ? to - from : from - to;
     uint32_t done = PEEK(place->done);
     while (done < bytes && *allowance) {
         /* No longer than the distance, a step overwrites only bytes that were published as moved.
@@ -239,7 +239,8 @@ bool table_continue_move(table_writer_t *writer, uint32_t slot, uint64_t *allowa
         uint64_t step = bytes - done < distance ? bytes - done : distance;
         step = step < *allowance ? step : *allowance;
         uint64_t at = to > from ? bytes - done - step : done;
-        memcpy(to + at, from + at, step);
+        if (writer->heap)
+            memcpy(writer->heap + to + at, writer->heap + from + at, step);
         done += (uint32_t)step;
         *allowance -= step;
         atomic_store_explicit(&place->done, done, memory_order_release);

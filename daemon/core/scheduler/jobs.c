@@ -133,8 +133,9 @@ bool jobs_start_read(scheduler_t *scheduler, const run_t *run)
             break;
         block->loading = true;
         uint64_t part = min_u64(size - block->filled, slice);
-        parts[count++] = (struct iovec){
-            scheduler->storage->table.heap + block->extent.offset + block->filled, part};
+        uint8_t *heap = scheduler->storage->table.heap;
+        parts[count++] =
+            (struct iovec){heap ? heap + block->extent.offset + block->filled : NULL, part};
         bytes += part;
     }
     if (!count)
