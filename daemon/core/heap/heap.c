@@ -6,6 +6,8 @@
 /* Once a window is known, the search for a better one is bounded, so that it stays short in a heap
  * of any size. */
 #define WINDOW_SEARCH_EXTENTS 1024
+/* Looking at one more extent takes about as long as moving so many bytes. */
+#define LOOK_BYTES 512
 #define BEST_FIT_CANDIDATES 8
 
 static uint64_t gap_above(const extent_t *extent)
@@ -167,9 +169,9 @@ bool heap_find_window(heap_t *heap, uint64_t bytes, heap_window_t *window)
     uint64_t best_cost = UINT64_MAX;
     uint64_t gaps = 0;
     uint64_t cost = 0;
-    unsigned looks_left = WINDOW_SEARCH_EXTENTS;
+    uint64_t looks = 0;
     extent_t *after = heap_whole_window(heap).after;
-    for (extent_t *last = after; last != heap->packed_high && looks_left; last = last->above) {
+    for (extent_t *last = after; last != heap->packed_high; last = last->above) {
         if (last->fixed) {
             after = last;
             gaps = cost = 0;
@@ -185,7 +187,9 @@ bool heap_find_window(heap_t *heap, uint64_t bytes, heap_window_t *window)
             best_cost = cost;
             *window = (heap_window_t){after, last};
         }
-        looks_left -= best_cost != UINT64_MAX;
+        looks += best_cost != UINT64_MAX;
+        if (looks == WINDOW_SEARCH_EXTENTS || looks * LOOK_BYTES >= best_cost)
+            break;
     }
     return best_cost != UINT64_MAX;
 }

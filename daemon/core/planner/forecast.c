@@ -20,7 +20,6 @@
 #define JUDGED_IDLE_S 2.0
 /* A head that will arrive a moment after the entry anyway is worth little room before it. */
 #define BATCHABLE_NEXT_SHARE 0.001
-#define STEADY_SHARE 0.5
 #define LONGEST_STEADY_S 300.0
 #define RULE_RATE (1.0 / 1800)
 /* How much the time of a first use varies. */
@@ -181,10 +180,12 @@ static double weigh_by_place(const planner_t *planner, const linked_profile_t *s
     return FAR_AWAY_FACTOR / locality * 2 + closeness * locality;
 }
 
-/* A rate changes with the time to or from some moment, and more slowly the further away that is. */
-static void note_moment(prediction_t *prediction, double apart_s)
+/* A rate changes with the time until some moment, which is negative once that has passed. It
+ * changes more slowly the further away the moment is, and little within `blur_s` of it. */
+static void note_moment(prediction_t *prediction, double until_s, double blur_s)
 {
-    prediction->steady_s = fmin(prediction->steady_s, STEADY_SHARE * fabs(apart_s));
+    double steady_s = blur_s + (until_s > 0 ? until_s / 2 : -until_s);
+    prediction->steady_s = steady_s < prediction->steady_s ? steady_s : prediction->steady_s;
 }
 
 /* Counts a rate as a predictor's claim, and returns it with that predictor's weight. */
@@ -217,7 +218,7 @@ static double row_rate(const planner_t *planner, const asset_t *asset, const row
         prediction->entered_us =
             (int64_t)max_u64((uint64_t)prediction->entered_us, (uint64_t)context->entered_us);
     if (context->id)
-        note_moment(prediction, context->lead_s);
+        note_moment(prediction, context->lead_s, FIRST_USE_SPREAD_S / 4);
     if (row_is_only_declared(link)) {
         double rate = weight * declared_rate(statistics) * (context->id ? 1 : ELSEWHERE_SHARE);
         return context->entries ? claim(planner, prediction, PREDICTOR_DECLARED, rate)
@@ -234,7 +235,7 @@ static double row_rate(const planner_t *planner, const asset_t *asset, const row
     if (!used && !(planner->features_off & FEATURE_ORDER)) {
         first_use =
             fmax(weight * row->visit_share / (4 * fabs(due_s) + FIRST_USE_SPREAD_S) - rate, 0);
-        note_moment(prediction, due_s);
+        note_moment(prediction, due_s, FIRST_USE_SPREAD_S / 4);
         if (due_s > -FIRST_USE_SPREAD_S && row->visit_share >= 0.5F)
             prediction->need_s = fmin(prediction->need_s, fmax(due_s, 0));
     }
@@ -244,7 +245,7 @@ static double row_rate(const planner_t *planner, const asset_t *asset, const row
     double factor = weigh_by_place(planner, statistics, row, prediction);
     if (factor == 1 || !isfinite(factor))
         return rate + claim(planner, prediction, PREDICTOR_ORDER, first_use);
-    note_moment(prediction, 0);
+    note_moment(prediction, 0, 0);
     double by_place = factor * trust_weight(&planner->trust, PREDICTOR_PLACE) +
                       trust_weight(&planner->trust, PREDICTOR_ANYWHERE);
     return claim(planner, prediction, PREDICTOR_PLACE, rate * factor) +
@@ -267,7 +268,7 @@ prediction_t forecast_predict(const planner_t *planner, const asset_t *asset, bo
     prediction_t prediction = {
         .need_s = INFINITY, .steady_s = LONGEST_STEADY_S, .reason = REASON_RULE};
     if (forecast->uses)
-        note_moment(&prediction, seconds_since(planner, forecast->last_use_us));
+        note_moment(&prediction, -seconds_since(planner, forecast->last_use_us), JUST_NOW_S / 2);
     double largest = 0;
     for (const row_link_t *each = forecast->rows; each; each = each->next) {
         const context_t *context = each->statistics->context;

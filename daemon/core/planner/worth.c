@@ -238,6 +238,16 @@ bool worth_find_head(const planner_t *planner, const asset_t *asset, head_record
     return fits_batch(planner, &layout, forecast->bytes ? record->bytes : UINT32_MAX);
 }
 
+/* The more assets there are, the less often each one that found no room tries again. */
+static double until_next_ranking_us(const planner_t *planner, const forecast_t *forecast,
+                                    const estimate_t *it)
+{
+    double crowd = (double)planner->sweep.count / FULLY_SWEPT_ASSETS;
+    double pause_us = (double)(forecast->paused_until_us - planner->env->now_us);
+    double us = crowd <= 1 ? 0 : it->prediction.steady_s * 1e6;
+    return fmax(pause_us > 0 ? fmin(us, pause_us * crowd) : us, SWEEP_PERIOD_US);
+}
+
 void worth_rank(planner_t *planner, asset_t *asset)
 {
     if (planner->env->policy != POLICY_LEARNED)
@@ -279,10 +289,8 @@ void worth_rank(planner_t *planner, asset_t *asset)
     keep_in_queue(&planner->wanted, &forecast->wanted, forecast->lacking, turn);
     keep_in_queue(&planner->unprepared, &forecast->unprepared, unprepared, order);
     bool paused = forecast->paused_until_us > planner->env->now_us;
-    double steady_us =
-        paused || planner->sweep.count <= FULLY_SWEPT_ASSETS ? 0 : it.prediction.steady_s * 1e6;
     keep_in_queue(&planner->sweep, &forecast->sweep, it.prediction.rate > 0 || paused,
-                  (double)planner->env->now_us + fmax(steady_us, SWEEP_PERIOD_US));
+                  (double)planner->env->now_us + until_next_ranking_us(planner, forecast, &it));
 }
 
 plan_entry_t worth_describe(const planner_t *planner, const asset_t *asset, plan_form_t form)

@@ -1,6 +1,7 @@
-/* streamctl advise: the smallest budget that meets a lateness target. It simulates from a budget
- * that holds everything downwards, and then halves the step around the first that misses. Lateness
- * is not quite monotonic, so a budget counts only if every larger one that was tried also meets the
+/* streamctl advise: the smallest budget that meets a lateness target. Budgets are tried on a scale
+ * that falls in equal ratios from one that holds everything. It bisects that scale, and then the
+ * step in which the target is first missed. Lateness is not quite monotonic, so the next few larger
+ * budgets are tried too, and a budget counts only if every larger one that was tried meets the
  * target. */
 #include "base/text.h"
 #include "tools/streamctl/output.h"
@@ -15,8 +16,9 @@
 #include <string.h>
 
 #define STEP 0.7
+#define CONFIRMING_STEPS 2
 #define REFINEMENTS 4
-#define USUAL_POINTS 14
+#define USUAL_POINTS 12
 #define MAX_POINTS 64
 /* The curve goes on past the target until this share of uses is late. */
 #define CURVE_END_PERCENT 3.0
@@ -37,6 +39,7 @@ typedef struct search {
     scenario_t scenario;
     double target_percent;
     tester_t tester;
+    double ample_bytes;
     uint64_t uses;
     uint64_t missing_uses;
     point_t points[MAX_POINTS];
@@ -81,14 +84,14 @@ static bool meets_target(const search_t *search, const point_t *point)
     return percent_late(search, point) <= search->target_percent;
 }
 
-static const point_t *try_budget(search_t *search, double bytes, failure_t *failure)
+/* After a failure, which the tester keeps, no use is late at any budget. */
+static const point_t *try_budget(search_t *search, double bytes)
 {
     changes_t budget = {{{.budget = (uint64_t)ceil(bytes / 1024) * 1024}}, 1};
+    for (size_t i = 0; i < search->point_count; i++)
+        if (search->points[i].budget == budget.items[0].budget)
+            return &search->points[i];
     result_t result = tester_score(&search->tester, &budget, SET_ALL, NO_LIMIT);
-    if (search->tester.failed) {
-        *failure = search->tester.failure;
-        return NULL;
-    }
     search->uses = result.uses;
     search->missing_uses = result.missing;
     point_t *point = &search->points[search->point_count++];
@@ -96,29 +99,42 @@ static const point_t *try_budget(search_t *search, double bytes, failure_t *fail
     return point;
 }
 
-/* `best` stays NULL if even the largest budget misses. */
-static bool find_budget(search_t *search, const point_t **best, failure_t *failure)
+static const point_t *try_step(search_t *search, int step)
 {
-    const point_t *missed = NULL;
-    for (uint64_t bytes = tester_ample_budget(&search->tester); bytes >= SETTINGS_MIN_BUDGET;
-         bytes = (uint64_t)((double)bytes * STEP)) {
-        const point_t *point = try_budget(search, (double)bytes, failure);
-        if (!point)
-            return false;
-        if (!missed)
-            *(meets_target(search, point) ? best : &missed) = point;
-        if (missed && percent_late(search, point) > CURVE_END_PERCENT)
-            break;
+    return try_budget(search, search->ample_bytes * pow(STEP, step));
+}
+
+/* The first step that misses the target, or `count` if none does. Step 0 meets it. */
+static int find_missing_step(search_t *search, int count)
+{
+    int missed = count;
+    for (int met = 0; met + 1 < missed;) {
+        int middle = (met + missed) / 2;
+        *(meets_target(search, try_step(search, middle)) ? &met : &missed) = middle;
     }
-    for (int i = 0; *best && missed && (*best)->budget > missed->budget + 2048 && i < REFINEMENTS;
-         i++) {
-        const point_t *point =
-            try_budget(search, sqrt((double)(*best)->budget * (double)missed->budget), failure);
-        if (!point)
-            return false;
-        *(meets_target(search, point) ? best : &missed) = point;
+    for (int step = missed - 1; step > 0 && step >= missed - 1 - CONFIRMING_STEPS; step--)
+        missed = meets_target(search, try_step(search, step)) ? missed : step;
+    return missed;
+}
+
+/* Zero if even the largest budget misses. */
+static uint64_t find_budget(search_t *search)
+{
+    search->ample_bytes = (double)tester_ample_budget(&search->tester);
+    int count = 1 + (int)(log(SETTINGS_MIN_BUDGET / search->ample_bytes) / log(STEP));
+    int missed = meets_target(search, try_step(search, 0)) ? find_missing_step(search, count) : 0;
+    for (int step = missed;
+         step < count && percent_late(search, try_step(search, step)) <= CURVE_END_PERCENT;)
+        step++;
+    if (!missed)
+        return 0;
+    uint64_t enough = try_step(search, missed - 1)->budget;
+    uint64_t too_little = missed < count ? try_step(search, missed)->budget : enough;
+    for (int i = 0; enough > too_little + 2048 && i < REFINEMENTS; i++) {
+        const point_t *point = try_budget(search, sqrt((double)enough * (double)too_little));
+        *(meets_target(search, point) ? &enough : &too_little) = point->budget;
     }
-    return true;
+    return enough;
 }
 
 static int larger_first(const void *a, const void *b)
@@ -173,10 +189,11 @@ static bool advise(const invocation_t *call, search_t *search, failure_t *failur
     tester_open(&search->tester, &search->scenario.simulation, USUAL_POINTS);
     if (!recordings_add_named(&search->tester, call->arguments, call->argument_count, failure))
         return false;
-    const point_t *best = NULL;
-    if (!find_budget(search, &best, failure))
+    uint64_t budget = find_budget(search);
+    if (search->tester.failed) {
+        *failure = search->tester.failure;
         return false;
-    uint64_t budget = best ? best->budget : 0;
+    }
     qsort(search->points, search->point_count, sizeof(point_t), larger_first);
     (call->json ? print_json : print_curve)(search, budget);
     if (budget)

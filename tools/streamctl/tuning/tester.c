@@ -11,8 +11,6 @@
 #include <uv.h>
 
 #define MAX_THREADS 16
-/* Each thread has a heap of its own. */
-#define MAX_HEAPS_BYTES (UINT64_C(2) << 30)
 
 /* One trace under one list of changes. */
 typedef struct attempt {
@@ -175,8 +173,6 @@ static void *help(void *attempts)
 static void run_all(tester_t *tester, attempts_t *attempts)
 {
     size_t wanted = MIN(MIN(uv_available_parallelism(), MAX_THREADS), attempts->count);
-    for (size_t i = 0; i < attempts->count; i++)
-        wanted = MIN(wanted, MAX_HEAPS_BYTES / attempts->items[i]->budget);
     pthread_t threads[MAX_THREADS];
     size_t started = 0;
     while (started + 1 < wanted && !pthread_create(&threads[started], NULL, help, attempts))
