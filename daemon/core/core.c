@@ -108,6 +108,9 @@ static void start_jobs(core_t *core)
         if (!scheduler->demands.count)
             break;
         demand_serve_first(scheduler);
+        /* That hold may be waiting for compaction, which is quicker than seeking away and back. */
+        if (core->storage.moving && speed_seeks_slowly(&scheduler->speed))
+            break;
     }
     jobs_prepare_playing(scheduler);
     if (starts == STARTS_PER_TICK)

@@ -4,14 +4,13 @@
 #include "daemon/core/scheduler/holds.h"
 #include "daemon/core/scheduler/pacing.h"
 #include "daemon/core/types/shares.h"
+#include "schema/heads.h"
 
 /* What a late use and a seek cost, in the bytes that one would read to avoid them. */
 #define LATE_USE_BYTES 6e7
 #define LARGEST_SEEK_BYTES 65536.0
 /* Below this chance of a late miss, an asset is left to load on demand. */
 #define NOTABLE_CHANCE 1e-4
-
-#define SHORTEST_BATCHED_SEEK_US 1000
 
 /* With more, each is ranked again only when its prediction has had time to change. */
 #define FULLY_SWEPT_ASSETS 1024
@@ -62,7 +61,7 @@ static layout_t likely_layout(const planner_t *planner, const asset_t *asset, ui
 static bool fits_batch(const planner_t *planner, const layout_t *layout, uint32_t record_bytes)
 {
     return !(planner->features_off & (FEATURE_BATCHING | FEATURE_HEADS)) &&
-           planner->scheduler->speed.seek_us >= SHORTEST_BATCHED_SEEK_US && record_bytes &&
+           speed_seeks_slowly(&planner->scheduler->speed) && record_bytes &&
            block_stored_bytes(layout, 0) <= record_bytes;
 }
 
@@ -86,10 +85,13 @@ static estimate_t estimate(const planner_t *planner, const asset_t *asset)
     it.urgent = chance >= URGENT_CHANCE &&
                 fmin(it.prediction.rate * REFILL_LIFE_S, 1) * chance * LATE_USE_BYTES > seek_price;
     double saved_lateness = it.prediction.rate * chance * LATE_USE_BYTES;
-    it.head_worth = it.body_worth + saved_lateness / (double)head;
-    if (head < it.bytes && it.head_worth > HEAD_ADVANTAGE * it.body_worth)
+    /* On a crowded device the body comes too late for the head, and only a whole sound is safe. */
+    double dry = planner->crowding;
+    it.head_worth = it.body_worth + (1 - dry) * saved_lateness / (double)head;
+    if (head < it.bytes && it.head_worth > HEAD_ADVANTAGE * it.body_worth) {
         it.head_bytes = head;
-    else
+        it.body_worth += dry * saved_lateness / (double)it.bytes;
+    } else
         it.head_worth = it.body_worth += saved_lateness / (double)it.bytes;
     if (forecast->rule_residency == RESIDENCY_ALWAYS)
         it.head_worth = it.body_worth = WORTH_ALWAYS;
@@ -105,17 +107,18 @@ static estimate_t estimate(const planner_t *planner, const asset_t *asset)
 
 /* On an idle device a read costs only its time. On a crowded one it holds up others, and keeping
  * sounds whole, which saves reads, then does more good than keeping heads. */
-static double price_a_seek(speed_t *speed, int64_t now_us)
+static void price_a_seek(planner_t *planner)
 {
-    speed_note_demand(speed, now_us, 0);
-    double crowding = fmin(CROWDING_FACTOR * pow(speed->demand, CROWDING_POWER), 1);
-    return fmin(speed->seek_us / speed->us_per_byte, LARGEST_SEEK_BYTES) +
-           crowding * LATE_USE_BYTES;
+    speed_t *speed = &planner->scheduler->speed;
+    speed_note_demand(speed, planner->env->now_us, 0);
+    planner->crowding = fmin(CROWDING_FACTOR * pow(speed->demand, CROWDING_POWER), 1);
+    planner->storage->seek_price = fmin(speed->seek_us / speed->us_per_byte, LARGEST_SEEK_BYTES) +
+                                   planner->crowding * LATE_USE_BYTES;
 }
 
 void worth_cut_list(planner_t *planner)
 {
-    planner->storage->seek_price = price_a_seek(&planner->scheduler->speed, planner->env->now_us);
+    price_a_seek(planner);
     uint64_t items =
         ranking_cut(&planner->everything, LIST_SHARE * (double)planner->storage->budget);
     ranking_cut(&planner->heads, HEADS_SHARE * (double)planner->storage->budget);
@@ -235,7 +238,10 @@ bool worth_find_head(const planner_t *planner, const asset_t *asset, head_record
         !host->find_head(host->user, asset->stored.id, asset->stored.variant, record))
         return false;
     layout_t layout = likely_layout(planner, asset, &(uint32_t){0});
-    return fits_batch(planner, &layout, forecast->bytes ? record->bytes : UINT32_MAX);
+    /* With no size known, only the length of the head can say whether the record has all of it. */
+    return forecast->bytes ? fits_batch(planner, &layout, record->bytes)
+                           : fits_batch(planner, &layout, UINT32_MAX) &&
+                                 pacing_head_us(planner->scheduler, asset) <= HEADS_RECORD_MS * 1e3;
 }
 
 /* The more assets there are, the less often each one that found no room tries again. */

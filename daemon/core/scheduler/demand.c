@@ -83,7 +83,11 @@ static void review_admitted(scheduler_t *scheduler, hold_t *hold)
     need_t need = find_need(scheduler, hold);
     bool lacks = need.block != TABLE_NONE;
     double spare_us = need.in_us - need.path.horizon_us;
-    if (lacks && (!hold->is_cursor || spare_us <= 0 || path_requires(&need.path, need.block))) {
+    if (lacks && jobs_can_continue(scheduler, hold->content, need.block)) {
+        queue_put(&scheduler->demands, &hold->demand, -1); /* before any deadline */
+        review_in(scheduler, hold, INFINITY);
+    } else if (lacks &&
+               (!hold->is_cursor || spare_us <= 0 || path_requires(&need.path, need.block))) {
         double start = (double)(hold->waiting ? hold->deadline_us : scheduler->env->now_us);
         queue_put(&scheduler->demands, &hold->demand, start + (hold->is_cursor ? need.in_us : 0));
         review_in(scheduler, hold, INFINITY);
@@ -122,7 +126,7 @@ static double worth_to_cursor(const scheduler_t *scheduler, const void *user, ui
     if (need->free_room_only)
         return 0;
     /* Less than it will be worth once loaded, so that two cursors never trade blocks. */
-    return eviction_worth_ahead(scheduler->storage, (double)distance / path->bytes_per_us) / 2;
+    return eviction_worth_ahead(scheduler->storage, path, distance) / 2;
 }
 
 /* A cursor can start on its first block, so a first read is kept short enough to be on time. */

@@ -59,8 +59,18 @@ static void start(scheduler_t *scheduler, running_job_t *job, double expected_us
         scheduler->last_read_asset == job->asset && scheduler->last_read_end == job->public.offset;
     scheduler->last_read_asset =
         job->public.kind == JOB_PREPARE || job->public.from_heads ? NULL : job->asset;
+    scheduler->unbroken_bytes =
+        job->public.bytes + (job->continues ? scheduler->unbroken_bytes : 0);
     scheduler->last_read_end = job->public.offset + job->public.bytes;
     scheduler->env->host.start_job(scheduler->env->host.user, &job->public);
+}
+
+bool jobs_can_continue(const scheduler_t *scheduler, const content_t *content, uint32_t block)
+{
+    return speed_seeks_slowly(&scheduler->speed) &&
+           scheduler->last_read_asset == asset_of(content) &&
+           scheduler->last_read_end == block_stored_start(&content->layout, block) &&
+           scheduler->unbroken_bytes < slice_bytes(scheduler) / 2;
 }
 
 /* Jobs on the heads file share one buffer, so each is given all the device time there is. */

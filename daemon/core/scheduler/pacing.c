@@ -50,17 +50,21 @@ static uint64_t round_head(const storage_t *storage, const layout_t *layout, uin
     return logical_bytes(layout, stored);
 }
 
+/* Play starts as soon as the head is there, so it must give the body more time than the use would
+ * have been willing to wait. */
+double pacing_head_us(const scheduler_t *scheduler, const asset_t *asset)
+{
+    double load = speed_load_us(&scheduler->speed);
+    return MIXER_LEAD_US + fmin(fmax(asset->latency.ms * 1000.0 + 2 * load, HEAD_LOADS * load),
+                                fmax(LONGEST_HEAD_LOADS * load, 20000));
+}
+
 layout_t pacing_cut(const scheduler_t *scheduler, const asset_t *asset, layout_t layout,
                     uint32_t byte_rate)
 {
     const storage_t *storage = scheduler->storage;
     layout.body_shift = body_shift_for(storage, &layout, byte_rate);
-    /* Play starts as soon as the head is there, so it must give the body more time than the use
-     * would have been willing to wait. */
-    double load = speed_load_us(&scheduler->speed);
-    double lasts_us = fmin(fmax(asset->latency.ms * 1000.0 + 2 * load, HEAD_LOADS * load),
-                           fmax(LONGEST_HEAD_LOADS * load, 20000));
-    uint64_t head = (uint64_t)((lasts_us + MIXER_LEAD_US) * 1e-6 * byte_rate);
+    uint64_t head = (uint64_t)(pacing_head_us(scheduler, asset) * 1e-6 * byte_rate);
     if (asset->latency.level != STREAMD_LATENCY_LOW)
         head = max_u64(head, (uint64_t)layout.packet_bytes << layout.body_shift);
     head = min_u64(head, logical_bytes(&layout, storage->budget / 16));
@@ -93,6 +97,8 @@ cursor_path_t pacing_path(const scheduler_t *scheduler, const hold_t *cursor)
         return path;
     }
     path.bytes_per_us = rate * now.speed;
+    path.refill_bytes = path.horizon_us * path.bytes_per_us * content->layout.stored_packet_bytes /
+                        content->layout.packet_bytes;
     /* With room to spare, a longer lead covers a busy machine as well as a busy device. */
     uint64_t reach = max_u64(REACH_BYTES, min_u64(budget / 64, 4 * REACH_BYTES));
     double spare_lead = (double)min_u64(reach / 2, budget / 64) / path.bytes_per_us;

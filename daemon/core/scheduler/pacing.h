@@ -5,6 +5,9 @@
 
 #include "daemon/core/scheduler/state.h"
 
+/* How long the head of a sound should play. */
+double pacing_head_us(const scheduler_t *scheduler, const asset_t *asset);
+
 /* How an asset would be cut now. */
 layout_t pacing_cut(const scheduler_t *scheduler, const asset_t *asset, layout_t layout,
                     uint32_t byte_rate);

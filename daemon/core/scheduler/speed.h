@@ -43,6 +43,12 @@ static inline double speed_load_us(const speed_t *speed)
     return speed_read_us(speed, ORDINARY_LOAD_BYTES);
 }
 
+/* Whether a seek takes long enough to plan around. */
+static inline bool speed_seeks_slowly(const speed_t *speed)
+{
+    return speed->seek_us >= 1000;
+}
+
 /* The chance that a load of `bytes`, or at least an ordinary one, asked for now, takes longer than
  * `latency_ms`. */
 double speed_chance_late(const speed_t *speed, uint64_t bytes, uint32_t latency_ms);

@@ -86,6 +86,7 @@ typedef struct scheduler {
     int64_t queued_us;  /* the expected time of the running jobs that have not stalled */
     const asset_t *last_read_asset;
     uint64_t last_read_end;
+    uint64_t unbroken_bytes; /* read since the last seek */
 } scheduler_t;
 
 static inline asset_t *asset_of(const content_t *content)

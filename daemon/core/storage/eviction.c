@@ -7,8 +7,8 @@
 
 /* No block worth more than this is evicted only to spare compaction some work. */
 #define SLACK_WORTH 4.0
-/* A block ahead of a cursor is worth its share of a read of this size, once in the time until then.
- */
+/* A block ahead of a cursor is worth its share of a read, once in the time until then. That read is
+ * taken to be at least this long. */
 #define AHEAD_READ_BYTES 44000.0
 /* Under a baseline policy, what a long sound is about to play beats any cached asset. */
 #define BASELINE_WORTH_AHEAD 1e30
@@ -21,11 +21,12 @@ typedef struct victim {
     double worth;
 } victim_t;
 
-double eviction_worth_ahead(const storage_t *storage, double us)
+double eviction_worth_ahead(const storage_t *storage, const cursor_path_t *path, uint64_t distance)
 {
     if (storage->env->policy != POLICY_LEARNED)
         return BASELINE_WORTH_AHEAD;
-    return (1 + storage->seek_price / AHEAD_READ_BYTES) * 1e6 / (us + 1);
+    double us = (double)distance / path->bytes_per_us;
+    return (1 + storage->seek_price / fmax(path->refill_bytes, AHEAD_READ_BYTES)) * 1e6 / (us + 1);
 }
 
 /* Ranks a content by what it is worth now, rather than at the least, until the next tick. */
@@ -41,16 +42,16 @@ static void set_aside(storage_t *storage, content_t *content, double worth)
 static double worth_to_cursors(const storage_t *storage, const cursor_path_t *paths, uint32_t count,
                                uint32_t index)
 {
-    double soonest_us = INFINITY;
+    double worth = WORTH_OF_RETIRED;
     for (uint32_t i = 0; i < count; i++) {
         if (path_requires(&paths[i], index))
             return WORTH_REQUIRED;
         uint64_t distance = path_distance(&paths[i], index);
         if (distance != PATH_NEVER &&
             (storage->env->policy == POLICY_LEARNED || distance <= paths[i].reach))
-            soonest_us = fmin(soonest_us, (double)distance / paths[i].bytes_per_us);
+            worth = fmax(worth, eviction_worth_ahead(storage, &paths[i], distance));
     }
-    return isinf(soonest_us) ? WORTH_OF_RETIRED : eviction_worth_ahead(storage, soonest_us);
+    return worth;
 }
 
 /* Of blocks worth the same, the last goes first, so that what stays is a longer head. */

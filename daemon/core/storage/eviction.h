@@ -21,7 +21,7 @@ static inline uint64_t eviction_slack(const storage_t *storage)
     return storage->budget / 24;
 }
 
-/* What a block is worth to a cursor that needs it in `us`. */
-double eviction_worth_ahead(const storage_t *storage, double us);
+/* The worth of a block that lies `distance` ahead on a cursor's path. */
+double eviction_worth_ahead(const storage_t *storage, const cursor_path_t *path, uint64_t distance);
 
 #endif

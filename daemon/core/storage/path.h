@@ -16,8 +16,9 @@ typedef struct cursor_path {
     uint32_t window[2];
     /* The scheduler sets the rest. */
     double bytes_per_us;
-    uint64_t reach;    /* how far ahead one refill goes */
-    double horizon_us; /* how long before it is needed a block is asked for */
+    uint64_t reach;      /* how far ahead one refill goes */
+    double horizon_us;   /* how long before it is needed a block is asked for */
+    double refill_bytes; /* the least that a read for it takes, in stored bytes; may be zero */
 } cursor_path_t;
 
 cursor_path_t path_of(const layout_t *layout, const asset_format_t *format, core_cursor_t cursor);
