@@ -35,11 +35,11 @@ bool jobs_start_prepare(scheduler_t *scheduler, content_t *content);
  * overwritten before the cursor has got to its end. */
 void jobs_prepare_playing(scheduler_t *scheduler);
 
-/* Records a job's result in its asset or content. The caller tells the holds, and frees it. */
 /* Whether reading this block next would save a slow seek, without making the read so far too long
  * for a miss to overtake. */
 bool jobs_can_continue(const scheduler_t *scheduler, const content_t *content, uint32_t block);
 
+/* Records a job's result in its asset or content. The caller tells the holds, and frees it. */
 void jobs_finish(scheduler_t *scheduler, running_job_t *job);
 
 #endif
