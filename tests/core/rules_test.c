@@ -13,6 +13,19 @@ static void make_text(uint64_t *seed, char text[12], const char *letters)
     text[length] = '\0';
 }
 
+static rule_t try_every_rule(const rule_t *rules, size_t count, const char *name)
+{
+    rule_t sum = {0};
+    for (const rule_t *rule = rules; rule < rules + count; rule++) {
+        if (!rule_matches(rule->glob, name))
+            continue;
+        sum.latency = rule->latency ? rule->latency : sum.latency;
+        sum.residency = rule->residency ? rule->residency : sum.residency;
+        sum.store = rule->store ? rule->store : sum.store;
+    }
+    return sum;
+}
+
 Test(rules, a_set_says_what_trying_every_rule_says)
 {
     uint64_t seed = 1;
@@ -29,7 +42,7 @@ Test(rules, a_set_says_what_trying_every_rule_says)
         rule_set_replace(&set, rules, COUNT_OF(rules));
         for (int i = 0; i < 100; i++) {
             make_text(&seed, name, "aabB/[]");
-            rule_t plain = rules_apply(rules, COUNT_OF(rules), name);
+            rule_t plain = try_every_rule(rules, COUNT_OF(rules), name);
             rule_t indexed = rule_set_apply(&set, name);
             cr_assert(plain.latency == indexed.latency && plain.residency == indexed.residency &&
                           plain.store == indexed.store && plain.channels == indexed.channels,

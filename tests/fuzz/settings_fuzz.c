@@ -11,7 +11,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (settings_read(&settings, path, &failure) && settings_check(&settings, &failure)) {
         CHECK(settings.budget >= SETTINGS_MIN_BUDGET && settings.budget <= SETTINGS_MAX_BUDGET);
         CHECK(settings.latencies.low_ms && (!settings.game || !strchr(settings.game, '/')));
-        rules_apply(settings.rules, settings.rule_count, "sound/ui/click.wav");
+        rule_set_t rules = {0};
+        rule_set_replace(&rules, settings.rules, settings.rule_count);
+        rule_set_apply(&rules, "sound/ui/click.wav");
+        rule_set_clear(&rules);
     } else {
         CHECK(*failure.text);
     }

@@ -138,15 +138,6 @@ static rule_t combine(winners_t last)
                     last.channels ? last.channels->channels : CHANNELS_UNSET};
 }
 
-rule_t rules_apply(const rule_t *rules, size_t count, const char *name)
-{
-    winners_t last = {.rules = rules};
-    for (size_t i = 0; i < count; i++)
-        if (rule_matches(rules[i].glob, name))
-            consider_rule(i, &last);
-    return combine(last);
-}
-
 rule_t rule_set_apply(const rule_set_t *set, const char *name)
 {
     winners_t last = {.rules = set->rules};

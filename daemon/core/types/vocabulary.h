@@ -122,8 +122,7 @@ typedef struct rule_set {
 bool rule_set_replace(rule_set_t *set, const rule_t *rules, size_t count);
 void rule_set_clear(rule_set_t *set);
 
-/* What the rules together say of a name. The result has no glob. For many names, use a set. */
-rule_t rules_apply(const rule_t *rules, size_t count, const char *name);
+/* What the rules together say of a name. The result has no glob. */
 rule_t rule_set_apply(const rule_set_t *set, const char *name);
 
 /* Whether a rule asks for its files before anyone has used them. */

@@ -125,7 +125,7 @@ static void add_for_asset(candidates_t *candidates, const tester_t *tester,
     const machine_options_t *machine = &tester->simulation->machine;
     const trace_name_t *asset = suspect->asset;
     asset_format_t format = *library_find(machine->library, asset->text, asset->kind);
-    streamd_store store = rules_apply(tester->rules.rules, tester->rules.count, asset->text).store;
+    streamd_store store = tester_ruled_store(tester, asset->text);
     store = store ? store : changes_compact(changes) ? STREAMD_STORE_COMPACT : machine->store;
     if (format_stored_bytes(format, store) <=
         changes_budget(changes, machine->budget) / BUDGET_PARTS)

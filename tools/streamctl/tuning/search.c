@@ -103,7 +103,7 @@ static bool may_turn_compact(const search_t *search)
     const tester_t *tester = search->tester;
     return !search->keeps_store && !changes_compact(&search->changes) &&
            tester->simulation->machine.store != STREAMD_STORE_COMPACT &&
-           rules_apply(tester->rules.rules, tester->rules.count, "").store != STREAMD_STORE_COMPACT;
+           tester_ruled_store(tester, "") != STREAMD_STORE_COMPACT;
 }
 
 /* Room comes first, because a rule that asks for more of it gains only once there is some. */

@@ -94,6 +94,15 @@ bool tester_add(tester_t *tester, const char *path, failure_t *failure)
     return true;
 }
 
+streamd_store tester_ruled_store(const tester_t *tester, const char *name)
+{
+    rule_set_t set = {0};
+    rule_set_replace(&set, tester->rules.rules, tester->rules.count);
+    streamd_store store = rule_set_apply(&set, name).store;
+    rule_set_clear(&set);
+    return store;
+}
+
 uint64_t tester_ample_budget(const tester_t *tester)
 {
     uint64_t most = 0;

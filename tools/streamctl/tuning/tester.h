@@ -62,6 +62,9 @@ bool tester_add(tester_t *tester, const char *path, failure_t *failure);
 size_t tester_count(const tester_t *tester, trace_set_t set);
 size_t tester_count_learned(const tester_t *tester);
 
+/* The store that the rules give an asset before any change; zero for none. */
+streamd_store tester_ruled_store(const tester_t *tester, const char *name);
+
 uint64_t tester_ample_budget(const tester_t *tester);
 
 /* Adds up a set's traces. Once over `limit` uses are late, it may stop and return any such count.
