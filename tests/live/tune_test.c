@@ -124,15 +124,20 @@ Test(tune, a_learned_trace_scores_as_if_it_had_never_been_imported)
     cr_expect(number_at(advised, "left_out") == 0 && number_at(again, "left_out") == 1);
     cr_expect_eq(number_at(SCORE("tune", trace, "--db", db, "--budget", "4M"), "late_before"),
                  fair);
-    cr_expect_eq(late_with(trace, "--budget=4M", "--leave-out"), fair);
-    cr_expect_lt(late_with(trace, "--budget", "4M"), fair);
-    cr_expect(strstr(RUN("simulate", trace, "--db", db, "--catalog", catalog).err, "--leave-out"));
+    const json_t *simulated = SCORE("simulate", trace, "--db", db, "--budget", "4M");
+    cr_expect(number_at(simulated, "late") == fair && number_at(simulated, "left_out") == 1);
+    cr_expect(strstr(RUN("simulate", trace, "--db", db, "--catalog", catalog).out, "left out"));
 
     const char *profile = scratch_path("shipped.db");
     RUN("ship", "--db", db, "-o", profile);
-    outcome_t refused =
-        RUN("advise", trace, "--db", db, "--catalog", catalog, "--profile", profile);
-    cr_expect(refused.status == 1 && strstr(refused.err, "cannot be left out"), "%s", refused.err);
+    for (int i = 0; i < 2; i++) {
+        outcome_t refused = RUN(i ? "advise" : "simulate", trace, "--db", db, "--catalog", catalog,
+                                "--profile", profile);
+        cr_expect(refused.status == 1 && strstr(refused.err, "cannot be left out"), "%s",
+                  refused.err);
+    }
+    cr_expect_eq(
+        RUN("simulate", trace, "--db", profile, "--catalog", catalog, "--policy", "lru").status, 0);
 }
 
 Test(tune, a_replayed_trace_and_its_recording_are_both_known_to_be_learned)

@@ -19,7 +19,6 @@ enum {
 typedef struct request {
     scenario_t scenario;
     const char *preload;
-    bool leaves_out;
 } request_t;
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
@@ -33,9 +32,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         scenario_take_policy(&request->scenario, value, state);
     else if (key == KEY_PRELOAD)
         request->preload = value;
-    else if (key == KEY_LEAVE_OUT)
-        request->leaves_out = true;
-    else
+    else if (key != KEY_LEAVE_OUT)
         return ARGP_ERR_UNKNOWN;
     return 0;
 }
@@ -49,12 +46,12 @@ static const struct argp argp = {
          "For pin: what the game preloads, as CSV of run,asset (default: preload.csv.gz beside the "
          "catalog, or else every low-latency sound)",
          0},
-        {"leave-out", KEY_LEAVE_OUT, NULL, 0,
-         "Ignores what the statistics learned from this very trace, as advise and tune do", 0},
+        {"leave-out", KEY_LEAVE_OUT, NULL, OPTION_HIDDEN, "Is always done", 0},
         {0}},
     parse_option, "TRACE",
     "Plays a trace against the daemon's own core in virtual time, and counts the late uses.\v"
-    "The result is the same every time, and the database is left as it is. Every sound is taken to "
+    "The result is the same every time, and the database is left as it is. If the statistics have "
+    "learned from the trace, that run is left out. Every sound is taken to "
     "be in the cache already. Without --db, what is not given comes from the running daemon.",
     .children = (const struct argp_child[]){{&scenario_options, 0, NULL, 0}, {0}}};
 
@@ -72,14 +69,14 @@ static bool read_preload(request_t *request, const char *trace_path, failure_t *
 }
 
 static void print_score(const invocation_t *call, const simulation_t *simulation,
-                        const score_t *score, bool flattered)
+                        const score_t *score, bool left_out)
 {
     const char *policy = policy_names[simulation->policy];
     if (call->json) {
         json_t *object = score_json(score);
         json_object_set_new(object, "policy", json_string(policy));
         json_object_set_new(object, "device", json_string(simulation->machine.device.name));
-        json_object_set_new(object, "learned_from_trace", json_boolean(flattered));
+        json_object_set_new(object, "left_out", json_integer(left_out));
         output_json(object);
         return;
     }
@@ -87,6 +84,8 @@ static void print_score(const invocation_t *call, const simulation_t *simulation
     table_cell(table, "simulated");
     table_cell(table, "%s on the %s device", policy, simulation->machine.device.name);
     table_print(table);
+    if (left_out)
+        output_line(TRIAL_LEFT_OUT_TEXT);
 }
 
 static int simulate(const invocation_t *call, request_t *request)
@@ -96,19 +95,16 @@ static int simulate(const invocation_t *call, request_t *request)
     score_t score = {0};
     const sources_t *statistics = &simulation->machine.statistics;
     trial_t trial = {0};
+    bool reads_statistics =
+        simulation->policy == SIMULATE_LEARNED || simulation->policy == SIMULATE_LIST;
     bool done =
         trial_open(&trial, call->arguments[0], statistics, &failure) &&
-        (!request->leaves_out || trial_leave_out(&trial, statistics, &failure)) &&
+        (!reads_statistics || trial_leave_out(&trial, statistics, &failure)) &&
         (simulation->policy != SIMULATE_PIN || read_preload(request, call->arguments[0], &failure));
     simulation_t fair = trial_simulation(&trial, simulation);
     done = done && simulation_run(&fair, trial.trace, &score, &failure);
-    bool flattered = trial.learned.count && !request->leaves_out;
     if (done)
-        print_score(call, simulation, &score, flattered);
-    if (done && flattered)
-        log_line(NULL,
-                 "warning: the statistics have learned from this trace, so a new run would do "
-                 "worse; add --leave-out for a fair score");
+        print_score(call, simulation, &score, reads_statistics && trial.learned.count);
     free(score.missing);
     trial_close(&trial);
     return done ? EXIT_SUCCESS : command_fail(&failure);

@@ -244,8 +244,8 @@ static void print_next_steps(const tuning_t *tuning)
     const changes_t *changes = &tuning->search.changes;
     char *budget = budget_word(tuning->budget);
     if (tuning->path)
-        output_line("Wrote %s, for the --config of streamd and of 'streamctl simulate%s'.",
-                    tuning->path, tester_count_learned(&tuning->tester) ? " --leave-out" : "");
+        output_line("Wrote %s, for the --config of streamd and of 'streamctl simulate'.",
+                    tuning->path);
     if (tuning->applies && changes->count > (changes_budget(changes, 0) > 0))
         output_line("The store and rules are set, and kept in the database.");
     if (tuning->applies && (changes_budget(changes, 0) || has_fixed_budget(tuning)))

@@ -142,9 +142,7 @@ char *summary_left_out(const tester_t *tester)
 {
     size_t learned = tester_count_learned(tester);
     if (!learned || tester->count == 1)
-        return text_copy(learned ? "The statistics had learned from this trace, so that run was "
-                                   "left out of them."
-                                 : "");
+        return text_copy(learned ? TRIAL_LEFT_OUT_TEXT : "");
     return text_format("The statistics had learned from %zu of the %zu traces, so each of those "
                        "runs was left out of them in turn.",
                        learned, tester->count);

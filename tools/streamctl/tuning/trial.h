@@ -5,6 +5,9 @@
 #include "daemon/stats/learned.h"
 #include "tools/simulator/simulation.h"
 
+#define TRIAL_LEFT_OUT_TEXT                                                                        \
+    "The statistics had learned from this trace, so that run was left out of them."
+
 typedef struct trial {
     char *path;
     trace_t *trace;
