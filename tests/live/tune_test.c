@@ -104,7 +104,9 @@ Test(tune, it_says_why_when_nothing_helps)
 {
     const char *sudden = scratch_write_text("sudden.csv", TRACE_HEADER "0,use,,fx/aa.wav,low,\n");
     const char *out = RUN("tune", sudden, "--db", db, "--catalog", catalog).out;
-    cr_expect(strstr(out, "Nothing helps") && strstr(out, "with room for everything"), "%s", out);
+    cr_expect(strstr(out, "Nothing helps") &&
+                  strstr(out, "1 use is late even with a budget of 64.0 MiB"),
+              "%s", out);
 
     const char *lost = scratch_write_text("lost.csv", TRACE_HEADER "900,use,,gone.wav,low,\n");
     const json_t *tuned = SCORE("tune", lost, "--db", db);

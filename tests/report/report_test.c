@@ -293,6 +293,12 @@ Test(report, leads_with_what_was_late_in_a_running_daemon)
     EXPECT_WITHIN("probe.text('#late .first')", "Never seen: nothing expected it");
     EXPECT_WITHIN("probe.text('#late .steps')", "From 1 late to 0. Not checked on another run");
     EXPECT_WITHIN("probe.text('#late .steps code')", daemon.db);
+    EXPECT_WITHIN("probe.text('#late .first')", "Late in its only use");
+    EXPECT("Math.max(...Array.from({length: 70}, (_, i) => {"
+           "  probe.one('#late .steps code').style.width = `${40 + 5 * i}px`;"
+           "  return probe.one('#late .steps .flag').getClientRects().length;"
+           "}))",
+           "1");
     EXPECT("probe.column('late', 'Cause')", "never seen");
     EXPECT_WITHIN("probe.text('#memory')", "Budget2.0 MiB");
     EXPECT("probe.column('unused', 'Asset')", "unheard.wav");

@@ -204,9 +204,11 @@ static bool advise(const invocation_t *call, search_t *search, failure_t *failur
                     "'streamctl simulate' names",
                     search->target_percent, search->missing_uses);
     return FAIL(failure,
-                "no budget meets %g%%: %" PRIu64 " uses are late even with room for everything; "
-                "import more runs, mark unheard sounds low with a rule, or raise --late",
-                search->target_percent, search->points[0].late);
+                "no budget meets %g%%: %" PRIu64 " use%s late even with %s; "
+                "import more runs, declare what each context may use, or raise --late",
+                search->target_percent, search->points[0].late,
+                search->points[0].late == 1 ? " is" : "s are",
+                text_of_size(search->points[0].budget).text);
 }
 
 int command_advise(invocation_t *call)

@@ -126,7 +126,7 @@ static void print_fixes(const late_advice_t *advice)
                     simulated->uses,
                     json_array_size(advice->steps) ? "Make these fixes in order:"
                     : simulated->late              ? "No change that was tried helps."
-                                                   : "Nothing needs to change.");
+                                                   : "No rule or budget needs to change.");
     if (json_array_size(advice->steps)) {
         putchar('\n');
         summary_print_steps(advice->steps, true);

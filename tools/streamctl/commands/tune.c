@@ -85,18 +85,20 @@ static char *explain_miss(tuning_t *tuning)
     changes_t roomy = tuning->search.changes;
     if (ample > tuning->budget)
         roomy = changes_with(&roomy, (change_t){.budget = ample});
+    else
+        ample = tuning->budget;
     uint64_t late = tester_score(&tuning->tester, &roomy, SET_ALL, NO_LIMIT).late;
     if (late > goal && 2 * late > after->late)
-        return text_format("%" PRIu64 " uses are late even with room for everything, and no rule "
-                           "that was tried helps them. They are new to the statistics, or play "
-                           "before anything can load: learn from more runs, or enter their context "
-                           "earlier",
-                           late);
-    return text_format(
-        "the budget is too small. With room for everything, %" PRIu64 " would be late; %s", late,
-        has_fixed_budget(tuning) ? "leave out --budget to find one that is enough"
-        : tuning->daemon         ? "start streamd with a larger --budget"
-                                 : "raise it");
+        return text_format(
+            "%" PRIu64 " use%s late even with a budget of %s, and no rule that was tried helps. "
+                       "Such a use is new to the statistics, or comes before anything can load: "
+                       "declare its asset, learn from more runs, or enter its context earlier",
+            late, late == 1 ? " is" : "s are", text_of_size(ample).text);
+    return text_format("the budget is too small. With %s, %" PRIu64 " would be late; %s",
+                       text_of_size(ample).text, late,
+                       has_fixed_budget(tuning) ? "leave out --budget to find one that is enough"
+                       : tuning->daemon         ? "start streamd with a larger --budget"
+                                                : "raise it");
 }
 
 /* A settings file is weaker than the database's overrides, so its changes are simulated as such. */

@@ -47,8 +47,9 @@ const char *late_explanation(late_cause_t cause)
             "budget.",
         [LATE_NO_ROOM] = "the game held everything in the heap. 'streamctl advise' finds a budget "
                          "that fits.",
-        [LATE_DEVICE_BUSY] = "it waited behind other reads, or ran dry while playing. A larger "
-                             "budget needs fewer reads.",
+        [LATE_DEVICE_BUSY] =
+            "it waited for other reads or for decoding, or ran dry while playing. A larger budget "
+            "needs fewer reads, and 'streamctl cache' does the decoding ahead.",
         [LATE_MISSING_FILE] = "no root has it, or it cannot be read. The daemon's log says which.",
     };
     return explanations[cause];
@@ -183,6 +184,8 @@ late_fix_t late_fix(const late_advice_t *advice, const late_total_t *entry)
                        ? "raise the budget, or hold fewer assets at once"
                        : "record a run with --record, so that fixes can be simulated";
     else
-        fix.text = found ? "none of the simulated changes helps it" : "it is on time in simulation";
+        fix.text = found ? "none of the simulated changes helps it"
+                         : "run 'streamctl cache' before playing: with a filled cache and an idle "
+                           "machine, it is on time in simulation";
     return fix;
 }

@@ -50,9 +50,17 @@ function notice(...children) {
   return element('p', 'notice', ...children);
 }
 
+/**
+ * A browser may break a line after any hyphen, which would split a --flag.
+ * @param {string} text
+ */
+function withWholeFlags(text) {
+  return text.split(/(?<=^| )(--?[a-z][a-z-]{0,30})/).map((part, i) => i % 2 ? element('span', 'flag', part) : part);
+}
+
 /** @param {string} text */
 function code(text) {
-  return element('code', '', text);
+  return element('code', '', ...withWholeFlags(text));
 }
 
 /** @param {string} heading @param {Child[]} children */
