@@ -105,6 +105,20 @@ Test(database, contexts_and_stats_show_what_was_imported)
     expect_failure(ON(db, "stats", "cve"), "did you mean 'cave'?");
 }
 
+Test(database, stats_takes_the_sizes_of_what_was_only_imported_from_files_or_a_catalog)
+{
+    cr_expect(strstr(succeed(ON(db, "stats", "cave")), "give --assets or --catalog"));
+    scratch_write_wav("assets/drip.wav", 1, 1000, 1, 22050);
+    json_t *stats =
+        process_run_json(ON(db, "stats", "cave", "--json", "--assets", scratch_path("assets")));
+    cr_expect_eq(json_number_at(json_array_get(stats, 0), "bytes"), 2000);
+    cr_expect_eq(json_number_at(json_array_get(stats, 1), "bytes"), 0);
+    json_decref(stats);
+    const char *catalog = scratch_write_text("catalog.csv", "asset,bytes\ndrip.wav,4096\n");
+    cr_expect(strstr(succeed(ON(db, "stats", "cave", "--catalog", catalog)), "4.0 KiB"));
+    expect_failure(ON(db, "stats", "cave", "--catalog", scratch_path("absent.csv")), "absent.csv");
+}
+
 Test(database, a_repeated_or_failed_import_changes_nothing)
 {
     uint64_t before = fingerprint(db);

@@ -61,6 +61,11 @@ void scenario_take_budget(scenario_t *scenario, const char *value, struct argp_s
     take_setting(scenario, "budget", value, state);
 }
 
+void scenario_take_assets(scenario_t *scenario, const char *value, struct argp_state *state)
+{
+    take_setting(scenario, "assets", value, state);
+}
+
 static size_t take_word(const char *value, const char *const *words, size_t count,
                         const char *choices, struct argp_state *state)
 {
@@ -220,16 +225,23 @@ static store_t *open_statistics(const scenario_t *scenario, const invocation_t *
     return (plays_traces || has_others ? database_read_or_empty : database_read)(&located, failure);
 }
 
+static bool apply_flags(scenario_t *scenario, failure_t *failure)
+{
+    for (size_t i = 0; i < scenario->flag_count; i++)
+        if (!settings_set(&scenario->settings, scenario->flags[i].name, scenario->flags[i].value,
+                          NULL, failure))
+            return false;
+    return true;
+}
+
 /* Overrides in the database beat the settings, as in the daemon, and --rule beats both. */
 static bool apply_overrides_and_flags(scenario_t *scenario, const invocation_t *call,
                                       bool plays_traces, failure_t *failure)
 {
     settings_t *settings = &scenario->settings;
     size_t first_flag_rule = settings->rule_count;
-    for (size_t i = 0; i < scenario->flag_count; i++)
-        if (!settings_set(settings, scenario->flags[i].name, scenario->flags[i].value, NULL,
-                          failure))
-            return false;
+    if (!apply_flags(scenario, failure))
+        return false;
 
     machine_options_t *machine = &scenario->simulation.machine;
     sources_t *sources = &machine->statistics;
@@ -268,6 +280,12 @@ static bool open_library(scenario_t *scenario, failure_t *failure)
     scenario->simulation.machine.library = library_create(catalog, assets);
     scenario->has_files = catalog || assets;
     return opened;
+}
+
+bool scenario_open_library(scenario_t *scenario, const invocation_t *call, failure_t *failure)
+{
+    return scenario_read_settings(scenario, call, failure) && apply_flags(scenario, failure) &&
+           open_library(scenario, failure);
 }
 
 /* The database has what the game's code declared, which the game is taken to declare again. */

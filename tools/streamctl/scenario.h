@@ -41,6 +41,9 @@ extern const struct argp scenario_options;
 void scenario_take_budget(scenario_t *scenario, const char *value, struct argp_state *state);
 void scenario_take_policy(scenario_t *scenario, const char *value, struct argp_state *state);
 
+/* For a command that takes no other options of a scenario: reads --assets. */
+void scenario_take_assets(scenario_t *scenario, const char *value, struct argp_state *state);
+
 /* How often a setting was given as a flag. */
 size_t scenario_count_flags(const scenario_t *scenario, const char *name);
 
@@ -53,6 +56,9 @@ invocation_t scenario_target(const scenario_t *scenario, const invocation_t *cal
 /* Returns the exit status, having printed any message. Close the scenario in any case. Playing
  * traces needs the files or a catalog, but no statistics. */
 int scenario_open(scenario_t *scenario, const invocation_t *call, bool plays_traces);
+
+/* Instead of scenario_open: only the files or the catalog, if there are any. */
+bool scenario_open_library(scenario_t *scenario, const invocation_t *call, failure_t *failure);
 
 /* Prints a warning if `always` rules crowd out the rest. */
 void scenario_warn_of_crowding(const scenario_t *scenario);

@@ -5,19 +5,73 @@
 #include "schema/names.h"
 #include "tools/streamctl/database.h"
 #include "tools/streamctl/output.h"
+#include "tools/streamctl/progress.h"
+#include "tools/streamctl/scenario.h"
 #include "tools/streamctl/table.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
+enum {
+    KEY_ASSETS = 0x100,
+    KEY_CATALOG
+};
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+    scenario_t *scenario = state->input;
+    if (key == KEY_ASSETS)
+        scenario_take_assets(scenario, value, state);
+    else if (key == KEY_CATALOG)
+        scenario->catalog = value;
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
 static const struct argp argp = {
+    .options =
+        (const struct argp_option[]){{"assets", KEY_ASSETS, "DIR_OR_ZIP", 0,
+                                      "Measures these files (default: the daemon's)", 0},
+                                     {"catalog", KEY_CATALOG, "FILE", 0,
+                                      "Takes sizes from this CSV of asset,bytes,duration_ms", 0},
+                                     {0}},
+    .parser = parse_option,
     .args_doc = "CONTEXT",
     .doc = "Shows what was used in a context, over all runs, most used first.\v"
            "VISITS counts those that used the asset at all, and FIRST is the usual time from entry "
-           "to its first use. LATENCY is the strictest that the game asked for. SIZE is as last "
-           "loaded, or '-' if it never was, and the report then guesses. BOX holds every "
+           "to its first use. LATENCY is the strictest that the game asked for. SIZE is in decoded "
+           "bytes, as last loaded or else from the files, and '-' if neither says. BOX holds every "
            "place where it was used. An asset that has long gone unplayed here is culled: it is no "
            "longer pre-cached for this context."};
+
+static bool lacks_sizes(const context_detail_t *detail)
+{
+    for (size_t i = 0; i < detail->asset_count; i++)
+        if (!detail->assets[i].asset.bytes)
+            return true;
+    return false;
+}
+
+/* An imported trace has no sizes. Files that were not asked for are no reason to fail. */
+static bool find_sizes(scenario_t *scenario, const invocation_t *call, context_detail_t *detail,
+                       failure_t *failure)
+{
+    bool asked = scenario->catalog || scenario->flag_count;
+    if ((!asked && !lacks_sizes(detail)) || !scenario_open_library(scenario, call, failure))
+        return !asked;
+    progress_t progress = {.label = "Measuring files"};
+    for (size_t i = 0; i < detail->asset_count; i++) {
+        progress_show(&progress, (double)i, (double)detail->asset_count);
+        asset_row_t *asset = &detail->assets[i].asset;
+        const asset_format_t *format =
+            asked || !asset->bytes
+                ? library_find(scenario->simulation.machine.library, asset->name, asset->kind)
+                : NULL;
+        asset->bytes = format ? format->bytes : asset->bytes;
+    }
+    return true;
+}
 
 static json_t *box_json(const usage_row_t *usage)
 {
@@ -88,7 +142,8 @@ static void print_table(const context_detail_t *detail)
 
 int command_stats(invocation_t *call)
 {
-    command_parse(call, &argp, NULL, 1, 1);
+    scenario_t scenario = {.follows_recording = true};
+    command_parse(call, &argp, &scenario, 1, 1);
     const char *name = call->arguments[0];
     failure_t failure;
     context_detail_t detail = {0};
@@ -99,8 +154,13 @@ int command_stats(invocation_t *call)
         ok = false;
     }
     store_close(store);
+    ok = ok && find_sizes(&scenario, call, &detail, &failure);
     if (ok)
         (call->json ? print_json : print_table)(&detail);
+    if (ok && !call->json && !scenario.has_files && lacks_sizes(&detail))
+        output_line(
+            "An asset that no daemon has loaded has no size here: give --assets or --catalog.");
+    scenario_close(&scenario);
     context_detail_clear(&detail);
     return ok ? EXIT_SUCCESS : command_fail(&failure);
 }
