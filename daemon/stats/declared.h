@@ -14,6 +14,14 @@ bool declared_read(store_t *store, declarations_t *declarations, failure_t *fail
 bool declared_replace(store_t *store, const declaration_rows_t *rows, int64_t stamp,
                       failure_t *failure);
 
+/* For each context, keeps the list with the later stamp. Both stores are in transactions. */
+void declared_merge(store_t *store, store_t *source);
+
+/* Each removes the rows that name it, and returns whether there were any. A glob that matches the
+ * asset stays. The store is in a transaction. */
+bool declared_forget_asset(store_t *store, uint64_t asset);
+bool declared_forget_context(store_t *store, uint64_t context);
+
 /* Stores all but what globs have matched. The store is in a transaction. */
 void declared_write(store_t *store, const declarations_t *declarations);
 

@@ -1,5 +1,6 @@
 #include "daemon/stats/merge.h"
 
+#include "daemon/stats/declared.h"
 #include "daemon/stats/outside.h"
 #include "daemon/stats/overrides.h"
 #include "daemon/stats/parts.h"
@@ -144,6 +145,7 @@ bool merge_store(store_t *store, store_t *source, merge_counts_t *counts, failur
     merge_forgotten(&merge);
     rows_copy_names(store, source);
     overrides_merge(store, source);
+    declared_merge(store, source);
     outside_merge(store, source);
     if (!store_end(source, failure))
         sql_refuse(store, "%s", failure->text);

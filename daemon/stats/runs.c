@@ -1,6 +1,7 @@
 #include "daemon/stats/runs.h"
 
 #include "base/memory.h"
+#include "daemon/stats/declared.h"
 #include "daemon/stats/outside.h"
 #include "daemon/stats/overrides.h"
 #include "daemon/stats/parts.h"
@@ -139,7 +140,9 @@ static bool forget_asset(store_t *store, uint64_t asset)
             " WHERE key IN (SELECT part FROM usages WHERE asset = ?1)",
             SQL_VALUES(INTEGER(asset), INTEGER(batch_clock_ms())));
     sql_run(store, "DELETE FROM assets WHERE id = ?", SQL_VALUES(INTEGER(asset)));
-    return sql_run(store, "DELETE FROM usages WHERE asset = ?", SQL_VALUES(INTEGER(asset)));
+    bool declared = declared_forget_asset(store, asset);
+    return sql_run(store, "DELETE FROM usages WHERE asset = ?", SQL_VALUES(INTEGER(asset))) ||
+           declared;
 }
 
 static bool forget_context(store_t *store, uint64_t context)
@@ -152,7 +155,8 @@ static bool forget_context(store_t *store, uint64_t context)
     sql_run(store, "DELETE FROM usages WHERE context = ?", &key, 1);
     sql_run(store, "DELETE FROM links WHERE ?1 IN (context, next)", &key, 1);
     sql_run(store, "DELETE FROM contexts WHERE id = ?", &key, 1);
-    return sql_run(store, "DELETE FROM stays WHERE context = ?", &key, 1);
+    bool declared = declared_forget_context(store, context);
+    return sql_run(store, "DELETE FROM stays WHERE context = ?", &key, 1) || declared;
 }
 
 static bool forget_run(store_t *store, uint64_t run)

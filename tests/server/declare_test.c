@@ -270,3 +270,43 @@ Test(declare, ship_carries_the_daemons_files_and_the_latest_run_from_code)
     daemon_stop(&running);
     expect_daemon_readies_cave(ARGS(HDD, "--profile", profile));
 }
+
+static double count_shipped(const char *db)
+{
+    json_t *shipped = process_run_json(
+        ARGS((STREAMCTL), "ship", "--json", "--db", db, "-o", scratch_path("profile.db")));
+    double count = json_number_at(shipped, "declarations");
+    json_decref(shipped);
+    return count;
+}
+
+Test(declare, merge_keeps_the_later_list_from_code_and_forget_removes_it)
+{
+    const char *testers[] = {scratch_path("earlier.db"), scratch_path("later.db")};
+    for (int later = 0; later < 2; later++) {
+        running = daemon_start(ARGS("--db", testers[later]));
+        streamd_client *client = daemon_client(&running, NULL);
+        declare(client, "cave", later ? "cave/*" : "old.wav");
+        declare(client, later ? "cave" : "town", later ? "ui/click.wav" : "town/bell.wav");
+        client_enter_loaded(client, "cave");
+        streamd_close(client);
+        daemon_stop(&running);
+    }
+    for (int first = 0; first < 2; first++) {
+        const char *pool = scratch_path("pool-%d.db", first);
+        cr_assert_eq(process_run(ARGS((STREAMCTL), "merge", "--db", pool, testers[first],
+                                      testers[!first], testers[first]))
+                         .status,
+                     0);
+        cr_expect_eq(count_shipped(pool), 3);
+        cr_expect_eq(process_run(ARGS((STREAMCTL), "forget", "--db", pool, "-a", "old.wav")).status,
+                     1);
+        cr_expect_eq(
+            process_run(ARGS((STREAMCTL), "forget", "--db", pool, "-a", "UI\\click.wav")).status,
+            0);
+        cr_expect_eq(count_shipped(pool), 2);
+        cr_expect_eq(process_run(ARGS((STREAMCTL), "forget", "--db", pool, "-c", "Town")).status,
+                     0);
+        cr_expect_eq(count_shipped(pool), 1);
+    }
+}

@@ -35,10 +35,10 @@ static const struct argp argp = {
             {0}},
     .parser = parse_option,
     .doc = "Removes an asset, a context or a run from the statistics, for good.\v"
-           "An asset or a context is learned anew if it is played again. A forgotten run stays in "
-           "the list of runs, so that no merge or import brings it back. Overrides, and a shipped "
-           "profile, "
-           "are not touched."};
+           "An asset or a context is learned anew if it is played again. What the game's code "
+           "declared under its name goes too, until the game declares it again. A forgotten run "
+           "stays in the list of runs, so that no merge or import brings it back. Overrides, and a "
+           "shipped profile, are not touched."};
 
 int command_forget(invocation_t *call)
 {

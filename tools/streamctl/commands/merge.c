@@ -12,8 +12,9 @@ static const struct argp argp = {
     .args_doc = "DB...",
     .doc = "Adds other databases to the one that --db names, which is created if need be.\v"
            "The result is the same in any order, and no run counts twice, so it is safe to merge a "
-           "playtester's database again after more play. Overrides are merged too, and the latest "
-           "wins. The other databases are only read. If any of them fails, nothing changes."};
+           "playtester's database again after more play. Overrides and each context's declarations "
+           "are merged too, and the latest "
+           "win. The other databases are only read. If any of them fails, nothing changes."};
 
 /* Without a store to merge into, it only checks that each one opens. */
 static bool merge_all(const invocation_t *call, store_t *store, merge_counts_t *counts,
