@@ -8,6 +8,7 @@ declare -A seeds=(
     [settings]="tests/fuzz/seeds/settings config/streamd.ini"
     [trace]=tests/fuzz/seeds/trace
     [catalog]=tests/fuzz/seeds/catalog
+    [declarations]=tests/fuzz/seeds/declarations
     [cache]="tests/assets/version1"
     [codec]=tests/codec/version1
     [sound]=tests/assets/ordinary
