@@ -333,8 +333,9 @@ Test(report, keeps_names_as_text_and_makes_no_requests)
 Test(report, says_what_it_lacks)
 {
     import(match);
-    succeed(REPORT("--device", "ssd"));
+    succeed(REPORT("--device", "ssd", "--lists", "1"));
     open_page("--disable-webgl2");
+    EXPECT_WITHIN("probe.text('#lists')", "The page has the lists of 1 of the");
     EXPECT_WITHIN("probe.one('#stage').innerText", "needs WebGL 2");
     EXPECT("probe.column('space', 'Uses')", "3|2|1");
     EXPECT("probe.column('memory', 'Needs')", "~128.0 KiB|~128.0 KiB");

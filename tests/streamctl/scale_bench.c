@@ -39,7 +39,9 @@ static cost_t cost_of_report(unsigned divisor)
         _exit(0);
     }
     CHECK(process_wait(writer) == 0);
-    return cost_of(ARGS(program, "report", "--db", db, "-o", scratch_path("report.html")));
+    /* By default it plans lists for a fixed time, which would hide how they grow. */
+    return cost_of(
+        ARGS(program, "report", "--lists", "2", "--db", db, "-o", scratch_path("report.html")));
 }
 
 /* Each asset is used twice, in a random order within its context, at ten uses a second. */
@@ -91,7 +93,8 @@ static void compare(const char *name, const char *small_name, cost_t small, cost
 
 int main(void)
 {
-    compare("report on a million rows", "on 100,000", cost_of_report(10), cost_of_report(1));
+    compare("report with 2 lists, on a million rows", "on 100,000", cost_of_report(10),
+            cost_of_report(1));
     compare("advise, 20,000 assets in contexts of 100", "2,000",
             cost_of_advice(2000, ASSETS_EACH_ZONE), cost_of_advice(20000, ASSETS_EACH_ZONE));
     compare("advise, 20,000 assets in one context", "2,000", cost_of_advice(2000, 2000),

@@ -7,10 +7,12 @@
 #include "tools/streamctl/report/html.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     KEY_BUDGET = 0x100,
     KEY_CONTEXT,
+    KEY_LISTS,
     KEY_TITLE
 };
 
@@ -21,6 +23,8 @@ typedef struct options {
     const char *title;
     const char **contexts;
     size_t context_count, context_capacity;
+    bool has_list_count;
+    size_t list_count;
 } options_t;
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
@@ -37,6 +41,11 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         scenario_take_budget(&options->scenario, value, state);
     } else if (key == KEY_TITLE) {
         options->title = value;
+    } else if (key == KEY_LISTS) {
+        if (!*value || value[strspn(value, "0123456789")])
+            argp_error(state, "--lists takes a number of contexts, such as 20");
+        options->has_list_count = true;
+        options->list_count = strtoul(value, NULL, 10);
     } else if (key == KEY_CONTEXT) {
         RESERVE(options->contexts, options->context_capacity, options->context_count + 1);
         options->contexts[options->context_count++] = value;
@@ -54,6 +63,9 @@ static const struct argp argp = {
          0},
         {"context", KEY_CONTEXT, "NAME", 0,
          "Includes this context's pre-cache list even if not all fit; may be repeated", 0},
+        {"lists", KEY_LISTS, "N", 0,
+         "Plans the pre-cache lists of the N most played contexts (default: as many as take 5 s)",
+         0},
         {0}},
     parse_option, "-o FILE",
     "Writes one HTML page, which needs no network, on what was late, why, and what to change.\v"
@@ -91,7 +103,9 @@ static int write_report(const invocation_t *call, options_t *options)
                                 .title = options->title ? options->title : game,
                                 .assumes_budget = !options->scenario.knows_budget,
                                 .contexts = options->contexts,
-                                .context_count = options->context_count};
+                                .context_count = options->context_count,
+                                .has_list_count = options->has_list_count,
+                                .list_count = options->list_count};
     failure_t failure;
     size_t bytes = 0;
     bool ready = html_may_replace(options->path, &failure) && find_advice(call, options, &failure);

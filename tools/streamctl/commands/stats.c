@@ -31,7 +31,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 
 static const struct argp argp = {
     .options =
-        (const struct argp_option[]){{"assets", KEY_ASSETS, "DIR_OR_ZIP", 0,
+        (const struct argp_option[]){{"assets", KEY_ASSETS, "ROOT", 0,
                                       "Measures these files (default: the daemon's)", 0},
                                      {"catalog", KEY_CATALOG, "FILE", 0,
                                       "Takes sizes from this CSV of asset,bytes,duration_ms", 0},

@@ -70,8 +70,10 @@ bool lists_write(writer_t *writer, const report_request_t *request, const contex
     writer_begin_table(writer, "entries",
                        "context order asset name latency form bytes guessed reason");
     for (size_t i = 0; ok && i < contexts->count; i++) {
-        double spent = fmax((double)entries / MAX_ENTRIES,
-                            (double)(clock() - start) / CLOCKS_PER_SEC / MAX_CPU_S);
+        double spent = request->has_list_count
+                           ? (i < request->list_count ? (double)i / (double)request->list_count : 1)
+                           : fmax((double)entries / MAX_ENTRIES,
+                                  (double)(clock() - start) / CLOCKS_PER_SEC / MAX_CPU_S);
         if (spent >= 1 && !isinf(candidates[i].priority))
             break;
         progress_show(&progress, fmax(fmin(spent, 1), (double)i / (double)contexts->count), 1);

@@ -11,6 +11,8 @@ typedef struct report_request {
     bool assumes_budget;   /* neither a daemon nor the user has given one */
     const char **contexts; /* whose pre-cache lists must be there */
     size_t context_count;
+    bool has_list_count; /* which then replaces the limits on entries and time */
+    size_t list_count;
 } report_request_t;
 
 #endif

@@ -125,7 +125,7 @@ function showLatency({about, used}) {
 /** @param {Report} report */
 function showLists({about, contexts}) {
   const planned = contexts.filter(context => context.list);
-  if (!planned.length) return void add(byId('lists'), notice(NO_USES));
+  if (!planned.length) return void add(byId('lists'), notice(contexts.length ? 'None was planned, because of --lists 0.' : NO_USES));
   /** @type {Column<Entry>[]} */
   const columns = [
     {title: 'Order', number: true, ascending: true, width: 5.5, value: row => row.order},
