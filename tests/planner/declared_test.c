@@ -92,13 +92,13 @@ Test(declared, boxes_that_do_not_predict_lose_their_weight)
 
 Test(declared, uses_that_all_fall_on_one_point_are_still_loaded_ahead)
 {
-    const char *trace =
-        scratch_write_text("point.csv", HEADER "0,enter,cave,,,,,\n"
-                                               "0,viewer,,,,5,5,5\n"
-                                               "900,use,,cave/1/sound.wav,low,5,5,5\n"
-                                               "990,use,,cave/2/sound.wav,low,5,5,5\n");
-    learn(trace);
-    cr_expect_eq(late(trace, "100K", NULL, NULL), 0);
+    static const char rows[] = HEADER "0,enter,cave,,,,,\n"
+                                      "0,viewer,,,,5,5,5\n"
+                                      "900,use,,cave/1/sound.wav,low,5,5,5\n"
+                                      "990,use,,cave/2/sound.wav,low,5,5,5\n";
+    learn(scratch_write_text("learned.csv", rows));
+    const char *longer = scratch_keep(text_format("%s1000,leave,cave,,,,,\n", rows));
+    cr_expect_eq(late(scratch_write_text("point.csv", longer), "100K", NULL, NULL), 0);
 }
 
 Test(declared, blobs_at_the_default_latency_are_loaded_into_spare_room)

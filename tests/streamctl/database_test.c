@@ -114,7 +114,8 @@ Test(database, stats_takes_the_sizes_of_what_was_only_imported_from_files_or_a_c
     cr_expect_eq(json_number_at(json_array_get(stats, 0), "bytes"), 2000);
     cr_expect_eq(json_number_at(json_array_get(stats, 1), "bytes"), 0);
     json_decref(stats);
-    const char *catalog = scratch_write_text("catalog.csv", "asset,bytes\ndrip.wav,4096\n");
+    const char *catalog =
+        scratch_write_text("catalog.csv", "asset,bytes,duration_ms\ndrip.wav,4096,90\n");
     cr_expect(strstr(succeed(ON(db, "stats", "cave", "--catalog", catalog)), "4.0 KiB"));
     expect_failure(ON(db, "stats", "cave", "--catalog", scratch_path("absent.csv")), "absent.csv");
 }

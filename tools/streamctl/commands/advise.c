@@ -18,6 +18,7 @@
 #define STEP 0.7
 #define CONFIRMING_STEPS 2
 #define REFINEMENTS 4
+#define LEAST_POINTS 8
 #define USUAL_POINTS 12
 #define MAX_POINTS 64
 /* The curve goes on past the target until this share of uses is late. */
@@ -112,7 +113,10 @@ static int find_missing_step(search_t *search, int count)
         int middle = (met + missed) / 2;
         *(meets_target(search, try_step(search, middle)) ? &met : &missed) = middle;
     }
-    for (int step = missed - 1; step > 0 && step >= missed - 1 - CONFIRMING_STEPS; step--)
+    for (int step = missed - 1;
+         step > 0 && (step >= missed - 1 - CONFIRMING_STEPS ||
+                      (missed == count && search->point_count < LEAST_POINTS));
+         step--)
         missed = meets_target(search, try_step(search, step)) ? missed : step;
     return missed;
 }

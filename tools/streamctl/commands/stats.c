@@ -31,11 +31,11 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 
 static const struct argp argp = {
     .options =
-        (const struct argp_option[]){{"assets", KEY_ASSETS, "ROOT", 0,
-                                      "Measures these files (default: the daemon's)", 0},
-                                     {"catalog", KEY_CATALOG, "FILE", 0,
-                                      "Takes sizes from this CSV of asset,bytes,duration_ms", 0},
-                                     {0}},
+        (const struct argp_option[]){
+            {"assets", KEY_ASSETS, "ROOT", 0, "Measures these files (default: the daemon's)", 0},
+            {"catalog", KEY_CATALOG, "FILE", 0,
+             "Takes sizes from this CSV of asset,bytes,duration_ms", 0},
+            {0}},
     .parser = parse_option,
     .args_doc = "CONTEXT",
     .doc = "Shows what was used in a context, over all runs, most used first.\v"

@@ -91,8 +91,8 @@ static char *explain_miss(tuning_t *tuning)
     if (late > goal && 2 * late > after->late)
         return text_format(
             "%" PRIu64 " use%s late even with a budget of %s, and no rule that was tried helps. "
-                       "Such a use is new to the statistics, or comes before anything can load: "
-                       "declare its asset, learn from more runs, or enter its context earlier",
+            "Such a use is new to the statistics, or comes before anything can load: "
+            "declare its asset, learn from more runs, or enter its context earlier",
             late, late == 1 ? " is" : "s are", text_of_size(ample).text);
     return text_format("the budget is too small. With %s, %" PRIu64 " would be late; %s",
                        text_of_size(ample).text, late,
