@@ -52,6 +52,13 @@ typedef struct clip_event {
 
 _Static_assert(sizeof(clip_header_t) == 64, "the layout of version 1 is fixed");
 
+static inline uint64_t clip_frame_offset(const clip_header_t *header, uint32_t frame)
+{
+    return sizeof *header + (uint64_t)header->frames * sizeof(clip_root_t) +
+           (uint64_t)header->events * sizeof(clip_event_t) +
+           (uint64_t)frame * header->bones * CLIP_BYTES_PER_BONE;
+}
+
 static inline bool half_is_finite(uint16_t half)
 {
     return (half & 0x7c00) != 0x7c00;

@@ -32,6 +32,7 @@ typedef struct example {
     private_daemon_t *daemon;
     streamd_client *client;
     streamd_character *character;
+    streamd_crowd_pool *pool;
     streamd_crowd *crowd;
     parade_t parade;
     stage_t stage;
@@ -120,9 +121,12 @@ static bool set_up(example_t *example, const options_t *options, failure_t *fail
     const char *name = options->character ? options->character : baked;
     if (streamd_character_load(example->client, name, 0, &example->character, &problem))
         return FAIL(failure, "%s: %s", name, problem);
-    streamd_crowd_options sizes = {.max_members = options->count, .pool_bytes = 16 << 20};
-    streamd_status status =
-        streamd_crowd_create(example->client, example->character, &sizes, &example->crowd);
+    streamd_status status = streamd_crowd_pool_create(
+        example->client, &(streamd_crowd_pool_options){.bytes = 16 << 20}, &example->pool);
+    streamd_crowd_options sizes = {
+        .size = sizeof sizes, .max_members = options->count, .pool = example->pool};
+    if (status == STREAMD_OK)
+        status = streamd_crowd_create(example->client, example->character, &sizes, &example->crowd);
     if (status != STREAMD_OK)
         return FAIL(failure, "%s: %s", name, streamd_status_text(status));
 
@@ -197,6 +201,7 @@ static void tear_down(example_t *example)
     stage_close(&example->stage);
     parade_end(&example->parade);
     streamd_crowd_destroy(example->crowd);
+    streamd_crowd_pool_destroy(example->pool);
     streamd_character_destroy(example->character);
     streamd_close(example->client);
     private_daemon_stop(example->daemon);

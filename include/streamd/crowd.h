@@ -2,7 +2,9 @@
  * It needs no GL. crowd_gl.h draws its batches, and so can any other renderer.
  *
  *     streamd_character_load(client, "knight/Knight.character", 0, &knight, NULL);
- *     streamd_crowd_create(client, knight, NULL, &crowd);
+ *     streamd_crowd_pool_create(client, NULL, &pool);
+ *     streamd_crowd_options options = {.size = sizeof options, .pool = pool};
+ *     streamd_crowd_create(client, knight, &options, &crowd);
  *     streamd_crowd_add(crowd, &(streamd_placement){.position = {3, 0, 5}}, &member);
  *     int walk = streamd_character_find_clip(knight, "Walking_A");
  *     streamd_crowd_play(crowd, member, &(streamd_clip_play){.clip = walk, .fade = 0.2F});
@@ -11,8 +13,9 @@
  *         streamd_flush(client);
  *         streamd_crowd_batch_view(crowd, &view, &batch);
  *
- * Threads: any number may read a character, and one at a time may use a crowd. Only
- * streamd_character_load can block. Calls that allocate say so.
+ * Threads: any number may read a character, and one at a time may use a pool and its crowds.
+ * Only streamd_character_load can block. Calls that allocate say so, and use the client's
+ * allocator.
  *
  * Y is up, times are in seconds, angles are in radians, and a float[16] is a column-major matrix.
  * Structs that begin with `size` follow the rule in streamd.h. Vertices, instances and draws come
@@ -30,6 +33,7 @@ extern "C" {
 
 typedef struct streamd_character streamd_character;
 typedef struct streamd_crowd streamd_crowd;
+typedef struct streamd_crowd_pool streamd_crowd_pool;
 
 /* ---- Characters ---- */
 
@@ -108,7 +112,7 @@ STREAMD_API streamd_status streamd_character_load(streamd_client *client, const 
                                                   const char **problem);
 
 /* The same from bytes that the game has fetched; they are copied. `name` is still the file's asset
- * name, because its clips lie beside it. Allocates. */
+ * name, because its clips lie beside it. Allocates, with the system's allocator. */
 STREAMD_API streamd_status streamd_character_parse(const char *name, const void *bytes, size_t size,
                                                    streamd_character **character,
                                                    const char **problem);
@@ -134,6 +138,23 @@ STREAMD_API streamd_status streamd_character_get_image(const streamd_character *
 STREAMD_API streamd_status streamd_character_get_clip(const streamd_character *character, int index,
                                                       streamd_character_clip *clip);
 
+/* ---- Pools: one pose texture for the clips of any kinds of character ---- */
+
+typedef struct streamd_crowd_pool_options {
+    uint32_t size;
+    uint32_t bytes; /* on the GPU; default 4 MiB, from 8 KiB to 256 MiB */
+} streamd_crowd_pool_options;
+
+/* A crowd in a pool keeps no poses in the game's memory: the clips that are playing are held in the
+ * heap, and uploaded from there. It also follows new bakes of its character. The client must
+ * outlast the pool. `options` may be NULL. Allocates. */
+STREAMD_API streamd_status streamd_crowd_pool_create(streamd_client *client,
+                                                     const streamd_crowd_pool_options *options,
+                                                     streamd_crowd_pool **pool);
+
+/* After every crowd that uses it. */
+STREAMD_API void streamd_crowd_pool_destroy(streamd_crowd_pool *pool);
+
 /* ---- Crowds ---- */
 
 /* One character in a crowd. Zero means none, and a removed member is stale for good. */
@@ -144,10 +165,13 @@ typedef struct streamd_member {
 typedef struct streamd_crowd_options {
     uint32_t size;
     uint32_t max_members;  /* default 16,384, at most 1,048,576 */
-    uint32_t pool_bytes;   /* for clips, here and again on the GPU; default 4 MiB, at most 256 */
-    uint32_t upload_bytes; /* copied into the pool by one update; default 256 KiB */
+    uint32_t pool_bytes;   /* without `pool`; default 4 MiB, at most 256 */
+    uint32_t upload_bytes; /* brought into the pool by one update; default 256 KiB */
     /* Where each coarser LOD begins. Default: 6, 14 and 32 times the largest extent. */
     float lod_distances[STREAMD_CROWD_LODS - 1];
+    /* Needs `size`. Without one, the crowd has a pool to itself as in release 1.0, which takes
+     * pool_bytes in the game's memory and again on the GPU, and holds no clip in the heap. */
+    streamd_crowd_pool *pool;
 } streamd_crowd_options;
 
 typedef struct streamd_placement {
@@ -155,6 +179,9 @@ typedef struct streamd_placement {
     float position[3];
     float heading; /* about +Y: a quarter turn takes the model's +Z to +X */
     float scale;   /* default 1 */
+    /* A quaternion (x, y, z, w) of any length, applied after the heading; needs `size`. Root motion
+     * is turned by it too. Default none. */
+    float rotation[4];
 } streamd_placement;
 
 typedef enum streamd_clip_mode {
@@ -183,16 +210,17 @@ typedef struct streamd_member_state {
     float scale;
     int clip; /* -1 until the first one has arrived; until then the member is not drawn */
     float time;
-    int layer_clip; /* or -1 */
-    bool finished;  /* a ONCE clip is at its end */
-    bool waiting;   /* a clip was asked for and has not begun */
+    int layer_clip;    /* or -1 */
+    bool finished;     /* a ONCE clip is at its end */
+    bool waiting;      /* a clip was asked for and has not begun */
+    float rotation[4]; /* needs `size` */
 } streamd_member_state;
 
 typedef struct streamd_crowd_event {
     uint32_t size;
     int clip;
     streamd_member member;
-    const char *name;    /* lasts as long as the character */
+    const char *name;    /* lasts as long as streamd_crowd_character's result */
     streamd_asset sound; /* already registered; zero for none */
     float position[3];   /* of the member */
 } streamd_crowd_event;
@@ -202,21 +230,30 @@ typedef struct streamd_crowd_counters {
     uint32_t members;
     uint32_t waiting_members; /* as of the last update */
     uint32_t resident_clips;
-    uint64_t pool_bytes;
+    uint64_t pool_bytes; /* these three are of the whole pool */
     uint64_t used_bytes;
     uint64_t peak_bytes;
     uint64_t uploaded_bytes; /* so far */
     uint64_t dropped_events; /* beyond 1,048,576 in one update */
 } streamd_crowd_counters;
 
-/* The client and the character must outlast the crowd. `options` may be NULL. Allocates. */
+/* The client, the character and the pool must outlast the crowd. `options` may be NULL. NO_ROOM
+ * means that the pool is full of clips that are playing. Allocates. */
 STREAMD_API streamd_status streamd_crowd_create(streamd_client *client,
                                                 const streamd_character *character,
                                                 const streamd_crowd_options *options,
                                                 streamd_crowd **crowd);
 STREAMD_API void streamd_crowd_destroy(streamd_crowd *crowd);
 
+/* The one that it was made with or, in a pool, a newer bake of it. That one belongs to the crowd,
+ * and lasts until an update takes the next. Clips and sockets keep their numbers in it. */
 STREAMD_API const streamd_character *streamd_crowd_character(const streamd_crowd *crowd);
+
+/* PENDING while a new bake is on its way, and otherwise OK. After an error the crowd goes on with
+ * the bake that it has, and `problem` (which may be NULL) gets a sentence that names the cause. */
+STREAMD_API streamd_status streamd_crowd_poll_bake(const streamd_crowd *crowd,
+                                                   const char **problem);
+
 STREAMD_API void streamd_crowd_get_counters(const streamd_crowd *crowd,
                                             streamd_crowd_counters *counters);
 
@@ -230,6 +267,9 @@ STREAMD_API streamd_status streamd_crowd_place(streamd_crowd *crowd, streamd_mem
 STREAMD_API streamd_status streamd_crowd_get_state(const streamd_crowd *crowd,
                                                    streamd_member member,
                                                    streamd_member_state *state);
+
+/* The rotation that leans +Y to `up`, such as the ground's normal, the shortest way. Any thread. */
+STREAMD_API void streamd_crowd_lean(const float up[3], float rotation[4]);
 
 /* Shows or hides all parts of that name, such as a sword. NOT_FOUND if there is none. */
 STREAMD_API streamd_status streamd_crowd_show(streamd_crowd *crowd, streamd_member member,
@@ -266,14 +306,15 @@ STREAMD_API streamd_status streamd_crowd_poll_clip(const streamd_crowd *crowd, i
                                                    const char **problem);
 
 /* Streams clips, then advances every member by `seconds`, from 0 to 3600. Allocates only when a
- * clip arrives, or for more events than any update had before. */
+ * clip or a bake arrives, or for more events than any update had before. */
 STREAMD_API streamd_status streamd_crowd_update(streamd_crowd *crowd, float seconds);
 
 /* Takes one event of the last update; false when none is left. Each fires once every time that
  * playback passes it, however long the step. A clip that is fading out fires none. */
 STREAMD_API bool streamd_crowd_next_event(streamd_crowd *crowd, streamd_crowd_event *event);
 
-/* Where a socket is in the world, exactly as drawn. PENDING until the member has a clip. */
+/* Where a socket is in the world, exactly as drawn with rotations blended. PENDING until the member
+ * has a clip. In a pool it reads the heap, and can return what streamd_read does. */
 STREAMD_API streamd_status streamd_crowd_get_socket(const streamd_crowd *crowd,
                                                     streamd_member member, int socket,
                                                     float matrix[16]);
@@ -333,12 +374,34 @@ STREAMD_API streamd_status streamd_crowd_batch_view(streamd_crowd *crowd,
                                                     const streamd_crowd_view *view,
                                                     streamd_crowd_batch *batch);
 
-/* The whole pose texture, to create the GPU's copy from. Its size never changes. */
+/* The whole pose texture, to create the GPU's copy from. Its size never changes. In a pool,
+ * `halves` is NULL, and one texture can serve all its crowds. */
 STREAMD_API void streamd_crowd_get_poses(const streamd_crowd *crowd, streamd_crowd_texels *texels);
 
 /* Takes one piece of the pose texture that has changed; false when none is left. Upload them all
- * before drawing. */
+ * before drawing. `halves` may be pinned in the heap, and lasts until the next call on the pool or
+ * any of its crowds. */
 STREAMD_API bool streamd_crowd_next_upload(streamd_crowd *crowd, streamd_crowd_texels *texels);
+
+/* Has streamd_crowd_next_upload give everything again, for a new texture. */
+STREAMD_API void streamd_crowd_restart_uploads(streamd_crowd *crowd);
+
+typedef struct streamd_crowd_source {
+    uint32_t size;
+    uint32_t bakes; /* new ones taken so far: when it grows, upload the meshes and images again */
+    /* The first texel of the skeleton in the pose texture, x | y << 16. A bone has three. The first
+     * two add up to its joint in the bind pose, and the first one's alpha is its parent, or -1. */
+    uint32_t skeleton;
+    streamd_client *client;
+    streamd_crowd_pool *pool; /* NULL if it was given none */
+} streamd_crowd_source;
+
+/* Any update can change it. */
+STREAMD_API void streamd_crowd_get_source(const streamd_crowd *crowd, streamd_crowd_source *source);
+
+/* Says how much the crowd's renderer keeps on the GPU. It is reported to the daemon with the
+ * crowd's own memory, until the next call or the end of the crowd. */
+STREAMD_API streamd_status streamd_crowd_set_gpu_bytes(streamd_crowd *crowd, uint64_t bytes);
 
 #ifdef __cplusplus
 }

@@ -22,6 +22,14 @@ extern "C" {
 
 typedef struct streamd_crowd_gl streamd_crowd_gl;
 
+/* How poses are blended. Rotations keep each bone's length, and cost a vertex a walk up the
+ * skeleton. Matrices cost little, and shrink a limb between two poses that differ much. */
+typedef enum streamd_crowd_blend {
+    STREAMD_BLEND_DEFAULT = 0,   /* rotations at LOD 0, and in a fade at any LOD */
+    STREAMD_BLEND_ROTATIONS = 1, /* always */
+    STREAMD_BLEND_MATRICES = 2   /* always, as in release 1.0 */
+} streamd_crowd_blend;
+
 /* Colours are linear, and the built-in program writes them with a gamma of 2.2. */
 typedef struct streamd_crowd_pass {
     uint32_t size;
@@ -36,6 +44,7 @@ typedef struct streamd_crowd_pass {
     float fog_density;                /* light fades by exp(-fog_density * depth) */
     uint32_t shadow_texture;          /* a depth texture; default no shadows */
     float shadow_view_projection[16]; /* of the pass that drew it */
+    streamd_crowd_blend blend;        /* needs `size` */
 } streamd_crowd_pass;
 
 /* Uploads the character and compiles the shaders. Allocates. On failure `error`, which may be
@@ -43,9 +52,18 @@ typedef struct streamd_crowd_pass {
 STREAMD_API streamd_status streamd_crowd_gl_create(streamd_crowd *crowd,
                                                    streamd_crowd_gl **renderer, char *error,
                                                    size_t error_size);
+
+/* The same for a further crowd of a pool, which shares the pose texture of `sibling`: a renderer of
+ * that pool in this context, or NULL. They can be destroyed in any order. */
+STREAMD_API streamd_status streamd_crowd_gl_create_beside(streamd_crowd *crowd,
+                                                          streamd_crowd_gl *sibling,
+                                                          streamd_crowd_gl **renderer, char *error,
+                                                          size_t error_size);
+
+/* Before its crowd. */
 STREAMD_API void streamd_crowd_gl_destroy(streamd_crowd_gl *renderer);
 
-/* Uploads the poses that have arrived since the last call, then draws. */
+/* Uploads the poses, or the new bake, that have arrived since the last call, then draws. */
 STREAMD_API streamd_status streamd_crowd_gl_draw(streamd_crowd_gl *renderer,
                                                  const streamd_crowd_batch *batch,
                                                  const streamd_crowd_pass *pass);

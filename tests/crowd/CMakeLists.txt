@@ -7,7 +7,7 @@ add_dependencies(streamd_crowd_fixture streamd-bake)
 
 streamd_test(crowd
   SOURCES bake_test.c batch_test.c drawing_test.c formats_test.c gltf_test.c playback_test.c
-          skinning_test.c streaming_test.c
+          pool_test.c reload_test.c skinning_test.c streaming_test.c
   LIBRARIES streamd_crowd_fixture streamd_crowd_formats)
 if(STREAMD_EXAMPLES)
   add_dependencies(test_crowd example-crowd)

@@ -88,7 +88,9 @@ static void check_culling(fixture_t *fixture, bool layered)
     unsigned seen = 0;
     unsigned culled = 0;
     for (int i = 0; i < 300; i++) {
-        streamd_placement place = {.position = {(float)random_below(&seed, 2500) / 100, 0, -4},
+        streamd_placement place = {.size = sizeof place,
+                                   .rotation = {0, 0, (float)(i % 7 - 3), 2},
+                                   .position = {(float)random_below(&seed, 2500) / 100, 0, -4},
                                    .heading = (float)i,
                                    .scale = i % 2 ? 1.5F : 0.7F};
         streamd_member member = add_playing(fixture, &place, (streamd_clip_play){.clip = i % 5});
@@ -96,6 +98,8 @@ static void check_culling(fixture_t *fixture, bool layered)
             streamd_crowd_play_layer(fixture->crowd, member,
                                      &(streamd_clip_play){.clip = i / 5 % 5},
                                      socket_named(fixture, "chest"), 1);
+        if (i % 4 == 0)
+            play(fixture, member, (streamd_clip_play){.clip = i / 4 % 5, .fade = 1});
         settle(fixture);
         advance(fixture, (float)random_below(&seed, 100) / 100);
 

@@ -46,7 +46,9 @@ cloud_t capture_corners(const capture_t *capture)
     glBindBufferBase(GL_TRANSFORM_FEEDBACK_BUFFER, 0, buffer);
     glBufferData(GL_TRANSFORM_FEEDBACK_BUFFER, bytes, NULL, GL_STREAM_READ);
 
-    streamd_crowd_pass pass = {.program = capture->program,
+    streamd_crowd_pass pass = {.size = sizeof pass,
+                               .blend = capture->blend,
+                               .program = capture->program,
                                .bones_per_vertex = capture->bones_per_vertex};
     glEnable(GL_RASTERIZER_DISCARD);
     glUseProgram(capture->program);

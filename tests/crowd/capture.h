@@ -17,6 +17,7 @@ typedef struct capture {
     streamd_crowd_gl *renderer;
     GLuint program;
     uint32_t bones_per_vertex;
+    streamd_crowd_blend blend;
 } capture_t;
 
 capture_t capture_open(streamd_crowd *crowd);

@@ -53,9 +53,26 @@ fixture_t fixture_open(const streamd_crowd_options *options)
     return fixture;
 }
 
+void fixture_join_pool(fixture_t *fixture, uint32_t bytes)
+{
+    CHECK(fixture->pool ||
+          !streamd_crowd_pool_create(fixture->client, &(streamd_crowd_pool_options){.bytes = bytes},
+                                     &fixture->pool));
+    streamd_crowd_options options = {.size = sizeof options, .pool = fixture->pool};
+    CHECK(!streamd_crowd_create(fixture->client, fixture->character, &options, &fixture->crowd));
+}
+
+fixture_t fixture_open_pooled(uint32_t bytes)
+{
+    fixture_t fixture = fixture_serve();
+    fixture_join_pool(&fixture, bytes);
+    return fixture;
+}
+
 void fixture_close(fixture_t *fixture)
 {
     streamd_crowd_destroy(fixture->crowd);
+    streamd_crowd_pool_destroy(fixture->pool);
     streamd_character_destroy(fixture->character);
     streamd_close(fixture->client);
     daemon_stop(&fixture->daemon);

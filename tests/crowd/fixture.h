@@ -13,6 +13,7 @@ typedef struct fixture {
     daemon_t daemon;
     streamd_client *client;
     streamd_character *character;
+    streamd_crowd_pool *pool;
     streamd_crowd *crowd;
 } fixture_t;
 
@@ -35,6 +36,12 @@ fixture_t fixture_serve(void);
 
 /* Also makes the crowd. `options` may be NULL. */
 fixture_t fixture_open(const streamd_crowd_options *options);
+
+/* The same in a pool of that many bytes, or of the default for zero. */
+fixture_t fixture_open_pooled(uint32_t bytes);
+
+/* Makes the crowd in the fixture's pool, and that too if there is none. */
+void fixture_join_pool(fixture_t *fixture, uint32_t bytes);
 void fixture_close(fixture_t *fixture);
 
 int clip_named(const fixture_t *fixture, const char *name);

@@ -64,7 +64,8 @@ static const char *clip_problem(const character_file_t *character, const void *b
 {
     clip_file_t clip;
     uint16_t halves[CHARACTER_MAX_BONES * CLIP_HALVES_PER_BONE];
-    const char *problem = clip_file_parse(bytes, size, character, 0, &clip);
+    account_t account = {0};
+    const char *problem = clip_file_parse(bytes, size, character, 0, &account, &clip);
     for (uint32_t frame = 0; !problem && frame < clip.header.frames; frame++)
         problem = clip_file_read_frame(&clip, bytes, frame, halves);
     clip_file_free(&clip);

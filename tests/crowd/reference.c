@@ -105,44 +105,89 @@ static double first_tick(const struct aiAnimation *clip)
     return isfinite(first) ? fmax(first, 0) : 0;
 }
 
-static matrix_t local_at(const struct aiNode *node, const struct aiAnimation *clip, double time)
+typedef struct parts {
+    struct aiVector3D scale;
+    struct aiVector3D position;
+    struct aiQuaternion turn;
+    bool animated;
+} parts_t;
+
+static parts_t parts_at(const struct aiNode *node, const struct aiAnimation *clip, double time)
 {
-    struct aiMatrix4x4 local = node->mTransformation;
-    for (unsigned i = 0; i < clip->mNumChannels; i++) {
+    parts_t parts = {0};
+    aiDecomposeMatrix(&node->mTransformation, &parts.scale, &parts.turn, &parts.position);
+    for (unsigned i = 0; i < clip->mNumChannels && !parts.animated; i++) {
         const struct aiNodeAnim *channel = clip->mChannels[i];
         if (strcmp(channel->mNodeName.data, node->mName.data) != 0)
             continue;
         double ticks = first_tick(clip) + time * clip->mTicksPerSecond;
-        struct aiVector3D scale;
-        struct aiVector3D position;
-        struct aiQuaternion turn;
-        aiDecomposeMatrix(&node->mTransformation, &scale, &turn, &position);
         if (channel->mNumScalingKeys)
-            scale = vector_at(channel->mScalingKeys, channel->mNumScalingKeys, ticks);
+            parts.scale = vector_at(channel->mScalingKeys, channel->mNumScalingKeys, ticks);
         if (channel->mNumPositionKeys)
-            position = vector_at(channel->mPositionKeys, channel->mNumPositionKeys, ticks);
+            parts.position = vector_at(channel->mPositionKeys, channel->mNumPositionKeys, ticks);
         if (channel->mNumRotationKeys)
-            turn = rotation_at(channel->mRotationKeys, channel->mNumRotationKeys, ticks);
-        aiMatrix4FromScalingQuaternionPosition(&local, &(struct aiVector3D){1, 1, 1}, &turn,
-                                               &position);
-        return product(imported(local), (matrix_t){{{scale.x}, {0, scale.y}, {0, 0, scale.z}}});
+            parts.turn = rotation_at(channel->mRotationKeys, channel->mNumRotationKeys, ticks);
+        parts.animated = true;
     }
-    return imported(local);
+    return parts;
+}
+
+static parts_t mix_parts(parts_t a, parts_t b, double share)
+{
+    return (parts_t){vector_at((struct aiVectorKey[]){{0, a.scale}, {1, b.scale}}, 2, share),
+                     vector_at((struct aiVectorKey[]){{0, a.position}, {1, b.position}}, 2, share),
+                     rotation_at((struct aiQuatKey[]){{0, a.turn}, {1, b.turn}}, 2, share),
+                     a.animated || b.animated};
+}
+
+static bool is_layered(const struct aiNode *node, const char *layer_node)
+{
+    while (layer_node && node && strcmp(node->mName.data, layer_node) != 0)
+        node = node->mParent;
+    return layer_node && node;
+}
+
+static matrix_t local_of(const struct aiScene *scene, const struct aiNode *node,
+                         reference_pose_t pose)
+{
+    struct aiAnimation **clips = scene->mAnimations;
+    parts_t parts = parts_at(node, clips[pose.clip], pose.time);
+    if (pose.fade > 0)
+        parts =
+            mix_parts(parts, parts_at(node, clips[pose.fading_clip], pose.fading_time), pose.fade);
+    if (is_layered(node, pose.layer_node))
+        parts = mix_parts(parts_at(node, clips[pose.layer_clip], pose.layer_time), parts,
+                          pose.layer_left_out);
+    if (!parts.animated)
+        return imported(node->mTransformation);
+    struct aiMatrix4x4 local;
+    struct aiVector3D scale = parts.scale;
+    aiMatrix4FromScalingQuaternionPosition(&local, &(struct aiVector3D){1, 1, 1}, &parts.turn,
+                                           &parts.position);
+    return product(imported(local), (matrix_t){{{scale.x}, {0, scale.y}, {0, 0, scale.z}}});
 }
 
 static void pose_nodes(const struct aiScene *scene, const struct aiNode *node, matrix_t parent,
                        reference_pose_t pose, posed_t *posed)
 {
-    if (pose.layer_node && strcmp(pose.layer_node, node->mName.data) == 0) {
-        pose.clip = pose.layer_clip;
-        pose.time = pose.layer_time;
-    }
-    matrix_t world = product(parent, local_at(node, scene->mAnimations[pose.clip], pose.time));
+    matrix_t world = product(parent, local_of(scene, node, pose));
     CHECK(posed->count < MAX_NODES);
     posed->nodes[posed->count] = node;
     posed->world[posed->count++] = world;
     for (unsigned i = 0; i < node->mNumChildren; i++)
         pose_nodes(scene, node->mChildren[i], world, pose, posed);
+}
+
+double reference_bone_length(const struct aiScene *scene, reference_pose_t pose,
+                             const struct aiNode *node)
+{
+    matrix_t offset = local_of(scene, node, pose);
+    while ((node = node->mParent)) {
+        matrix_t above = local_of(scene, node, pose);
+        above.m[0][3] = above.m[1][3] = above.m[2][3] = 0;
+        offset = product(above, offset);
+    }
+    return hypot(hypot(offset.m[0][3], offset.m[1][3]), offset.m[2][3]);
 }
 
 static matrix_t skin_matrix(const posed_t *posed, const struct aiBone *bone)

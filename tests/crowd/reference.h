@@ -5,6 +5,8 @@
 
 #include <stddef.h>
 
+struct aiNode;
+
 typedef struct point {
     double at[3];
     double normal[3]; /* only from the GPU */
@@ -23,6 +25,10 @@ typedef struct reference_pose {
     const char *layer_node; /* from here down, nodes play the layer's clip instead */
     int layer_clip;
     double layer_time;
+    double layer_left_out; /* one less the layer's weight */
+    int fading_clip;
+    double fading_time;
+    double fade; /* the weight of the fading clip */
 } reference_pose_t;
 
 const struct aiScene *reference_load(const char *path);
@@ -31,6 +37,10 @@ int reference_find_clip(const struct aiScene *scene, const char *name);
 
 /* With the four largest weights of each vertex, and always in the same order for one model. */
 cloud_t reference_skin(const struct aiScene *scene, reference_pose_t pose);
+
+/* A node's distance from its parent. */
+double reference_bone_length(const struct aiScene *scene, reference_pose_t pose,
+                             const struct aiNode *node);
 
 void cloud_add(cloud_t *cloud, point_t point);
 

@@ -3,11 +3,13 @@
 #include "tests/crowd/fixture.h"
 #include "tests/crowd/pole.h"
 
+#include <assimp/scene.h>
 #include <criterion/criterion.h>
 #include <math.h>
 #include <string.h>
 
 #define TOLERANCE 0.001 /* of the height */
+#define TOLERANCE_BETWEEN_FRAMES 0.0025
 #define FIGURE_TOLERANCE (1.8 * TOLERANCE)
 
 typedef struct scene {
@@ -21,7 +23,7 @@ typedef struct scene {
 static scene_t scene_open(const char *model, const char *const *options)
 {
     bake(model, options);
-    scene_t scene = {fixture_open(NULL), .reference = reference_load(model)};
+    scene_t scene = {fixture_open_pooled(16 << 20), .reference = reference_load(model)};
     scene.capture = capture_open(scene.fixture.crowd);
     streamd_character_info info = {0};
     streamd_character_get_info(scene.fixture.character, &info);
@@ -51,33 +53,40 @@ static double error_against(const scene_t *scene, reference_pose_t pose)
     return cloud_distance(capture_corners(&scene->capture), reference_skin(scene->reference, pose));
 }
 
-/* Every `stride`th frame, counted through all clips, and at least one of each clip. */
-static double worst_share_of_height(const char *model, uint32_t stride)
+/* Every `stride`th frame, counted through all clips, and at least one of each clip. After each, a
+ * time before the next frame. */
+static void check_model(const char *model, uint32_t stride)
 {
     scene_t scene = scene_open(model, NULL);
-    double worst = 0;
+    double worst[2] = {0};
+    uint64_t seed = 1;
     streamd_character_clip info = {0};
     for (int clip = 0; !streamd_character_get_clip(scene.fixture.character, clip, &info); clip++)
         for (uint32_t frame = (clip * 7 + 5) % stride % info.frames; frame < info.frames;
-             frame += stride) {
-            double time = frame ? info.duration * frame / (info.frames - 1) : 0;
-            seek(&scene, clip, time);
-            worst = fmax(worst, error_against(&scene, (reference_pose_t){clip, .time = time}));
-        }
+             frame += stride)
+            for (int between = 0; between <= (frame + 1 < info.frames); between++) {
+                double at = frame + between * (double)(20 + random_below(&seed, 61)) / 100;
+                double time = at > 0 ? info.duration * at / (info.frames - 1) : 0;
+                seek(&scene, clip, time);
+                double error = error_against(&scene, (reference_pose_t){clip, .time = time});
+                worst[between] = fmax(worst[between], error / scene.height);
+            }
     scene_close(&scene);
-    cr_log_info("%s: %.4f%% of the height", basename(model), 100 * worst / scene.height);
-    return worst / scene.height;
+    cr_log_info("%s: %.4f%% of the height on frames, %.4f%% between", basename(model),
+                100 * worst[0], 100 * worst[1]);
+    cr_assert_lt(worst[0], TOLERANCE);
+    cr_assert_lt(worst[1], TOLERANCE_BETWEEN_FRAMES);
 }
 
 Test(skinning, every_frame_of_the_figure_with_its_rigid_parts)
 {
-    cr_assert_lt(worst_share_of_height(figure_model(), 1), TOLERANCE);
+    check_model(figure_model(), 1);
 }
 
 #define MODEL_TEST(name, file, stride)                                                             \
     Test(skinning, name)                                                                           \
     {                                                                                              \
-        cr_assert_lt(worst_share_of_height(SHARED_FILE("models/" file), stride), TOLERANCE);       \
+        check_model(SHARED_FILE("models/" file), stride);                                          \
     }
 
 MODEL_TEST(knight, "Knight.glb", 64)
@@ -131,8 +140,8 @@ Test(skinning, max_error_holds_between_frames)
     scene_close(&scene);
 }
 
-/* The tip swings a quarter turn in one frame of 30 a second, and a blend cuts that corner. */
-Test(skinning, a_fast_swing_keeps_its_length_unless_a_rate_is_chosen)
+/* The tip swings a quarter turn in one frame of 30 a second, and matrices cut that corner. */
+Test(skinning, a_fast_swing_keeps_its_length)
 {
     gltf_writer_t pole = pole_begin(NULL);
     gltf_add_animation(&pole, "slash");
@@ -142,14 +151,62 @@ Test(skinning, a_fast_swing_keeps_its_length_unless_a_rate_is_chosen)
     const char *model = pole_save(&pole, "pole");
     for (int chosen = 0; chosen < 2; chosen++) {
         scene_t scene = scene_open(model, chosen ? ARGS("--fps", "30") : NULL);
-        double worst = 0;
-        for (int i = 0; i < 8; i++) {
-            seek(&scene, 0, i / 240.0);
-            worst = fmax(worst, error_against(&scene, (reference_pose_t){.time = i / 240.0}));
+        double worst[2] = {0};
+        for (int i = 0; i < 16; i++) {
+            double time = (i >> 1) / 240.0;
+            scene.capture.blend = i & 1 ? STREAMD_BLEND_MATRICES : STREAMD_BLEND_DEFAULT;
+            seek(&scene, 0, time);
+            worst[i & 1] =
+                fmax(worst[i & 1],
+                     error_against(&scene, (reference_pose_t){.time = time}) / scene.height);
         }
-        cr_assert(chosen ? worst > 0.25 * scene.height : worst < 0.02 * scene.height, "%g", worst);
+        cr_assert_lt(worst[0], TOLERANCE);
+        cr_assert(chosen ? worst[1] > 0.25 : worst[1] < 0.02, "%g", worst[1]);
         scene_close(&scene);
     }
+}
+
+/* Keys at 24 a second bend the curve between frames at 30, whichever way those are blended. */
+Test(skinning, frames_move_onto_the_keys_where_that_is_needed)
+{
+    float times[25], values[25][3] = {0};
+    for (int key = 0; key < 25; key++) {
+        times[key] = (float)key / 24;
+        values[key][0] = (float)(key % 2);
+    }
+    gltf_writer_t pole = pole_begin(NULL);
+    gltf_add_animation(&pole, "shake");
+    gltf_add_curve(&pole, &(gltf_curve_t){POLE_ROOT + 1, "translation", NULL, 25, times, *values});
+    scene_t scene = scene_open(pole_save(&pole, "pole"), NULL);
+    cr_assert_eq(clip_info(&scene.fixture, 0).frames, 49);
+    seek(&scene, 0, 7 / 24.0);
+    cr_assert_lt(error_against(&scene, (reference_pose_t){.time = 7 / 24.0}), 2 * TOLERANCE);
+    scene_close(&scene);
+}
+
+/* Mirrored, stretched along one axis, and shrunk to nothing, each below a joint that turns. */
+Test(skinning, scales_of_any_kind_blend_beside_rotations)
+{
+    static const float scales[][6] = {{-1, 1, 1, -1, 1, 1},
+                                      {1, 1.5F, 0.5F, 1, 1.5F, 0.5F},
+                                      {1, 1, 1, 1, 1.5F, 1},
+                                      {1, 1, 1, 0, 0, 0}};
+    gltf_writer_t pole = pole_begin(NULL);
+    const float times[] = {0, 1 / 30.0F};
+    for (int clip = 0; clip < 4; clip++) {
+        gltf_add_animation(&pole, NULL);
+        gltf_add_curve(&pole, &(gltf_curve_t){POLE_ROOT, "rotation", NULL, 2, times,
+                                              (float[]){0, 0, 0, 1, 0.6F, 0, 0, 0.8F}});
+        gltf_add_curve(&pole,
+                       &(gltf_curve_t){POLE_ROOT + 1, "scale", NULL, 2, times, scales[clip]});
+    }
+    scene_t scene = scene_open(pole_save(&pole, "pole"), ARGS("--fps", "30", "--root", "none"));
+    for (int i = 0; i < 4 * 5; i++) {
+        reference_pose_t pose = {i / 5, .time = i % 5 / 120.0};
+        seek(&scene, pose.clip, pose.time);
+        cr_assert_lt(error_against(&scene, pose), 2 * TOLERANCE_BETWEEN_FRAMES, "%d", i);
+    }
+    scene_close(&scene);
 }
 
 static const char *pole_with_six_weights(void)
@@ -179,26 +236,84 @@ Test(skinning, the_largest_weights_are_kept_and_normalised)
     scene_close(&scene);
 }
 
-Test(skinning, a_cross_fade_blends_both_clips_with_all_weights)
+/* The worst share by which a bone's length is off. Half floats are too coarse for that to mean
+ * much for a bone under a fiftieth of the height, whose error counts as a share of that. */
+static double worst_bone(const scene_t *scene, reference_pose_t pose, const struct aiNode *node)
 {
-    scene_t scene = scene_open(figure_model(), NULL);
-    int from = clip_named(&scene.fixture, "Cheer");
-    int to = clip_named(&scene.fixture, "Idle");
-    seek(&scene, from, 0.1);
-    play(&scene.fixture, scene.member, (streamd_clip_play){.clip = to, .fade = 0.8F});
-    advance(&scene.fixture, 0.2F);
+    double worst = 0;
+    const streamd_character *character = scene->fixture.character;
+    for (unsigned i = 0; i < node->mNumChildren; i++) {
+        const struct aiNode *child = node->mChildren[i];
+        worst = fmax(worst, worst_bone(scene, pose, child));
+        float a[16], b[16];
+        if (streamd_crowd_get_socket(scene->fixture.crowd, scene->member,
+                                     streamd_character_find_socket(character, node->mName.data),
+                                     a) ||
+            streamd_crowd_get_socket(scene->fixture.crowd, scene->member,
+                                     streamd_character_find_socket(character, child->mName.data),
+                                     b))
+            continue;
+        double length = hypotf(hypotf(a[12] - b[12], a[13] - b[13]), a[14] - b[14]);
+        double expected = reference_bone_length(scene->reference, pose, child);
+        worst = fmax(worst, fabs(length - expected) / fmax(expected, scene->height / 50));
+    }
+    return worst;
+}
 
-    cloud_t mixed = reference_skin(scene.reference, (reference_pose_t){from, .time = 0.3});
-    cloud_t coming = reference_skin(scene.reference, (reference_pose_t){to, .time = 0.2});
-    for (size_t i = 0; i < 3 * mixed.count; i++)
-        mixed.points[i / 3].at[i % 3] +=
-            0.25 * (coming.points[i / 3].at[i % 3] - mixed.points[i / 3].at[i % 3]);
-    free(coming.points);
-    cr_assert_lt(cloud_distance(capture_corners(&scene.capture), mixed), FIGURE_TOLERANCE);
-
-    advance(&scene.fixture, 0.8F);
-    cr_assert_lt(error_against(&scene, (reference_pose_t){to, .time = 1}), FIGURE_TOLERANCE);
+/* Between random clips that do not travel; every third has a layer at half weight. */
+static void check_fades(const char *model, int fades)
+{
+    scene_t scene = scene_open(model, ARGS("--root", "none"));
+    fixture_t *fixture = &scene.fixture;
+    uint64_t seed = 5, clips = scene.reference->mNumAnimations;
+    double vertex = 0, bone = 0, with_matrices = 0;
+    for (int i = 0; i < fades; i++) {
+        reference_pose_t pose = {random_below(&seed, clips), .layer_node = i % 3 ? NULL : "chest",
+                                 .layer_clip = random_below(&seed, clips), .layer_left_out = 0.5,
+                                 .fading_clip = random_below(&seed, clips)};
+        streamd_crowd_stop_layer(fixture->crowd, scene.member, 0);
+        seek(&scene, pose.fading_clip, 0.3);
+        if (pose.layer_node)
+            streamd_crowd_play_layer(
+                fixture->crowd, scene.member,
+                &(streamd_clip_play){
+                    .clip = pose.layer_clip, .mode = STREAMD_CLIP_ONCE, .fade = 0, .speed = 1e-9F},
+                socket_named(fixture, "chest"), 0.5F);
+        if (pose.layer_node && clip_info(fixture, pose.layer_clip).duration == 0)
+            pose.layer_node = NULL;
+        play(fixture, scene.member,
+             (streamd_clip_play){.clip = pose.clip, .mode = STREAMD_CLIP_ONCE, .fade = 0.5F});
+        for (int step = 1; step <= 3; step++) {
+            advance(fixture, 0.13F);
+            pose.time = 0.13 * step;
+            pose.fading_time = 0.3 + pose.time;
+            pose.fade = 1 - pose.time / 0.5;
+            bone = fmax(bone, worst_bone(&scene, pose, scene.reference->mRootNode));
+            if (step != 2)
+                continue;
+            vertex = fmax(vertex, error_against(&scene, pose) / scene.height);
+            scene.capture.blend = STREAMD_BLEND_MATRICES;
+            with_matrices = fmax(with_matrices, error_against(&scene, pose) / scene.height);
+            scene.capture.blend = STREAMD_BLEND_DEFAULT;
+        }
+    }
     scene_close(&scene);
+    cr_log_info(
+        "%s in fades: bones %.3f%%, vertices %.3f%% of the height, and %.1f%% with matrices",
+        basename(model), 100 * bone, 100 * vertex, 100 * with_matrices);
+    cr_assert(bone > 0 && bone < 0.01, "%g", bone);
+    cr_assert_lt(vertex, TOLERANCE_BETWEEN_FRAMES);
+    cr_assert_gt(with_matrices, 0.05);
+}
+
+Test(skinning, a_cross_fade_turns_each_joint_and_keeps_each_length)
+{
+    check_fades(figure_model(), 20);
+}
+
+Test(skinning, the_knights_bones_keep_their_length_in_fades)
+{
+    check_fades(SHARED_FILE("models/Knight.glb"), 30);
 }
 
 static void check_layer(const char *model, const char *base, const char *layer)
@@ -276,6 +391,52 @@ Test(skinning, placed_far_from_the_origin_it_is_as_exact)
     scene_close(&scene);
 }
 
+/* A third of a turn about (1, 1, 1) takes X to Y, Y to Z and Z to X. */
+Test(skinning, a_rotation_turns_the_pose_and_the_root_motion)
+{
+    scene_t scene = scene_open(figure_model(), NULL);
+    int walk = clip_named(&scene.fixture, "Walk");
+    seek(&scene, walk, 0);
+    streamd_placement turned = {sizeof turned, {1, 2, 3}, M_PI_2, 2, {7, 7, 7, 7}};
+    cr_assert_eq(streamd_crowd_place(scene.fixture.crowd, scene.member, &turned), STREAMD_OK);
+    advance(&scene.fixture, 0.5F);
+
+    cloud_t expected = reference_skin(scene.reference, (reference_pose_t){walk, .time = 0.5});
+    for (point_t *p = expected.points; p < expected.points + expected.count; p++)
+        *p = (point_t){.at = {1 - 2 * p->at[0], 2 + 2 * p->at[2], 3 + 2 * p->at[1]}};
+    cr_assert_lt(cloud_distance(capture_corners(&scene.capture), expected), 2 * FIGURE_TOLERANCE);
+
+    streamd_member_state state = {.size = sizeof state};
+    streamd_crowd_get_state(scene.fixture.crowd, scene.member, &state);
+    cr_assert_float_eq(state.position[1], 2 + 1.45, 1e-3);
+    cr_assert_eq(state.rotation[0], 0.5F);
+    turned.rotation[1] = NAN;
+    cr_assert_eq(streamd_crowd_place(scene.fixture.crowd, scene.member, &turned),
+                 STREAMD_ERROR_ARGUMENT);
+    scene_close(&scene);
+}
+
+Test(skinning, a_member_leans_with_the_ground)
+{
+    static const float ups[][3] = {
+        {0, 1, 0}, {0.6F, 0.8F, 0}, {0, 0, -1}, {0, -1, 0}, {-0.48F, -0.6F, 0.64F}};
+    gltf_writer_t pole = pole_begin(NULL);
+    bake(pole_save(&pole, "pole"), NULL);
+    fixture_t fixture = fixture_open(NULL);
+    for (size_t i = 0; i < sizeof ups / sizeof *ups; i++) {
+        streamd_placement leaning = {.size = sizeof leaning, .heading = 1};
+        streamd_crowd_lean((float[]){3 * ups[i][0], 3 * ups[i][1], 3 * ups[i][2]},
+                           leaning.rotation);
+        float root[16];
+        streamd_crowd_get_socket(fixture.crowd,
+                                 add_playing(&fixture, &leaning, (streamd_clip_play){0}),
+                                 socket_named(&fixture, "root"), root);
+        for (int axis = 0; axis < 3; axis++)
+            cr_assert_float_eq(root[4 + axis], ups[i][axis], 1e-5);
+    }
+    fixture_close(&fixture);
+}
+
 Test(skinning, every_frame_of_a_clip_that_fills_many_rows_reads_back)
 {
     gltf_writer_t pole = pole_begin(NULL);
@@ -312,8 +473,8 @@ Test(skinning, an_attachment_has_the_position_and_normals_of_its_socket)
     streamd_crowd_play_layer(fixture.crowd, member,
                              &(streamd_clip_play){.clip = clip_named(&fixture, "Cheer")},
                              socket_named(&fixture, "chest"), 1);
-    settle(&fixture);
-    advance(&fixture, 0.1F);
+    play(&fixture, member, (streamd_clip_play){.clip = clip_named(&fixture, "Idle"), .fade = 0.3F});
+    advance(&fixture, 0.11F);
 
     float socket[16];
     cr_assert_eq(streamd_crowd_get_socket(fixture.crowd, member, flag.socket, socket), STREAMD_OK);

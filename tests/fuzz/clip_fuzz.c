@@ -12,7 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         CHECK(!character_file_parse(stored, bytes, &character));
     }
     clip_file_t clip;
-    if (clip_file_parse(data, size, &character, 0, &clip))
+    if (clip_file_parse(data, size, &character, 0, &character.account, &clip))
         return 0;
     uint16_t *halves = NEW_ARRAY(uint16_t, size / sizeof *halves);
     for (uint32_t frame = 0; frame < clip.header.frames; frame++)

@@ -1,9 +1,10 @@
 # The parsers stand alone, so that they can be tested and fuzzed without a client.
-streamd_module(streamd_crowd_formats SOURCES character_file.c clip_file.c LIBRARIES m)
+streamd_module(streamd_crowd_formats SOURCES blend.c character_file.c clip_file.c LIBRARIES m)
 
 streamd_library(crowd streamd-crowd "Crowds of characters with clips streamed by streamd"
   HEADERS crowd.h
-  SOURCES attachment.c batch.c character.c crowd.c members.c playback.c pool.c pose.c
+  SOURCES attachment.c bake.c batch.c character.c clip_set.c crowd.c handover.c inherit.c members.c
+          playback.c pool.c pose.c reload.c upload.c
   LIBRARIES streamd_crowd_formats streamd_frustum m)
 
 streamd_library(crowd_gl streamd-crowd-gl "Draws streamd's crowds with GLES 3"

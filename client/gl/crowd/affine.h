@@ -8,6 +8,17 @@ typedef struct affine {
     float m[3][4];
 } affine_t;
 
+#define AFFINE_IDENTITY ((affine_t){{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}})
+
+/* Of a unit quaternion: x, y, z, w. */
+static inline affine_t affine_from_quaternion(const float q[4])
+{
+    float x = q[0], y = q[1], z = q[2], w = q[3];
+    return (affine_t){{{1 - 2 * (y * y + z * z), 2 * (x * y - z * w), 2 * (x * z + y * w), 0},
+                       {2 * (x * y + z * w), 1 - 2 * (x * x + z * z), 2 * (y * z - x * w), 0},
+                       {2 * (x * z - y * w), 2 * (y * z + x * w), 1 - 2 * (x * x + y * y), 0}}};
+}
+
 static inline affine_t affine_from_rows(const void *rows)
 {
     affine_t a;

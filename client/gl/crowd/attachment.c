@@ -5,7 +5,6 @@
 #include "schema/sized.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #define MAX_ROWS (1U << 24)
 
@@ -24,11 +23,11 @@ static bool is_valid(const streamd_character *character, const streamd_attachmen
 }
 
 /* Returns the table's new address, or its old one if it could not grow. */
-static void *grown(const character_file_t *file, character_table_t table, void *rows, size_t more,
+static void *grown(character_file_t *file, character_table_t table, void *rows, size_t more,
                    bool *fits)
 {
-    void *moved =
-        realloc(rows, (character_rows(file, table) + more) * character_row_bytes(table) + 1);
+    void *moved = account_resize(&file->account, rows, character_rows(file, table) + more,
+                                 character_row_bytes(table));
     *fits &= moved != NULL;
     return moved ? moved : rows;
 }
@@ -101,6 +100,22 @@ static void append_part(character_file_t *file, const streamd_attachment *attach
     file->parts[tables[CHARACTER_PARTS].count++] = part;
 }
 
+/* Points the attachment at a copy of its arrays and name: one block, which `positions` begins. */
+static bool copy_arrays(account_t *account, streamd_attachment *attachment)
+{
+    size_t vectors = 3 * sizeof(float) * attachment->vertex_count;
+    size_t indices = sizeof(uint32_t) * attachment->index_count;
+    size_t name = strlen(attachment->name) + 1;
+    char *block = account_new(account, 1, 2 * vectors + indices + name);
+    if (!block)
+        return false;
+    attachment->positions = memcpy(block, attachment->positions, vectors);
+    attachment->normals = memcpy(block + vectors, attachment->normals, vectors);
+    attachment->indices = memcpy(block + 2 * vectors, attachment->indices, indices);
+    attachment->name = memcpy(block + 2 * vectors + indices, attachment->name, name);
+    return true;
+}
+
 streamd_status streamd_character_attach(streamd_character *character,
                                         const streamd_attachment *attachment)
 {
@@ -111,18 +126,23 @@ streamd_status streamd_character_attach(streamd_character *character,
     if (character_rows(file, CHARACTER_PARTS) == CHARACTER_MAX_PARTS)
         return STREAMD_ERROR_NO_ROOM;
 
-    /* The name may point into the text that is about to move. */
-    char *name = strdup(copy->name);
-    bool fits = name != NULL;
-    copy->name = name;
-    file->text = grown(file, CHARACTER_TEXT, file->text, name ? strlen(name) + 1 : 1, &fits);
+    /* First, since the name may point into the text that is about to move. */
+    streamd_attachment *kept = account_resize(&file->account, character->attachments,
+                                              character->attachment_count + 1, sizeof *kept);
+    character->attachments = kept ? kept : character->attachments;
+    if (!kept || !copy_arrays(&file->account, copy))
+        return STREAMD_ERROR_NO_MEMORY;
+    bool fits = true;
+    file->text = grown(file, CHARACTER_TEXT, file->text, strlen(copy->name) + 1, &fits);
     file->parts = grown(file, CHARACTER_PARTS, file->parts, 1, &fits);
     file->vertices = grown(file, CHARACTER_VERTICES, file->vertices, copy->vertex_count, &fits);
     file->indices = grown(file, CHARACTER_INDICES, file->indices, copy->index_count, &fits);
-    if (name && fits) {
-        append_part(file, copy);
-        append_mesh(character, copy);
+    if (!fits) {
+        account_free(&file->account, (void *)copy->positions);
+        return STREAMD_ERROR_NO_MEMORY;
     }
-    free(name);
-    return fits ? STREAMD_OK : STREAMD_ERROR_SYSTEM;
+    append_part(file, copy);
+    append_mesh(character, copy);
+    kept[character->attachment_count++] = *copy;
+    return STREAMD_OK;
 }

@@ -4,8 +4,6 @@
 #include "client/gl/crowd/pose.h"
 #include "schema/sized.h"
 
-#include <stdlib.h>
-
 typedef int int4_t __attribute__((vector_size(16)));
 
 typedef struct lod_group {
@@ -44,7 +42,7 @@ static wide_view_t widen_view(const streamd_crowd *crowd, const streamd_crowd_vi
         wide.eye[axis] = splat(view->eye[axis]);
     for (int i = 0; i < STREAMD_CROWD_LODS - 1; i++)
         wide.limits[i] =
-            splat(crowd->lod_distances[i] * (view->lod_scale > 0 ? view->lod_scale : 1));
+            splat(crowd->bake.lod_distances[i] * (view->lod_scale > 0 ? view->lod_scale : 1));
     return wide;
 }
 
@@ -100,7 +98,8 @@ static bool reserve_instances(streamd_crowd *crowd, size_t needed)
     if (needed <= crowd->instance_capacity)
         return true;
     size_t capacity = needed + needed / 2;
-    streamd_crowd_instance *grown = reallocarray(crowd->instances, capacity, sizeof *grown);
+    streamd_crowd_instance *grown =
+        account_resize(&crowd->account, crowd->instances, capacity, sizeof *grown);
     if (grown) {
         crowd->instances = grown;
         crowd->instance_capacity = capacity;
@@ -133,7 +132,7 @@ static void pose_members(const streamd_crowd *crowd, const uint32_t *slots, lod_
         const member_t *member = &crowd->members[slots[i]];
         const spheres_t *spheres = &crowd->spheres[slots[i] / 4];
         uint32_t lane = slots[i] % 4;
-        pose_member(member, (float[]){spheres->x[lane], spheres->y[lane], spheres->z[lane]},
+        pose_member(crowd, member, (float[]){spheres->x[lane], spheres->y[lane], spheres->z[lane]},
                     &instances[i]);
         if (member->dressed)
             note_parts(group, &crowd->extras[slots[i]].parts);
@@ -141,13 +140,13 @@ static void pose_members(const streamd_crowd *crowd, const uint32_t *slots, lod_
             any_plain = true;
     }
     if (any_plain)
-        note_parts(group, &crowd->parts);
+        note_parts(group, &crowd->bake.parts);
 }
 
 static bool batch_lod(streamd_crowd *crowd, uint32_t lod, lod_group_t *group,
                       streamd_crowd_batch *batch)
 {
-    const character_file_t *file = &crowd->character->file;
+    const character_file_t *file = &crowd->bake.character->file;
     uint32_t first = batch->instance_count;
     if (!reserve_instances(crowd, (size_t)first + group->count))
         return false;
@@ -163,7 +162,7 @@ static bool batch_lod(streamd_crowd *crowd, uint32_t lod, lod_group_t *group,
                                    indices.count, first, group->count};
         if (!part_set_has(&group->shown_by_all, part) && !copy_wearers(crowd, &draw, batch))
             return false;
-        crowd->draws[batch->draw_count++] = draw;
+        crowd->bake.draws[batch->draw_count++] = draw;
         batch->triangles += (uint64_t)draw.instance_count * draw.index_count / 3;
     }
     return true;
@@ -181,10 +180,11 @@ streamd_status streamd_crowd_batch_view(streamd_crowd *crowd, const streamd_crow
     select_members(crowd, view, groups);
 
     bool fits = true;
-    streamd_crowd_batch result = {.draws = crowd->draws};
+    streamd_crowd_batch result = {.draws = crowd->bake.draws};
     for (uint32_t lod = 0; lod < STREAMD_CROWD_LODS && fits; lod++)
         fits = groups[lod].count == 0 || batch_lod(crowd, lod, &groups[lod], &result);
     result.instances = crowd->instances;
+    crowd_report_memory(crowd);
     SIZED_GIVE(batch, result, draws);
-    return fits ? STREAMD_OK : STREAMD_ERROR_SYSTEM;
+    return fits ? STREAMD_OK : STREAMD_ERROR_NO_MEMORY;
 }

@@ -1,13 +1,15 @@
 #include "client/gl/crowd/character.h"
 
 #include "base/clock.h"
+#include "client/gl/crowd/blend.h"
+#include "schema/clip.h"
 #include "schema/sized.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define DEFAULT_TIMEOUT_MS 10000
 #define POLL_US 500
+#define HALF_MAX 65504
 
 _Static_assert(sizeof(streamd_character_vertex) == sizeof(character_vertex_t) &&
                    STREAMD_CROWD_LODS == CHARACTER_MAX_LODS,
@@ -20,28 +22,102 @@ static streamd_status explain(streamd_status status, const char *text, const cha
     return status;
 }
 
+static float distance(const float a[3], const float b[3])
+{
+    float x = a[0] - b[0], y = a[1] - b[1], z = a[2] - b[2];
+    return sqrtf(x * x + y * y + z * z);
+}
+
+static void measure_skeleton(streamd_character *character)
+{
+    const character_file_t *file = &character->file;
+    float(*pivots)[3] = character->pivots;
+    blend_find_pivots(file->sockets, character_rows(file, CHARACTER_SOCKETS), pivots);
+    float from_root[CHARACTER_MAX_BONES] = {0};
+    for (uint32_t bone = 0; bone < character_rows(file, CHARACTER_BONES); bone++) {
+        uint32_t parent = file->bones[bone].parent;
+        if (parent != CHARACTER_NONE)
+            from_root[bone] = from_root[parent] + distance(pivots[parent], pivots[bone]);
+    }
+    for (uint32_t v = 0; v < character_rows(file, CHARACTER_VERTICES); v++) {
+        const character_vertex_t *vertex = &file->vertices[v];
+        for (int i = 0; i < 4 && vertex->weights[i]; i++) {
+            uint8_t bone = vertex->bones[i];
+            character->span =
+                fmaxf(character->span, from_root[bone] + distance(pivots[bone], vertex->position));
+        }
+    }
+}
+
+void character_write_skeleton(const streamd_character *character, uint16_t *halves)
+{
+    const character_file_t *file = &character->file;
+    for (uint32_t bone = 0; bone < character_rows(file, CHARACTER_BONES); bone++) {
+        uint16_t *texels = halves + bone * CLIP_HALVES_PER_BONE;
+        memset(texels, 0, CLIP_BYTES_PER_BONE);
+        for (int axis = 0; axis < 3; axis++) {
+            float at = fminf(fmaxf(character->pivots[bone][axis], -HALF_MAX), HALF_MAX);
+            texels[axis] = half_from_float(at);
+            texels[4 + axis] = half_from_float(at - half_to_float(texels[axis]));
+        }
+        uint32_t parent = file->bones[bone].parent;
+        texels[3] = half_from_float(parent == CHARACTER_NONE ? -1 : (float)parent);
+    }
+}
+
+streamd_status character_make(streamd_allocator allocator, const char *name, const void *bytes,
+                              size_t size, streamd_character **character, const char **problem)
+{
+    character_file_t file;
+    const char *fault = character_file_parse_with(allocator, bytes, size, &file);
+    if (fault)
+        return explain(parse_status(fault), fault, problem);
+    streamd_character *made = account_new(&file.account, 1, sizeof *made);
+    if (!made) {
+        character_file_free(&file);
+        return explain(STREAMD_ERROR_NO_MEMORY, NULL, problem);
+    }
+    made->file = file;
+    made->name = account_copy(&made->file.account, name, strlen(name) + 1);
+    made->pivots = account_new(&made->file.account, character_rows(&file, CHARACTER_BONES),
+                               sizeof *made->pivots);
+    if (!made->name || !made->pivots) {
+        streamd_character_destroy(made);
+        return explain(STREAMD_ERROR_NO_MEMORY, NULL, problem);
+    }
+    made->folder_length = strlen(name);
+    while (made->folder_length && !strchr("/\\", name[made->folder_length - 1]))
+        made->folder_length--;
+    measure_skeleton(made);
+    *character = made;
+    return STREAMD_OK;
+}
+
 streamd_status streamd_character_parse(const char *name, const void *bytes, size_t size,
                                        streamd_character **character, const char **problem)
 {
     if (!name || (!bytes && size) || !character)
         return explain(STREAMD_ERROR_ARGUMENT, NULL, problem);
     *character = NULL;
+    return character_make((streamd_allocator){0}, name, bytes, size, character, problem);
+}
 
-    size_t folder_length = strlen(name);
-    while (folder_length && !strchr("/\\", name[folder_length - 1]))
-        folder_length--;
-    streamd_character *made = calloc(1, sizeof *made);
-    if (!made || !(made->folder = strndup(name, folder_length))) {
-        free(made);
-        return explain(STREAMD_ERROR_SYSTEM, NULL, problem);
-    }
-    const char *fault = character_file_parse(bytes, size, &made->file);
-    if (fault) {
-        streamd_character_destroy(made);
-        return explain(STREAMD_ERROR_BAD_FILE, fault, problem);
-    }
-    *character = made;
+streamd_status character_pin(streamd_client *client, streamd_handle handle, streamd_span *span)
+{
+    streamd_status status = streamd_poll(client, handle);
+    if (status == STREAMD_OK)
+        status = streamd_pin(client, handle, 0, span);
+    if (status != STREAMD_END)
+        return status;
+    *span = (streamd_span){0};
     return STREAMD_OK;
+}
+
+uint64_t character_content(streamd_client *client, streamd_handle handle)
+{
+    streamd_info info = {0};
+    streamd_get_info(client, handle, &info);
+    return info.content;
 }
 
 static streamd_status wait_for_pin(streamd_client *client, streamd_handle handle,
@@ -50,13 +126,7 @@ static streamd_status wait_for_pin(streamd_client *client, streamd_handle handle
     int64_t deadline = clock_now_us() + (int64_t)timeout_ms * 1000;
     for (;;) {
         streamd_flush(client);
-        streamd_status status = streamd_poll(client, handle);
-        if (status == STREAMD_OK)
-            status = streamd_pin(client, handle, 0, span);
-        if (status == STREAMD_END) {
-            *span = (streamd_span){0};
-            return STREAMD_OK;
-        }
+        streamd_status status = character_pin(client, handle, span);
         if (status <= STREAMD_OK)
             return status;
         if (clock_now_us() >= deadline)
@@ -84,9 +154,12 @@ streamd_status streamd_character_load(streamd_client *client, const char *name, 
     streamd_span span;
     status = wait_for_pin(client, handle, timeout_ms ? timeout_ms : DEFAULT_TIMEOUT_MS, &span);
     if (status == STREAMD_OK)
-        status = streamd_character_parse(name, span.data, span.bytes, character, problem);
+        status = character_make(streamd_get_allocator(client), name, span.data, span.bytes,
+                                character, problem);
     else
         explain(status, NULL, problem);
+    if (*character)
+        (*character)->content = character_content(client, handle);
     streamd_release(client, handle);
     return status;
 }
@@ -95,9 +168,14 @@ void streamd_character_destroy(streamd_character *character)
 {
     if (!character)
         return;
-    character_file_free(&character->file);
-    free(character->folder);
-    free(character);
+    character_file_t file = character->file;
+    for (uint32_t i = 0; i < character->attachment_count; i++)
+        account_free(&file.account, (void *)character->attachments[i].positions);
+    account_free(&file.account, character->attachments);
+    account_free(&file.account, character->pivots);
+    account_free(&file.account, character->name);
+    account_free(&file.account, character);
+    character_file_free(&file);
 }
 
 int streamd_character_find_clip(const streamd_character *character, const char *name)
@@ -112,8 +190,9 @@ int streamd_character_find_clip(const streamd_character *character, const char *
 int streamd_character_find_socket(const streamd_character *character, const char *name)
 {
     const character_file_t *file = &character->file;
-    for (int i = 0; character_has(character, CHARACTER_SOCKETS, i); i++)
-        if (strcmp(file->text + file->sockets[i].name, name) == 0)
+    for (int i = 0; i < (int)character_rows(file, CHARACTER_SOCKETS); i++)
+        if (character_has(character, CHARACTER_SOCKETS, i) &&
+            strcmp(file->text + file->sockets[i].name, name) == 0)
             return i;
     return -1;
 }

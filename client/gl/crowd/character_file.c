@@ -2,10 +2,11 @@
 
 #include "schema/clip.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define DAMAGED(what) "the character file has " what ", so it is damaged; bake it again"
+
+const char parse_no_memory[] = "there is not enough memory for the character or its clip";
 
 bool floats_are_finite(const float *values, size_t count)
 {
@@ -49,28 +50,29 @@ static const char *read_header(const void *bytes, size_t size, character_header_
     return NULL;
 }
 
-static void *copy_table(const char *bytes, const character_header_t *header,
-                        character_table_t table, bool *copied)
+static void *copy_table(const char *bytes, character_file_t *file, character_table_t table,
+                        bool *copied)
 {
-    size_t size = (size_t)header->tables[table].count * character_row_bytes(table);
-    void *copy = malloc(size + 1);
+    character_range_t range = file->header.tables[table];
+    void *copy = account_copy(&file->account, bytes + range.first,
+                              (size_t)range.count * character_row_bytes(table));
     *copied &= copy != NULL;
-    return copy ? memcpy(copy, bytes + header->tables[table].first, size) : NULL;
+    return copy;
 }
 
 static bool copy_tables(const void *bytes, character_file_t *file)
 {
     bool copied = true;
-    file->text = copy_table(bytes, &file->header, CHARACTER_TEXT, &copied);
-    file->bones = copy_table(bytes, &file->header, CHARACTER_BONES, &copied);
-    file->sockets = copy_table(bytes, &file->header, CHARACTER_SOCKETS, &copied);
-    file->parts = copy_table(bytes, &file->header, CHARACTER_PARTS, &copied);
-    file->vertices = copy_table(bytes, &file->header, CHARACTER_VERTICES, &copied);
-    file->indices = copy_table(bytes, &file->header, CHARACTER_INDICES, &copied);
-    file->images = copy_table(bytes, &file->header, CHARACTER_IMAGES, &copied);
-    file->pixels = copy_table(bytes, &file->header, CHARACTER_PIXELS, &copied);
-    file->clips = copy_table(bytes, &file->header, CHARACTER_CLIPS, &copied);
-    file->events = copy_table(bytes, &file->header, CHARACTER_EVENTS, &copied);
+    file->text = copy_table(bytes, file, CHARACTER_TEXT, &copied);
+    file->bones = copy_table(bytes, file, CHARACTER_BONES, &copied);
+    file->sockets = copy_table(bytes, file, CHARACTER_SOCKETS, &copied);
+    file->parts = copy_table(bytes, file, CHARACTER_PARTS, &copied);
+    file->vertices = copy_table(bytes, file, CHARACTER_VERTICES, &copied);
+    file->indices = copy_table(bytes, file, CHARACTER_INDICES, &copied);
+    file->images = copy_table(bytes, file, CHARACTER_IMAGES, &copied);
+    file->pixels = copy_table(bytes, file, CHARACTER_PIXELS, &copied);
+    file->clips = copy_table(bytes, file, CHARACTER_CLIPS, &copied);
+    file->events = copy_table(bytes, file, CHARACTER_EVENTS, &copied);
     return copied;
 }
 
@@ -182,11 +184,16 @@ static const char *check_tables(const character_file_t *file)
 
 const char *character_file_parse(const void *bytes, size_t size, character_file_t *file)
 {
-    *file = (character_file_t){0};
+    return character_file_parse_with((streamd_allocator){0}, bytes, size, file);
+}
+
+const char *character_file_parse_with(streamd_allocator allocator, const void *bytes, size_t size,
+                                      character_file_t *file)
+{
+    *file = (character_file_t){.account.allocator = allocator};
     const char *problem = read_header(bytes, size, &file->header);
     if (!problem)
-        problem = copy_tables(bytes, file) ? check_tables(file)
-                                           : "there is not enough memory for the character";
+        problem = copy_tables(bytes, file) ? check_tables(file) : parse_no_memory;
     if (problem)
         character_file_free(file);
     return problem;
@@ -194,15 +201,15 @@ const char *character_file_parse(const void *bytes, size_t size, character_file_
 
 void character_file_free(character_file_t *file)
 {
-    free(file->text);
-    free(file->bones);
-    free(file->sockets);
-    free(file->parts);
-    free(file->vertices);
-    free(file->indices);
-    free(file->images);
-    free(file->pixels);
-    free(file->clips);
-    free(file->events);
+    account_free(&file->account, file->text);
+    account_free(&file->account, file->bones);
+    account_free(&file->account, file->sockets);
+    account_free(&file->account, file->parts);
+    account_free(&file->account, file->vertices);
+    account_free(&file->account, file->indices);
+    account_free(&file->account, file->images);
+    account_free(&file->account, file->pixels);
+    account_free(&file->account, file->clips);
+    account_free(&file->account, file->events);
     *file = (character_file_t){0};
 }

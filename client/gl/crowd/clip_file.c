@@ -1,16 +1,8 @@
 #include "client/gl/crowd/clip_file.h"
 
 #include <assert.h>
-#include <stdlib.h>
 
 static const char damaged[] = "the clip file is damaged; bake it again";
-
-static uint64_t frame_offset(const clip_header_t *header, uint32_t frame)
-{
-    return sizeof *header + (uint64_t)header->frames * sizeof(clip_root_t) +
-           (uint64_t)header->events * sizeof(clip_event_t) +
-           (uint64_t)frame * header->bones * CLIP_BYTES_PER_BONE;
-}
 
 static const char *read_header(const void *bytes, size_t size, const character_clip_t *listed,
                                uint32_t bones, clip_header_t *header)
@@ -31,7 +23,7 @@ static const char *read_header(const void *bytes, size_t size, const character_c
         header->duration != listed->duration || header->events > CLIP_MAX_EVENTS ||
         !floats_are_finite(header->min, 3) || !floats_are_finite(header->max, 3))
         return damaged;
-    uint64_t expected = frame_offset(header, header->frames);
+    uint64_t expected = clip_frame_offset(header, header->frames);
     if (size < expected)
         return cut;
     return size > expected ? damaged : NULL;
@@ -42,10 +34,10 @@ static const char *read_tables(const char *bytes, uint32_t known_events, clip_fi
     const clip_header_t *header = &file->header;
     size_t root_bytes = header->frames * sizeof(clip_root_t);
     size_t event_bytes = header->events * sizeof(clip_event_t);
-    file->roots = malloc(root_bytes);
-    file->events = malloc(event_bytes + 1);
+    file->roots = account_new(file->account, 1, root_bytes);
+    file->events = account_new(file->account, 1, event_bytes);
     if (!file->roots || !file->events)
-        return "there is not enough memory for the clip";
+        return parse_no_memory;
     memcpy(file->roots, bytes + sizeof *header, root_bytes);
     memcpy(file->events, bytes + sizeof *header + root_bytes, event_bytes);
 
@@ -67,10 +59,10 @@ static const char *read_tables(const char *bytes, uint32_t known_events, clip_fi
 }
 
 const char *clip_file_parse(const void *bytes, size_t size, const character_file_t *character,
-                            uint32_t index, clip_file_t *file)
+                            uint32_t index, account_t *account, clip_file_t *file)
 {
     assert(index < character_rows(character, CHARACTER_CLIPS));
-    *file = (clip_file_t){0};
+    *file = (clip_file_t){.account = account};
     const char *problem = read_header(bytes, size, &character->clips[index],
                                       character_rows(character, CHARACTER_BONES), &file->header);
     if (!problem)
@@ -82,8 +74,8 @@ const char *clip_file_parse(const void *bytes, size_t size, const character_file
 
 void clip_file_free(clip_file_t *file)
 {
-    free(file->roots);
-    free(file->events);
+    account_free(file->account, file->roots);
+    account_free(file->account, file->events);
     *file = (clip_file_t){0};
 }
 
@@ -92,10 +84,14 @@ const char *clip_file_read_frame(const clip_file_t *file, const void *bytes, uin
 {
     assert(frame < file->header.frames);
     size_t count = (size_t)file->header.bones * CLIP_HALVES_PER_BONE;
-    memcpy(halves, (const char *)bytes + frame_offset(&file->header, frame),
-           count * sizeof *halves);
+    const char *frame_bytes = (const char *)bytes + clip_frame_offset(&file->header, frame);
+    if (halves)
+        memcpy(halves, frame_bytes, count * sizeof *halves);
     bool finite = true;
-    for (size_t i = 0; i < count; i++)
-        finite &= half_is_finite(halves[i]);
+    for (size_t i = 0; i < count; i++) {
+        uint16_t half;
+        memcpy(&half, frame_bytes + i * sizeof half, sizeof half);
+        finite &= half_is_finite(half);
+    }
     return finite ? NULL : damaged;
 }

@@ -4,17 +4,13 @@
 #ifndef STREAMD_CROWD_CROWD_H
 #define STREAMD_CROWD_CROWD_H
 
-#include "client/gl/crowd/pool.h"
+#include "client/gl/crowd/affine.h"
+#include "client/gl/crowd/reload.h"
 
 /* Covers vertices that move when a pass uses fewer bones than were baked. */
 #define RADIUS_MARGIN 1.05F
 #define CACHE_LINE_BYTES 64
 #define LOOK_AHEAD 24 /* members */
-#define PART_WORDS (CHARACTER_MAX_PARTS / 64)
-
-typedef struct part_set {
-    uint64_t words[PART_WORDS];
-} part_set_t;
 
 typedef struct track {
     pool_clip_t *clip; /* NULL for none */
@@ -29,13 +25,12 @@ typedef struct track {
 
 /* Kept in double, since a step of a millimetre is lost in a float far from the origin. */
 typedef struct footing {
-    double x;
-    double z;
+    double at[3];
     double heading;
     float sine;
     float cosine;
-    float y;
     float scale;
+    bool rotated; /* by the rotation in its extras */
 } footing_t;
 
 typedef struct member {
@@ -67,6 +62,7 @@ typedef struct member_extras {
     uint32_t layer_bones;
     float layer_weight;
     part_set_t parts;
+    float rotation[4]; /* after the heading */
     uint32_t next_free;
 } member_extras_t;
 
@@ -89,11 +85,16 @@ typedef struct fired_event {
 } fired_event_t;
 
 struct streamd_crowd {
-    const streamd_character *character;
-    pool_t pool;
-    float lod_distances[STREAMD_CROWD_LODS - 1];
-    part_set_t parts; /* shown by default */
-    streamd_asset *sounds;
+    crowd_bake_t bake;
+    reload_t reload;
+    streamd_crowd_pool *pool;
+    streamd_crowd_options options;
+
+    account_t account;
+    streamd_character *given; /* the game's, of which only `reported` is ever written */
+    bool reports_given;
+    int64_t reported_bytes;
+    int64_t gpu_bytes;
 
     member_t *members;
     member_extras_t *extras;
@@ -113,7 +114,6 @@ struct streamd_crowd {
     uint32_t *seen[STREAMD_CROWD_LODS]; /* the slots of the last batch */
     streamd_crowd_instance *instances;
     size_t instance_capacity;
-    streamd_crowd_draw *draws;
 };
 
 /* The rest of a game's frame empties the caches, and the processor's own prefetching stops at the
@@ -125,17 +125,6 @@ __attribute__((always_inline)) static inline void prefetch(const void *start, si
         __builtin_prefetch((const char *)start + offset);
 }
 
-static inline bool part_set_has(const part_set_t *set, uint32_t part)
-{
-    return set->words[part / 64] >> part % 64 & 1;
-}
-
-static inline void part_set_put(part_set_t *set, uint32_t part, bool present)
-{
-    uint64_t bit = (uint64_t)1 << part % 64;
-    set->words[part / 64] = (set->words[part / 64] & ~bit) | (present ? bit : 0);
-}
-
 static inline void footing_turn_to(footing_t *footing, double heading)
 {
     footing->heading = fabs(heading) > 2 * M_PI ? remainder(heading, 2 * M_PI) : heading;
@@ -143,21 +132,48 @@ static inline void footing_turn_to(footing_t *footing, double heading)
     footing->cosine = cosf((float)footing->heading);
 }
 
-/* Where the point that the character's poses are measured from lies in the world. */
-static inline void footing_center(const footing_t *footing, const float center[3], float world[3])
+static inline member_extras_t *member_extras(const streamd_crowd *crowd, const member_t *member)
 {
+    return &crowd->extras[member - crowd->members];
+}
+
+/* Moves a point by a step that has been turned by the heading, but not yet by the rotation. */
+static inline void member_step(const streamd_crowd *crowd, const member_t *member, double x,
+                               double y, double z, double at[3])
+{
+    if (!member->footing.rotated) {
+        at[0] += x;
+        at[1] += y;
+        at[2] += z;
+        return;
+    }
+    affine_t turn = affine_from_quaternion(member_extras(crowd, member)->rotation);
+    for (int axis = 0; axis < 3; axis++)
+        at[axis] += turn.m[axis][0] * x + turn.m[axis][1] * y + turn.m[axis][2] * z;
+}
+
+/* Where the point that the character's poses are measured from lies in the world. */
+static inline void member_center(const streamd_crowd *crowd, const member_t *member, float world[3])
+{
+    const footing_t *footing = &member->footing;
+    const float *center = crowd->bake.character->file.header.center;
     float right = center[0] * footing->scale;
     float ahead = center[2] * footing->scale;
-    world[0] = (float)footing->x + footing->cosine * right + footing->sine * ahead;
-    world[1] = footing->y + center[1] * footing->scale;
-    world[2] = (float)footing->z - footing->sine * right + footing->cosine * ahead;
+    double at[3] = {footing->at[0], footing->at[1], footing->at[2]};
+    member_step(crowd, member, footing->cosine * right + footing->sine * ahead,
+                center[1] * footing->scale, footing->cosine * ahead - footing->sine * right, at);
+    for (int axis = 0; axis < 3; axis++)
+        world[axis] = (float)at[axis];
 }
 
 static inline float member_radius(const member_t *member)
 {
     float radius = member->base.clip ? member->base.clip->radius : -INFINITY;
-    if (member->fade > 0 && member->fading.clip->radius > radius)
-        radius = member->fading.clip->radius;
+    if (member->fade > 0 && member->base.clip) {
+        const pool_clip_t *a = member->base.clip, *b = member->fading.clip;
+        radius = (a->radius > b->radius ? a->radius : b->radius) +
+                 (a->unfolds > b->unfolds ? a->unfolds : b->unfolds);
+    }
     /* A layer hangs from a joint inside that sphere, and reaches no further than its own width. */
     if (member->layer_weight > 0)
         radius += 2 * member->layer.clip->radius;
@@ -172,7 +188,7 @@ static inline void member_set_sphere(streamd_crowd *crowd, uint32_t slot)
     float scale = member->footing.scale;
     float radius = member_radius(member) * scale;
     float at[3];
-    footing_center(&member->footing, crowd->character->file.header.center, at);
+    member_center(crowd, member, at);
     spheres->x[slot % 4] = at[0];
     spheres->y[slot % 4] = at[1];
     spheres->z[slot % 4] = at[2];
@@ -196,14 +212,9 @@ static inline member_t *member_find(const streamd_crowd *crowd, streamd_member h
     return exists ? &crowd->members[slot] : NULL;
 }
 
-static inline member_extras_t *member_extras(const streamd_crowd *crowd, const member_t *member)
-{
-    return &crowd->extras[member - crowd->members];
-}
-
 static inline void track_clear(streamd_crowd *crowd, track_t *track)
 {
-    pool_release(&crowd->pool, track->clip);
+    clip_set_release(crowd->bake.clips, track->clip);
     track->clip = NULL;
 }
 
@@ -212,6 +223,12 @@ static inline bool track_has_finished(const track_t *track)
     return track->mode == STREAMD_CLIP_ONCE &&
            track->time == (track->speed < 0 ? 0 : track->clip->duration);
 }
+
+/* Tells the daemon, after anything that may have allocated. */
+void crowd_report_memory(streamd_crowd *crowd);
+
+/* Empties `next`. In handover.c. */
+void crowd_take_bake(streamd_crowd *crowd, crowd_bake_t *next);
 
 /* In playback.c. */
 void member_fade_layer_out(streamd_crowd *crowd, member_t *member, float seconds);

@@ -7,18 +7,39 @@
 static bool placement_is_valid(const streamd_placement *placement)
 {
     return placement && floats_are_finite(placement->position, 3) && isfinite(placement->heading) &&
-           isfinite(placement->scale) && placement->scale >= 0;
+           isfinite(placement->scale) && placement->scale >= 0 &&
+           floats_are_finite(placement->rotation, 4);
+}
+
+/* Returns whether it turns at all. */
+static bool normalize_rotation(const float given[4], float rotation[4])
+{
+    bool turns = given[0] != 0 || given[1] != 0 || given[2] != 0;
+    double squares = 0;
+    for (int i = 0; i < 4; i++)
+        squares += (double)given[i] * given[i];
+    for (int i = 0; i < 4; i++)
+        rotation[i] = turns ? (float)(given[i] / sqrt(squares)) : (float)(i == 3);
+    return turns;
+}
+
+void streamd_crowd_lean(const float up[3], float rotation[4])
+{
+    float halfway[4] = {up[2], 0, -up[0], up[1] + hypotf(hypotf(up[0], up[1]), up[2])};
+    if (up[0] == 0 && up[2] == 0 && up[1] < 0)
+        halfway[2] = 1;
+    normalize_rotation(halfway, rotation);
 }
 
 static void place(streamd_crowd *crowd, member_t *member, const streamd_placement *placement)
 {
     footing_t *footing = &member->footing;
     /* A game that reads a position and changes only its height keeps the finer one. */
-    if ((float)footing->x != placement->position[0])
-        footing->x = placement->position[0];
-    if ((float)footing->z != placement->position[2])
-        footing->z = placement->position[2];
-    footing->y = placement->position[1];
+    for (int axis = 0; axis < 3; axis++)
+        if ((float)footing->at[axis] != placement->position[axis])
+            footing->at[axis] = placement->position[axis];
+    footing->rotated =
+        normalize_rotation(placement->rotation, member_extras(crowd, member)->rotation);
     footing->scale = placement->scale > 0 ? placement->scale : 1;
     if ((float)footing->heading != placement->heading)
         footing_turn_to(footing, placement->heading);
@@ -41,7 +62,7 @@ streamd_status streamd_crowd_add(streamd_crowd *crowd, const streamd_placement *
     member_t *added = &crowd->members[slot];
     *added = (member_t){
         .footing.cosine = 1, .generation = added->generation + 1, .tint = {255, 255, 255, 255}};
-    crowd->extras[slot] = (member_extras_t){.parts = crowd->parts};
+    crowd->extras[slot] = (member_extras_t){.parts = crowd->bake.parts};
     crowd->member_count++;
     place(crowd, added, placement);
     *member = member_handle(crowd, added);
@@ -89,7 +110,7 @@ streamd_status streamd_crowd_get_state(const streamd_crowd *crowd, streamd_membe
     const footing_t *footing = &found->footing;
     const track_t *base = &found->base;
     streamd_member_state result = {
-        .position = {(float)footing->x, footing->y, (float)footing->z},
+        .position = {(float)footing->at[0], (float)footing->at[1], (float)footing->at[2]},
         .heading = (float)footing->heading,
         .scale = footing->scale,
         .clip = base->clip ? base->clip->index : -1,
@@ -98,6 +119,7 @@ streamd_status streamd_crowd_get_state(const streamd_crowd *crowd, streamd_membe
         .finished = base->clip && track_has_finished(base),
         .waiting = found->waiting,
     };
+    memcpy(result.rotation, member_extras(crowd, found)->rotation, sizeof result.rotation);
     SIZED_GIVE(state, result, waiting);
     return STREAMD_OK;
 }
@@ -110,7 +132,7 @@ streamd_status streamd_crowd_show(streamd_crowd *crowd, streamd_member member, c
         return STREAMD_ERROR_STALE_HANDLE;
     if (!part)
         return STREAMD_ERROR_ARGUMENT;
-    const character_file_t *file = &crowd->character->file;
+    const character_file_t *file = &crowd->bake.character->file;
     part_set_t *parts = &member_extras(crowd, found)->parts;
     streamd_status status = STREAMD_ERROR_NOT_FOUND;
     for (uint32_t i = 0; i < character_rows(file, CHARACTER_PARTS); i++)
@@ -118,7 +140,7 @@ streamd_status streamd_crowd_show(streamd_crowd *crowd, streamd_member member, c
             part_set_put(parts, i, shown);
             status = STREAMD_OK;
         }
-    found->dressed = memcmp(parts, &crowd->parts, sizeof *parts) != 0;
+    found->dressed = memcmp(parts, &crowd->bake.parts, sizeof *parts) != 0;
     return status;
 }
 
@@ -141,7 +163,7 @@ static bool is_span_of_time(float seconds)
 
 static bool play_is_valid(const streamd_crowd *crowd, const streamd_clip_play *play)
 {
-    return play && character_has(crowd->character, CHARACTER_CLIPS, play->clip) &&
+    return play && character_has(crowd->bake.character, CHARACTER_CLIPS, play->clip) &&
            (unsigned)play->mode <= STREAMD_CLIP_PING_PONG &&
            (unsigned)play->latency <= STREAMD_LATENCY_HIGH && fabsf(play->speed) <= MAX_SPEED &&
            is_span_of_time(play->start) && is_span_of_time(play->fade);
@@ -173,14 +195,14 @@ static track_t first_track(pool_clip_t *clip, const streamd_clip_play *play)
 static void request_clip(streamd_crowd *crowd, member_t *member, request_t *request,
                          const streamd_clip_play *play)
 {
-    pool_clip_t *clip = &crowd->pool.clips[play->clip];
+    pool_clip_t *clip = &crowd->bake.clips->clips[play->clip];
     streamd_box box;
-    footing_center(&member->footing, crowd->character->file.header.center, box.min);
+    member_center(crowd, member, box.min);
     for (int axis = 0; axis < 3; axis++) {
         box.max[axis] = box.min[axis] + clip->radius * member->footing.scale;
         box.min[axis] -= clip->radius * member->footing.scale;
     }
-    pool_want(&crowd->pool, clip, play, &box);
+    clip_set_want(crowd->bake.clips, clip, play, &box);
     track_clear(crowd, &request->track);
     *request = (request_t){first_track(clip, play), play->fade};
     member->waiting = true;
@@ -207,15 +229,13 @@ streamd_status streamd_crowd_play_layer(streamd_crowd *crowd, streamd_member mem
         return STREAMD_ERROR_STALE_HANDLE;
     play = SIZED_TAKE(streamd_clip_play, play, context);
     if (!play_is_valid(crowd, play) ||
-        !character_has(crowd->character, CHARACTER_SOCKETS, socket) || !(weight > 0 && weight <= 1))
+        !character_has(crowd->bake.character, CHARACTER_SOCKETS, socket) ||
+        !(weight > 0 && weight <= 1))
         return STREAMD_ERROR_ARGUMENT;
 
-    const character_file_t *file = &crowd->character->file;
-    uint32_t first = file->sockets[socket].bone;
-    const character_bone_t *bone = &file->bones[first];
-    uint32_t anchor = bone->parent == CHARACTER_NONE ? 0 : bone->parent + 1;
+    const character_file_t *file = &crowd->bake.character->file;
     member_extras_t *extras = member_extras(crowd, found);
-    extras->layer_bones = first | (bone->end - 1) << 8 | anchor << 16;
+    extras->layer_bones = character_layer_bones(file, file->sockets[socket].bone);
     extras->layer_weight = weight;
     request_clip(crowd, found, &extras->layer, play);
     return STREAMD_OK;

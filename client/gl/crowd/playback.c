@@ -2,8 +2,6 @@
  * motion are taken from each stretch, so neither depends on how time is divided into steps. */
 #include "client/gl/crowd/crowd.h"
 
-#include <stdlib.h>
-
 #define MAX_STEP_SECONDS 3600
 #define MAX_EVENTS (1U << 20)
 /* The shader blends two clips at most, so a third waits, and hurries the fade in its way. */
@@ -20,7 +18,9 @@ static void fire(streamd_crowd *crowd, const member_t *member, int clip, uint32_
     if (crowd->event_count == crowd->event_capacity) {
         size_t capacity = crowd->event_capacity ? 2 * crowd->event_capacity : 256;
         fired_event_t *events =
-            capacity <= MAX_EVENTS ? realloc(crowd->events, capacity * sizeof *events) : NULL;
+            capacity <= MAX_EVENTS
+                ? account_resize(&crowd->account, crowd->events, capacity, sizeof *events)
+                : NULL;
         if (!events) {
             crowd->dropped_events++;
             return;
@@ -33,7 +33,7 @@ static void fire(streamd_crowd *crowd, const member_t *member, int clip, uint32_
         (fired_event_t){member_handle(crowd, member),
                         clip,
                         event,
-                        {(float)footing->x, footing->y, (float)footing->z}};
+                        {(float)footing->at[0], (float)footing->at[1], (float)footing->at[2]}};
 }
 
 static void fire_events(streamd_crowd *crowd, const member_t *member, const track_t *track,
@@ -69,8 +69,10 @@ static inline root_t root_at(const pool_clip_t *clip, double time)
                     a->yaw + ((double)b->yaw - a->yaw) * share};
 }
 
-static void move(footing_t *footing, const track_t *track, double to, float weight)
+static void move(const streamd_crowd *crowd, member_t *member, const track_t *track, double to,
+                 float weight)
 {
+    footing_t *footing = &member->footing;
     root_t before = root_at(track->clip, track->time);
     root_t after = root_at(track->clip, to);
     double right = (after.x - before.x) * weight * footing->scale;
@@ -79,8 +81,8 @@ static void move(footing_t *footing, const track_t *track, double to, float weig
     /* The path is measured along the axes that the member had when the clip began. */
     double sine = before.yaw == 0 ? footing->sine : sin(footing->heading - before.yaw);
     double cosine = before.yaw == 0 ? footing->cosine : cos(footing->heading - before.yaw);
-    footing->x += cosine * right + sine * ahead;
-    footing->z += cosine * ahead - sine * right;
+    member_step(crowd, member, cosine * right + sine * ahead, 0, cosine * ahead - sine * right,
+                footing->at);
     if (after.yaw != before.yaw)
         footing_turn_to(footing, footing->heading + (after.yaw - before.yaw) * weight);
 }
@@ -90,7 +92,7 @@ static inline void run_to(streamd_crowd *crowd, member_t *member, track_t *track
 {
     const clip_file_t *file = &track->clip->file;
     if (file->moves && !track->in_place && effects.root_motion > 0 && to != track->time)
-        move(&member->footing, track, to, effects.root_motion);
+        move(crowd, member, track, to, effects.root_motion);
     if (file->header.events && effects.events)
         fire_events(crowd, member, track, to);
     track->time = to;
@@ -221,7 +223,9 @@ streamd_status streamd_crowd_update(streamd_crowd *crowd, float seconds)
 {
     if (!(seconds >= 0 && seconds <= MAX_STEP_SECONDS))
         return STREAMD_ERROR_ARGUMENT;
-    pool_update(&crowd->pool);
+    clip_set_update(crowd->bake.clips);
+    if (pool_is_shared(crowd->pool) && reload_update(&crowd->reload, &crowd->bake, &crowd->options))
+        crowd_take_bake(crowd, &crowd->reload.next);
     crowd->event_count = 0;
     crowd->events_taken = 0;
     crowd->waiting_count = 0;
@@ -245,5 +249,6 @@ streamd_status streamd_crowd_update(streamd_crowd *crowd, float seconds)
         if (sphere_changes)
             member_set_sphere(crowd, slot);
     }
+    crowd_report_memory(crowd);
     return STREAMD_OK;
 }

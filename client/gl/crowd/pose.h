@@ -10,21 +10,34 @@ enum {
     TRACK_LAYER
 };
 
-/* Both frames are always the clip's own: at its end they are the same one. */
-static inline void pose_track(const track_t *track, int index, streamd_crowd_instance *instance)
+static inline int track_frame(const track_t *track, float *between)
 {
     /* Keeps rounding from showing the frame before, at a time that is exactly on a frame. */
     const float nudge = 1e-3F;
-    const pool_clip_t *clip = track->clip;
-    float position = (float)track->time * clip->frame_rate;
+    float position = (float)track->time * track->clip->frame_rate;
     int frame = (int)(track->stepped ? position + nudge : position);
-    memcpy(instance->frames[index], &clip->places[frame], sizeof instance->frames[index]);
-    instance->between[index] = track->stepped ? 0 : position - (float)frame;
+    *between = track->stepped ? 0 : position - (float)frame;
+    return frame;
 }
 
-/* `at` is from footing_center. */
-static inline void pose_member(const member_t *member, const float at[3],
-                               streamd_crowd_instance *restrict instance)
+/* Both frames are always the clip's own: at its end they are the same one. */
+static inline void pose_track(const track_t *track, int index, streamd_crowd_instance *instance)
+{
+    int frame = track_frame(track, &instance->between[index]);
+    memcpy(instance->frames[index], &track->clip->places[frame], sizeof instance->frames[index]);
+}
+
+static inline void pose_rotate(const float rotation[4], streamd_crowd_instance *instance)
+{
+    affine_t turned =
+        affine_multiply(affine_from_quaternion(rotation), affine_from_rows(instance->transform));
+    for (int row = 0; row < 3; row++)
+        memcpy(instance->transform[row], turned.m[row], 3 * sizeof(float));
+}
+
+/* `at` is from member_center. */
+static inline void pose_member(const streamd_crowd *crowd, const member_t *member,
+                               const float at[3], streamd_crowd_instance *restrict instance)
 {
     const footing_t *footing = &member->footing;
     float sine = footing->sine * footing->scale;
@@ -35,6 +48,8 @@ static inline void pose_member(const member_t *member, const float at[3],
     memcpy(instance->transform[0], &rows[0], sizeof *rows);
     memcpy(instance->transform[1], &rows[1], sizeof *rows);
     memcpy(instance->transform[2], &rows[2], sizeof *rows);
+    if (footing->rotated)
+        pose_rotate(member_extras(crowd, member)->rotation, instance);
     memcpy(instance->tint, member->tint, sizeof instance->tint);
     instance->layer_bones = member->layer_bones;
     instance->fade = member->fade;

@@ -9,7 +9,9 @@
 
 #include <ctype.h>
 
-#define AUTOMATIC_ERROR_PERCENT 2
+/* The promise is 0.25 at any time, and the baker measures only some. */
+#define AUTOMATIC_ERROR_PERCENT 0.22F
+#define AUTOMATIC_MATRIX_ERROR_PERCENT 2
 #define MAX_FILE_NAME 120
 #define MAX_TEXTURE_BYTES (2ULL << 30)
 
@@ -175,8 +177,11 @@ static bool bake_clips(bake_t *bake, failure_t *failure)
                           .events = &bake->events,
                           .root_bone = bake->root_bone,
                           .automatic_rate = bake->options->automatic_rate};
-    float percent = baker.automatic_rate ? AUTOMATIC_ERROR_PERCENT : bake->options->max_error;
-    baker.max_error = percent / 100 * fmaxf(bake->baked.header.extent[1], FLT_MIN);
+    float percent = fmaxf(bake->baked.header.extent[1], FLT_MIN) / 100;
+    float chosen = bake->options->max_error;
+    baker.max_error = percent * (baker.automatic_rate ? AUTOMATIC_ERROR_PERCENT : chosen);
+    baker.max_matrix_error =
+        percent * (baker.automatic_rate ? AUTOMATIC_MATRIX_ERROR_PERCENT : chosen);
     probes_init(&baker.probes, &bake->baked);
     bake->clips = NEW_ARRAY(baked_clip_t, bake->motion_count);
     bool done = true;

@@ -9,15 +9,18 @@ typedef struct clip_baker {
     baked_t *baked;
     const events_t *events;
     size_t root_bone;
-    float max_error;     /* between frames; a clip above it gets twice the frames, up to 16 times */
-    bool automatic_rate; /* then up to 4 times, and never for STEP keys, which no rate cures */
+    /* A clip that strays further between frames gets more of them. */
+    float max_error;
+    float max_matrix_error;
+    bool automatic_rate; /* then with lower limits on the rate, and never for STEP keys */
     probes_t probes;
 } clip_baker_t;
 
 typedef struct baked_clip {
     bytes_t file;
     float error;         /* the worst vertex on any frame, from rounding to half floats */
-    float error_between; /* the worst halfway between two frames */
+    float error_between; /* the worst between two frames, with rotations blended */
+    float matrix_error;  /* the same with matrices blended, as far LODs are */
 } baked_clip_t;
 
 /* Also adds the row of the clip table, which names `file_name`. Free the file even on failure. */

@@ -6,6 +6,7 @@
 
 /* Key times are stored as floats, so a frame that is meant to be on a key can fall just short. */
 #define KEY_SLACK_SECONDS 1e-5
+#define SAME_KEY_SECONDS 1e-4
 #define VISIBLE_JUMP 2e-3F
 
 static size_t value_count(const curve_t *curve)
@@ -51,6 +52,29 @@ bool take_jumps(const take_t *take)
             if (glm_vec4_distance(curve->values[key - 1], curve->values[key]) > VISIBLE_JUMP)
                 return true;
     return false;
+}
+
+static int compare_times(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+double *take_key_times(const take_t *take, size_t *count)
+{
+    size_t total = 0;
+    for (size_t i = 0; i < take->curve_count; i++)
+        total += take->curves[i].keys;
+    double *times = NEW_ARRAY(double, total + 1);
+    total = 1;
+    for (const curve_t *curve = take->curves; curve < take->curves + take->curve_count; curve++)
+        for (size_t key = 0; key < curve->keys; key++)
+            times[total++] = fmin(fmax(curve->times[key] - take->start, 0), take->duration);
+    qsort(times, total, sizeof *times, compare_times);
+    *count = 1;
+    for (size_t i = 1; i < total; i++)
+        if (times[i] - times[*count - 1] > SAME_KEY_SECONDS)
+            times[(*count)++] = times[i];
+    return times;
 }
 
 void take_free(take_t *take)

@@ -47,6 +47,9 @@ bool take_finish(take_t *take);
 /* Whether a STEP curve really changes. */
 bool take_jumps(const take_t *take);
 
+/* The distinct times of its keys, from its start and in order. The caller frees them. */
+double *take_key_times(const take_t *take, size_t *count);
+
 void take_free(take_t *take);
 
 void curve_sample(const curve_t *curve, double time, vec4 value);

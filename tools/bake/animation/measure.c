@@ -1,6 +1,7 @@
 #include "tools/bake/animation/measure.h"
 
 #include "base/memory.h"
+#include "client/gl/crowd/blend.h"
 
 #include <meshoptimizer.h>
 #include <string.h>
@@ -40,11 +41,36 @@ void probes_init(probes_t *probes, const baked_t *baked)
     meshopt_remapVertexBuffer(probes->points, probes->points, padded, stride, new_index);
     free(new_index);
     find_boxes(probes);
+    blend_find_pivots(baked_row(baked, CHARACTER_SOCKETS, 0), baked_count(baked, CHARACTER_SOCKETS),
+                      probes->pivots);
 }
 
 void probes_free(probes_t *probes)
 {
     free(probes->points);
+}
+
+static affine_t rows_of(mat4 *skin, uint32_t bone)
+{
+    affine_t rows = AFFINE_IDENTITY;
+    for (int i = 0; i < 12 && bone != CHARACTER_NONE; i++)
+        rows.m[i / 4][i % 4] = skin[bone][i % 4][i / 4];
+    return rows;
+}
+
+void probes_blend(const probes_t *probes, mat4 *from, mat4 *to, float share, mat4 *skin)
+{
+    const character_bone_t *bones = baked_row(probes->baked, CHARACTER_BONES, 0);
+    for (uint32_t bone = 0; bone < probes->bones; bone++) {
+        uint32_t parent = bones[bone].parent;
+        affine_t local = blend_turning(blend_local(rows_of(from, parent), rows_of(from, bone)),
+                                       blend_local(rows_of(to, parent), rows_of(to, bone)),
+                                       probes->pivots[bone], share);
+        affine_t posed = affine_multiply(rows_of(skin, parent), local);
+        glm_mat4_identity(skin[bone]);
+        for (int i = 0; i < 12; i++)
+            skin[bone][i % 4][i / 4] = posed.m[i / 4][i % 4];
+    }
 }
 
 static inline void skin_point(character_vertex_t *point, mat4 *skin, vec4 skinned)

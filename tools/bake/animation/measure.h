@@ -12,6 +12,7 @@ typedef struct probes {
     size_t count;
     size_t bones;
     vec3 boxes[CHARACTER_MAX_BONES][2]; /* of the vertices that each bone has much say in */
+    float pivots[CHARACTER_MAX_BONES][3];
     const baked_t *baked;
 } probes_t;
 
@@ -23,6 +24,10 @@ typedef struct reach {
 
 void probes_init(probes_t *probes, const baked_t *baked);
 void probes_free(probes_t *probes);
+
+/* The skin matrices `share` of the way between two frames, as the crowd library blends rotations.
+ */
+void probes_blend(const probes_t *probes, mat4 *from, mat4 *to, float share, mat4 *skin);
 
 /* Widens `reach` by the vertices and sockets under these skin matrices. */
 void probes_reach(const probes_t *probes, mat4 *skin, reach_t *reach);

@@ -43,12 +43,13 @@ static json_t *describe_clip(const bake_t *bake, uint32_t index)
 {
     const character_clip_t *row = baked_row(&bake->baked, CHARACTER_CLIPS, index);
     const baked_clip_t *clip = &bake->clips[index];
-    return json_pack("{so,so,si,sf,sI,s[fff],sf,sf,sf}", "name",
+    return json_pack("{so,so,si,sf,sI,s[fff],sf,sf,sf,sf}", "name",
                      safe_string(baked_text(&bake->baked, row->name)), "file",
                      safe_string(baked_text(&bake->baked, row->file)), "frames", (int)row->frames,
                      "duration", row->duration, "bytes", (json_int_t)clip->file.size, "travel",
                      row->travel[0], 0.0, row->travel[1], "turn", row->travel[2], "error",
-                     clip->error, "error_between_frames", clip->error_between);
+                     clip->error, "error_between_frames", clip->error_between,
+                     "error_blending_matrices", clip->matrix_error);
 }
 
 static double number_at(const json_t *object, const char *key)
@@ -85,7 +86,8 @@ static json_t *describe(const bake_t *bake)
                         json_integer(frames * bones * CLIP_BYTES_PER_BONE));
     json_object_set_new(summary, "images", json_integer(baked_count(baked, CHARACTER_IMAGES)));
     json_object_set_new(summary, "height", json_real(baked->header.extent[1]));
-    for (const char *const *key = (const char *const[]){"error", "error_between_frames", NULL};
+    for (const char *const *key = (const char *const[]){"error", "error_between_frames",
+                                                        "error_blending_matrices", NULL};
          *key; key++)
         json_object_set_new(summary, *key, json_real(number_at(worst_clip(clips, *key), *key)));
     json_object_set_new(summary, "root",
@@ -125,6 +127,7 @@ static void print_text(const json_t *summary)
     printf("  root motion: %s%s\n", root ? "from the bone " : "none", root ? root : "");
     print_error(summary, "on a frame", "error");
     print_error(summary, "between frames", "error_between_frames");
+    print_error(summary, "between frames at far LODs", "error_blending_matrices");
 }
 
 void bake_print_summary(const bake_t *bake)
