@@ -198,6 +198,7 @@ typedef struct streamd_counters {
     uint64_t used_bytes;
     uint64_t game_bytes; /* this client's sums of streamd_report_memory; both need `size` */
     uint64_t gpu_bytes;
+    uint64_t max_handles; /* as in streamd_options, with the default filled in; needs `size` */
 } streamd_counters;
 
 /* ---- Connection ---- */

@@ -26,6 +26,7 @@ extern "C" {
 #endif
 
 #define STREAMD_TERRAIN_PATCH_CELLS 16   /* along a side of the shared grid */
+#define STREAMD_TERRAIN_SQUARE_CELLS 4   /* along a side of a sixteenth of it */
 #define STREAMD_TERRAIN_TILE_SAMPLES 131 /* along a side: 128 cells, and one more all round */
 #define STREAMD_TERRAIN_FULL_MORPH 128
 
@@ -42,6 +43,11 @@ typedef struct streamd_terrain_options {
     float morph_seconds;      /* that a change of level takes; default 0.25 */
     bool keep_viewer;         /* do not pass the eye on to streamd_set_viewer */
     bool see_through;         /* the game cuts holes in the ground, so hidden ground must be kept */
+    /* These need `size`. Tiles in use stay in the daemon's heap, and take up to `heap_share` of its
+     * budget and of the client's handles: default 0.25, at most 1, negative for none. The rest are
+     * copied into the game's memory, up to `max_copied_tiles`: default pool_tiles. */
+    float heap_share;
+    uint32_t max_copied_tiles;
 } streamd_terrain_options;
 
 typedef struct streamd_terrain_view {
@@ -77,6 +83,9 @@ typedef struct streamd_terrain_counters {
     uint32_t held_tiles;
     uint64_t loaded_tiles; /* so far */
     float pixel_error;     /* aimed for: above the view's while the pool is too small for it */
+    uint32_t reserved;
+    uint32_t heap_tiles;   /* resident, with their heights in the daemon's heap; needs `size` */
+    uint32_t copied_tiles; /* resident, with their heights in the game's memory; needs `size` */
 } streamd_terrain_counters;
 
 /* ---- Streaming and queries ---- */
@@ -92,9 +101,14 @@ STREAMD_API void streamd_terrain_destroy(streamd_terrain *terrain);
 /* Chooses levels, morphs toward them, and streams. OK: the view has the detail that it asks for.
  * PENDING or DISCONNECTED: not yet. An error other than ARGUMENT: all that is still missing has
  * failed to load, and is tried again every second. What is there can be drawn in every case.
- * [writer] */
+ *
+ * After a new bake, one update replaces the whole map, and with it what streamd_terrain_get_info
+ * gives. [writer] */
 STREAMD_API streamd_status streamd_terrain_update(streamd_terrain *terrain,
                                                   const streamd_terrain_view *view);
+
+/* The client that it was created with. [reader] */
+STREAMD_API streamd_client *streamd_terrain_client(const streamd_terrain *terrain);
 
 /* The last failure, with the file and the cause; empty if there was none. It lasts until the next
  * [writer] call. [reader] */
@@ -127,7 +141,11 @@ typedef struct streamd_terrain_patch {
     uint8_t corner_morph[4]; /* for lighting: -x-z, +x-z, -x+z, +x+z */
     uint8_t morph;           /* of the inner vertices */
     uint8_t level;           /* a cell is 1 << level cells of the source */
-    uint8_t padding[2];
+    union {
+        /* Bit 4 * row + column is set for a square that need not be drawn. It may be ignored. */
+        uint16_t hidden_squares;
+        uint8_t padding[2]; /* its name in version 1.0 */
+    };
 } streamd_terrain_patch;
 
 typedef struct streamd_terrain_tile {
@@ -147,7 +165,15 @@ STREAMD_API streamd_status streamd_terrain_select(streamd_terrain *terrain,
                                                   const streamd_terrain_patch **patches,
                                                   size_t *count);
 
-/* NOT_FOUND for an empty slot. [reader] */
+/* For an upload straight from the heap. NOT_FOUND for an empty slot. If the slot's serial is
+ * `known_serial`, `heights` is NULL. Otherwise they last until the next [writer] call, and are
+ * pinned until the next update or selection at the latest. [writer] */
+STREAMD_API streamd_status streamd_terrain_pin_tile(streamd_terrain *terrain, uint32_t slot,
+                                                    uint64_t known_serial,
+                                                    streamd_terrain_tile *tile);
+
+/* As that, but it moves the tile out of the heap into the game's memory. ERROR_NO_ROOM past
+ * max_copied_tiles. [reader] */
 STREAMD_API streamd_status streamd_terrain_get_tile(const streamd_terrain *terrain, uint32_t slot,
                                                     streamd_terrain_tile *tile);
 

@@ -9,7 +9,9 @@ add_dependencies(streamd_terrain_rig streamd-bake)
 streamd_test(terrain_bake
   SOURCES bake_test.c format_test.c geotiff_test.c sources_test.c
   LIBRARIES streamd_terrain_rig PkgConfig::spng PkgConfig::tiff PkgConfig::zip)
-streamd_test(terrain_stream SOURCES stream_test.c mesh_test.c LIBRARIES streamd_terrain_rig)
+streamd_test(terrain_stream
+  SOURCES budget_test.c mesh_test.c rebake_test.c stream_test.c
+  LIBRARIES streamd_terrain_rig)
 streamd_test(terrain_draw
   SOURCES draw_test.c
   LIBRARIES streamd_terrain_rig streamd_terrain_gl streamd_surface)
@@ -20,6 +22,7 @@ endif()
 
 streamd_bench(terrain_draw
   SOURCES draw_bench.c
-  LIBRARIES streamd_terrain_rig streamd_terrain_gl streamd_surface)
+  LIBRARIES streamd_terrain_rig streamd_terrain_gl streamd_bench_frames)
 streamd_bench(terrain_motion SOURCES motion_bench.c LIBRARIES streamd_terrain_rig)
+streamd_bench(terrain_rebake SOURCES rebake_bench.c LIBRARIES streamd_terrain_rig)
 streamd_bench(terrain_stream SOURCES stream_bench.c LIBRARIES streamd_terrain_rig)

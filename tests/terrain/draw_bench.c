@@ -1,8 +1,9 @@
 /* What levels of detail and culling save, and what a larger map costs. Every figure is over the
- * same evenly spread views, with the whole map in range. */
+ * same evenly spread views, with the whole map in range. With the argument "area" it leaves out the
+ * baselines, which are slow in software. */
 #include "base/memory.h"
-#include "examples/support/surface.h"
 #include "tests/bench/report.h"
+#include "tests/gl/frames.h"
 #include "tests/support/check.h"
 #include "tests/support/scratch.h"
 #include "tests/terrain/gauge.h"
@@ -12,19 +13,31 @@
 #include <string.h>
 
 #define VIEWS 32
-#define ROUNDS 8
-#define SLOW_ROUND_EVERY 8
+#define ROUNDS 3
+#define ROUND_FRAMES 3
 
 typedef struct scene {
+    surface_t *surface;
     streamd_terrain *terrain;
     streamd_terrain_gl *renderer;
+    streamd_terrain_view view;
+    bool no_culling;
 } scene_t;
 
 typedef struct cost {
     double triangles;
-    double ms;
-    double cpu_ms; /* of all threads, so that other programs disturb it less */
+    frame_times_t ms;
+    double process_ms; /* CPU time of all threads, which other programs disturb less */
 } cost_t;
+
+enum {
+    BOTH,
+    LARGE,
+    LOD_ONLY,
+    CULLING_ONLY,
+    NEITHER,
+    CASES
+};
 
 /* Twice as long and wide, mirrored outward, so that it is as rough as the map in its middle. */
 static map_t surround(map_t map)
@@ -38,9 +51,9 @@ static map_t surround(map_t map)
     return large;
 }
 
-static scene_t open_scene(const rig_t *rig, streamd_terrain_options options)
+static scene_t open_scene(const rig_t *rig, surface_t *surface, streamd_terrain_options options)
 {
-    scene_t scene;
+    scene_t scene = {.surface = surface};
     options.pool_tiles = 512;
     CHECK(streamd_terrain_create(rig->client, &options, &scene.terrain) == STREAMD_OK);
     CHECK(streamd_terrain_gl_create(scene.terrain, NULL, &scene.renderer, NULL, 0) == STREAMD_OK);
@@ -53,151 +66,168 @@ static void close_scene(scene_t scene)
     streamd_terrain_destroy(scene.terrain);
 }
 
-/* Update, clear, draw and finish. Keeps the best time in `cost`. */
-static void time_frame(scene_t scene, const streamd_terrain_view *view, bool culling, cost_t *cost)
+static void draw_frame(void *context, int frame)
 {
-    streamd_terrain_pass pass = {.no_culling = !culling};
-    memcpy(pass.view_projection, view->view_projection, sizeof pass.view_projection);
-    int64_t start = clock_now_us();
-    clock_t cpu_start = clock();
-    CHECK(streamd_terrain_update(scene.terrain, view) == STREAMD_OK);
-    glClear(GL_COLOR_BUFFER_BIT | GL_DEPTH_BUFFER_BIT);
-    CHECK(streamd_terrain_gl_draw(scene.renderer, &pass) == STREAMD_OK);
-    glFinish();
-    double ms = (double)(clock_now_us() - start) / 1000;
-    double cpu_ms = (double)(clock() - cpu_start) * 1000 / CLOCKS_PER_SEC;
+    (void)frame;
+    const scene_t *scene = context;
+    streamd_terrain_pass pass = {.no_culling = scene->no_culling};
+    memcpy(pass.view_projection, scene->view.view_projection, sizeof pass.view_projection);
+    CHECK(streamd_terrain_update(scene->terrain, &scene->view) == STREAMD_OK);
+    CHECK(streamd_terrain_gl_draw(scene->renderer, &pass) == STREAMD_OK);
+}
+
+/* Keeps the best times in `cost`. */
+static void time_frames(scene_t scene, bool culling, int frames, cost_t *cost)
+{
+    scene.no_culling = !culling;
+    clock_t start = clock();
+    frame_times_t ms = frames_measure(scene.surface, frames, draw_frame, &scene);
+    double process_ms = (double)(clock() - start) * 1000 / CLOCKS_PER_SEC / (frames + 1);
 
     streamd_terrain_gl_counters counters = {0};
     streamd_terrain_gl_get_counters(scene.renderer, &counters);
-    *cost = cost->ms > 0
-                ? (cost_t){counters.triangles, fmin(cost->ms, ms), fmin(cost->cpu_ms, cpu_ms)}
-                : (cost_t){counters.triangles, ms, cpu_ms};
+    if (cost->triangles == 0 || ms.whole < cost->ms.whole)
+        cost->ms = ms;
+    if (cost->triangles == 0 || process_ms < cost->process_ms)
+        cost->process_ms = process_ms;
+    cost->triangles = counters.triangles;
 }
 
-static void settle(const rig_t *rig, scene_t scene, const streamd_terrain_view *view)
+static void settle(const rig_t *rig, scene_t *scene, streamd_terrain_view view)
 {
-    CHECK(rig_settle(&(rig_t){.client = rig->client, .terrain = scene.terrain}, *view) ==
+    scene->view = view;
+    CHECK(rig_settle(&(rig_t){.client = rig->client, .terrain = scene->terrain}, view) ==
           STREAMD_OK);
-    time_frame(scene, view, true, &(cost_t){0});
 }
 
-enum {
-    BOTH,
-    LARGE,
-    LOD_ONLY,
-    CULLING_ONLY,
-    NEITHER,
-    CASES
-};
-
-static void measure_view(const rig_t *rig, const scene_t scenes[3], streamd_terrain_view view,
-                         cost_t costs[CASES])
+/* In percent of the last picture, which was cleared to an alpha of zero. */
+static double ground_cover(const scene_t *scene)
 {
-    streamd_terrain_view full = view;
-    full.max_pixel_error = -1;
-    settle(rig, scenes[0], &view);
-    settle(rig, scenes[1], &view);
-    settle(rig, scenes[2], &full);
-    for (int round = 0; round < ROUNDS; round++) {
-        time_frame(scenes[0], &view, true, &costs[BOTH]);
-        time_frame(scenes[1], &view, true, &costs[LARGE]);
-        if (round % SLOW_ROUND_EVERY)
-            continue;
-        time_frame(scenes[0], &view, false, &costs[LOD_ONLY]);
-        time_frame(scenes[2], &full, true, &costs[CULLING_ONLY]);
-        time_frame(scenes[2], &full, false, &costs[NEITHER]);
-    }
+    const uint8_t *pixels = surface_pixels(scene->surface);
+    size_t count = (size_t)scene->view.width * scene->view.height, covered = 0;
+    for (size_t i = 0; i < count; i++)
+        covered += pixels[4 * i + 3] != 0;
+    return 100.0 * (double)covered / (double)count;
+}
+
+/* The two maps take turns, so that a change in the machine's load meets both. */
+static void measure_area(const rig_t *rig, scene_t scenes[2], streamd_terrain_view view,
+                         cost_t costs[CASES], double cover[2])
+{
+    for (int which = BOTH; which <= LARGE; which++)
+        settle(rig, &scenes[which], view);
+    for (int round = 0; round < ROUNDS; round++)
+        for (int which = BOTH; which <= LARGE; which++) {
+            time_frames(scenes[which], true, ROUND_FRAMES, &costs[which]);
+            cover[which] += round == 0 ? ground_cover(&scenes[which]) / VIEWS : 0;
+        }
+}
+
+static void measure_baselines(const rig_t *rig, scene_t map, scene_t *full, cost_t costs[CASES])
+{
+    streamd_terrain_view view = map.view;
+    view.max_pixel_error = -1;
+    settle(rig, full, view);
+    int frames = surface_is_software(map.surface) ? 1 : ROUNDS * ROUND_FRAMES;
+    time_frames(map, false, frames, &costs[LOD_ONLY]);
+    time_frames(*full, true, frames, &costs[CULLING_ONLY]);
+    time_frames(*full, false, frames, &costs[NEITHER]);
 }
 
 static cost_t mean_cost(cost_t costs[VIEWS][CASES], int which)
 {
     cost_t mean = {0};
     for (int view = 0; view < VIEWS; view++) {
-        mean.triangles += costs[view][which].triangles / VIEWS;
-        mean.ms += costs[view][which].ms / VIEWS;
-        mean.cpu_ms += costs[view][which].cpu_ms / VIEWS;
+        const cost_t *cost = &costs[view][which];
+        mean.triangles += cost->triangles / VIEWS;
+        mean.ms.whole += cost->ms.whole / VIEWS;
+        mean.ms.cpu += cost->ms.cpu / VIEWS;
+        mean.ms.gpu += cost->ms.gpu / VIEWS;
+        mean.process_ms += cost->process_ms / VIEWS;
     }
     return mean;
 }
 
-/* In percent of the screen, which is cleared to an alpha of zero. */
-static double ground_cover(surface_t *surface, scene_t scene, const streamd_terrain_view *view)
-{
-    time_frame(scene, view, true, &(cost_t){0});
-    const uint8_t *pixels = surface_pixels(surface);
-    double covered = 0;
-    for (size_t i = 0; i < (size_t)GAUGE_WIDTH * GAUGE_HEIGHT; i++)
-        covered += pixels[4 * i + 3] != 0;
-    return 100 * covered / GAUGE_WIDTH / GAUGE_HEIGHT;
-}
-
-static void report_saving(const char *what, cost_t full, cost_t cost, double at_least)
+static void report_saving(const surface_t *surface, const char *what, cost_t full, cost_t cost,
+                          double at_least)
 {
     report_figure(&(figure_t){"terrain: triangles at full detail", "triangles", full.triangles,
                               what, cost.triangles, at_least, 0});
-    report_figure(&(figure_t){scratch_keep(text_format("terrain: frame rate %s", what)), "frames/s",
-                              1000 / cost.ms, "at full detail", 1000 / full.ms, at_least, 0});
+    frames_report(surface, scratch_keep(text_format("terrain %s", what)), cost.ms, "at full detail",
+                  full.ms, at_least);
 }
 
-static void report_area(cost_t costs[VIEWS][CASES])
+static void report_area(cost_t costs[VIEWS][CASES], const double cover[2])
 {
     cost_t small = mean_cost(costs, BOTH), large = mean_cost(costs, LARGE);
+    report_figure(&(figure_t){"terrain: ground on screen on four times the area", "%", cover[LARGE],
+                              "on the map", .baseline = cover[BOTH]});
     report_figure(&(figure_t){"terrain: triangles on four times the area", "triangles",
                               large.triangles, "on the map", .baseline = small.triangles});
-    report_figure(&(figure_t){"terrain: a frame on four times the area", "ms", large.ms,
-                              "on the map", small.ms, .at_most = 1.12});
-    report_figure(&(figure_t){"terrain: its CPU time", "ms", large.cpu_ms, "on the map",
-                              .baseline = small.cpu_ms});
+    report_figure(&(figure_t){"terrain: a frame on four times the area", "ms", large.ms.whole,
+                              "on the map", small.ms.whole, .at_most = 1.12});
+    report_figure(&(figure_t){"terrain: its CPU time in all threads", "ms", large.process_ms,
+                              "on the map", .baseline = small.process_ms});
 
     const char *names[] = {"least", "lower quartile", "median", "upper quartile", "most"};
     double ratios[VIEWS];
     for (int view = 0; view < VIEWS; view++)
-        ratios[view] = costs[view][LARGE].cpu_ms / costs[view][BOTH].cpu_ms;
+        ratios[view] = costs[view][LARGE].process_ms / costs[view][BOTH].process_ms;
     for (int i = 0; i < 5; i++)
         report_figure(&(figure_t){
             scratch_keep(text_format("terrain: that ratio, view by view: %s", names[i])), "times",
             .value = quantile(ratios, VIEWS, i / 4.0)});
 }
 
-int main(void)
+static streamd_terrain_view nth_view(map_t map, unsigned index)
 {
+    GLint viewport[4];
+    glGetIntegerv(GL_VIEWPORT, viewport);
+    camera_t camera = gauge_camera(map, index, VIEWS);
+    camera.width = (uint32_t)viewport[2];
+    camera.height = (uint32_t)viewport[3];
+    return camera_view(camera);
+}
+
+int main(int argc, char **argv)
+{
+    bool area_only = argc > 1 && strcmp(argv[1], "area") == 0;
     map_t map = bake_benchmark_map("assets/map");
     map_bake(surround(map), "assets/large", PYRENEES_CELL_SIZE);
 
-    failure_t failure;
     rig_t rig = rig_start(NULL, (streamd_terrain_options){0});
-    surface_t *surface = surface_open(NULL, GAUGE_WIDTH, GAUGE_HEIGHT, &failure);
-    CHECK(surface);
-    printf("%s at %dx%d\n", surface_renderer(surface), GAUGE_WIDTH, GAUGE_HEIGHT);
+    surface_t *surface = frames_open(GAUGE_WIDTH, GAUGE_HEIGHT);
     glEnable(GL_DEPTH_TEST);
     glEnable(GL_CULL_FACE);
-    streamd_terrain_options small = {.folder = "map"},
-                            large = {
-                                .folder = "large",
-                                .origin = {-600 * PYRENEES_CELL_X, 0, -1200 * PYRENEES_CELL_Z}};
-    scene_t scenes[] = {open_scene(&rig, small), open_scene(&rig, large), open_scene(&rig, small)};
+    streamd_terrain_options small = {.folder = "map"};
+    streamd_terrain_options large = {
+        .folder = "large", .origin = {-600 * PYRENEES_CELL_X, 0, -1200 * PYRENEES_CELL_Z}};
+    scene_t scenes[] = {open_scene(&rig, surface, small), open_scene(&rig, surface, large)};
+    scene_t full_detail = open_scene(&rig, surface, small);
 
     cost_t costs[VIEWS][CASES] = {0};
     double worst = 0, sums[2] = {0}, cover[2] = {0};
     for (unsigned i = 0; i < VIEWS; i++) {
-        streamd_terrain_view view = camera_view(gauge_camera(map, i, VIEWS));
-        measure_view(&rig, scenes, view, costs[i]);
-        worst = fmax(worst, gauge_still(scenes[0].terrain, map, &view, sums));
-        for (int which = 0; which < 2; which++)
-            cover[which] += ground_cover(surface, scenes[which], &view) / VIEWS;
+        streamd_terrain_view view = nth_view(map, i);
+        measure_area(&rig, scenes, view, costs[i], cover);
+        if (area_only)
+            continue;
+        measure_baselines(&rig, scenes[BOTH], &full_detail, costs[i]);
+        worst = fmax(worst, gauge_still(scenes[BOTH].terrain, map, &view, sums));
     }
 
-    cost_t full = mean_cost(costs, NEITHER);
-    report_saving("with LOD and culling", full, mean_cost(costs, BOTH), 10);
-    report_saving("with LOD alone", full, mean_cost(costs, LOD_ONLY), 0);
-    report_saving("with culling alone", full, mean_cost(costs, CULLING_ONLY), 0);
-    report_figure(&(figure_t){"terrain: largest height error", "pixels", worst, .at_most = 2});
-    report_figure(
-        &(figure_t){"terrain: RMS height error", "pixels", .value = sqrt(sums[0] / sums[1])});
-    report_figure(&(figure_t){"terrain: ground on screen on four times the area", "%", cover[1],
-                              "on the map", .baseline = cover[0]});
-    report_area(costs);
+    if (!area_only) {
+        cost_t full = mean_cost(costs, NEITHER);
+        report_saving(surface, "with LOD and culling", full, mean_cost(costs, BOTH), 10);
+        report_saving(surface, "with LOD alone", full, mean_cost(costs, LOD_ONLY), 0);
+        report_saving(surface, "with culling alone", full, mean_cost(costs, CULLING_ONLY), 0);
+        report_figure(&(figure_t){"terrain: largest height error", "pixels", worst, .at_most = 2});
+        report_figure(
+            &(figure_t){"terrain: RMS height error", "pixels", .value = sqrt(sums[0] / sums[1])});
+    }
+    report_area(costs, cover);
 
+    close_scene(full_detail);
     for (size_t i = 0; i < COUNT_OF(scenes); i++)
         close_scene(scenes[i]);
     surface_close(surface);

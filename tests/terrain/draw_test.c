@@ -123,6 +123,53 @@ Test(draw, no_background_shows_through_steep_ground_whose_tiles_come_late_and_ou
     cr_expect_gt(rig_counters(&rig).loaded_tiles, 25);
 }
 
+Test(draw, each_picture_during_a_new_bake_is_wholly_of_the_old_map_or_of_the_new)
+{
+    map_t map = map_mountains(400, 333);
+    map_bake(map, "assets/map", "64");
+    start((streamd_terrain_options){0}, SHADE_HEIGHT);
+    streamd_terrain_view view = camera_view((camera_t){{7000, 3300, 7000}, 45, -20, SIDE, SIDE});
+    cr_assert_eq(rig_settle(&rig, view), STREAMD_OK);
+    draw_from_above(48, 48, 64);
+
+    for (size_t i = 0; i < (size_t)map.width * map.height; i++)
+        map.heights[i] = 20000 - map.heights[i];
+    map_bake(map, "assets/map", "70");
+    int raised = 0;
+    for (int64_t give_up = clock_now_us() + 60000000; !raised && clock_now_us() < give_up;) {
+        rig_update(&rig, &view);
+        const uint8_t *pixels = draw_from_above(48, 48, 64);
+        cr_assert_eq(count_holes(pixels, false), 0);
+        for (int i = 0; i < SIDE * SIDE; i++)
+            raised += decode_height(pixels + 4 * i) > 10000;
+    }
+    cr_expect_eq(raised, SIDE * SIDE);
+
+    float y;
+    cr_assert_eq(streamd_terrain_height(rig.terrain, 48 + 64 * 99, 48 + 64 * 99, &y, NULL),
+                 STREAMD_OK);
+    cr_expect_float_eq(decode_height(draw_from_above(48, 48, 64) + 4 * 99 * (SIDE + 1)), y, 1);
+}
+
+Test(draw, uploads_leave_the_tiles_in_the_heap_and_the_gpu_is_reported)
+{
+    map_bake(map_mountains(400, 333), "assets/map", "64");
+    start((streamd_terrain_options){0}, NULL);
+    streamd_terrain_view view = camera_view((camera_t){{7000, 3300, 7000}, 45, -20, SIDE, SIDE});
+    cr_assert_eq(rig_settle(&rig, view), STREAMD_OK);
+    draw(view.view_projection, false);
+    rig_update(&rig, &view);
+    cr_expect_gt(drawn().uploads, 10);
+    cr_expect_eq(rig_counters(&rig).heap_tiles, drawn().uploads);
+    cr_expect_eq(rig_counters(&rig).copied_tiles, 0);
+    double beside_pool = daemon_number(&rig.daemon, "gpu_bytes") - (double)drawn().pool_bytes;
+    cr_expect(beside_pool > 0 && beside_pool < 200000, "%g", beside_pool);
+
+    streamd_terrain_gl_destroy(renderer);
+    renderer = NULL;
+    cr_expect_eq(daemon_number(&rig.daemon, "gpu_bytes"), 0);
+}
+
 Test(draw, a_ramp_through_all_16_bits_is_exact_on_the_gpu)
 {
     map_t map = map_flat(SIDE + 2, SIDE + 2);

@@ -59,7 +59,7 @@ void rig_drain(const rig_t *rig, streamd_terrain_view view)
 
 streamd_terrain_counters rig_counters(const rig_t *rig)
 {
-    streamd_terrain_counters counters = {0};
+    streamd_terrain_counters counters = {.size = sizeof counters};
     CHECK(streamd_terrain_get_counters(rig->terrain, &counters) == STREAMD_OK);
     return counters;
 }

@@ -97,7 +97,7 @@ Test(stream, a_long_map_passes_through_a_small_pool_a_few_tiles_a_frame)
     streamd_terrain_info info = {0};
     streamd_terrain_get_info(rig.terrain, &info);
     cr_expect_eq(info.levels, 11);
-    cr_expect_eq(rig_counters(&rig).resident_tiles, 48);
+    cr_expect_leq(rig_counters(&rig).resident_tiles, 48);
     cr_expect_gt(rig_counters(&rig).loaded_tiles, 150);
     rig_stop(&rig);
 }

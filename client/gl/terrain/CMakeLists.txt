@@ -1,11 +1,11 @@
 # The quadtree knows neither the daemon nor GL.
 streamd_module(streamd_terrain_tree
-  SOURCES ground.c horizon.c morph.c parse.c plan.c pool.c
+  SOURCES horizon.c morph.c parse.c plan.c pool.c
   LIBRARIES streamd_frustum)
 
 streamd_library(terrain streamd-terrain "Streamed terrain for streamd: selection and heights"
   HEADERS terrain.h
-  SOURCES fetch.c terrain.c
+  SOURCES fetch.c ground.c heights.c rebake.c select.c terrain.c
   LIBRARIES streamd_terrain_tree)
 
 streamd_library(terrain_gl streamd-terrain-gl "Streamed terrain for streamd: drawing with GLES 3"

@@ -4,7 +4,6 @@
 #include "client/gl/common/shader.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 #define HEIGHTS_SIDE STREAMD_TERRAIN_TILE_SAMPLES
 #define NORMALS_SIDE (HEIGHTS_SIDE - 2)
@@ -40,11 +39,11 @@ static GLuint make_layers(GLenum format, GLsizei side, uint32_t layers, GLint fi
     return texture;
 }
 
-streamd_status gpu_pool_init(gpu_pool_t *pool, uint32_t capacity, char *error, size_t error_size)
+streamd_status gpu_pool_init(gpu_pool_t *pool, uint32_t capacity, uint64_t *serials, char *error,
+                             size_t error_size)
 {
-    *pool = (gpu_pool_t){.capacity = capacity, .serials = calloc(capacity, sizeof *pool->serials)};
-    if (!pool->serials)
-        return STREAMD_ERROR_SYSTEM;
+    *pool = (gpu_pool_t){.capacity = capacity};
+    pool->serials = serials;
     pool->normals_program = shader_build(
         &(shader_source_t){.name = "terrain normals",
                            .vertex = SHADER_PIECES(terrain_normals_vert),
@@ -76,7 +75,6 @@ void gpu_pool_free(gpu_pool_t *pool)
     glDeleteTextures(1, &pool->normals);
     glDeleteFramebuffers(1, &pool->framebuffer);
     glDeleteProgram(pool->normals_program);
-    free(pool->serials);
 }
 
 uint64_t gpu_pool_bytes(const gpu_pool_t *pool)
@@ -149,8 +147,7 @@ static void bind_layers(GLuint unit, GLuint texture)
     glBindSampler(unit, 0);
 }
 
-uint32_t gpu_pool_sync(gpu_pool_t *pool, const streamd_terrain *terrain,
-                       const streamd_terrain_info *info)
+uint32_t gpu_pool_sync(gpu_pool_t *pool, streamd_terrain *terrain, const streamd_terrain_info *info)
 {
     bind_layers(NORMALS_UNIT, pool->normals);
     bind_layers(HEIGHTS_UNIT, pool->heights);
@@ -159,8 +156,8 @@ uint32_t gpu_pool_sync(gpu_pool_t *pool, const streamd_terrain *terrain,
     borrowed_t state = {0};
     for (uint32_t slot = 0; slot < pool->capacity; slot++) {
         streamd_terrain_tile tile = {0};
-        if (streamd_terrain_get_tile(terrain, slot, &tile) != STREAMD_OK ||
-            tile.serial == pool->serials[slot])
+        if (streamd_terrain_pin_tile(terrain, slot, pool->serials[slot], &tile) != STREAMD_OK ||
+            !tile.heights)
             continue;
         if (uploads++ == 0) {
             state = borrow_state(pool);

@@ -12,7 +12,7 @@ enum {
 
 typedef struct gpu_pool {
     uint32_t capacity;
-    uint64_t *serials;
+    uint64_t *serials; /* the caller's */
     GLuint heights;
     GLuint normals;
     GLuint framebuffer;
@@ -21,13 +21,14 @@ typedef struct gpu_pool {
 
 extern const char terrain_layout_glsl[];
 
-/* Free it whether or not this succeeds. */
-streamd_status gpu_pool_init(gpu_pool_t *pool, uint32_t capacity, char *error, size_t error_size);
+/* `serials` are zeroed, one for each slot. Free it whether or not this succeeds. */
+streamd_status gpu_pool_init(gpu_pool_t *pool, uint32_t capacity, uint64_t *serials, char *error,
+                             size_t error_size);
 void gpu_pool_free(gpu_pool_t *pool);
 uint64_t gpu_pool_bytes(const gpu_pool_t *pool);
 
 /* Uploads the slots that changed, leaves both textures bound, and returns how many there were. */
-uint32_t gpu_pool_sync(gpu_pool_t *pool, const streamd_terrain *terrain,
+uint32_t gpu_pool_sync(gpu_pool_t *pool, streamd_terrain *terrain,
                        const streamd_terrain_info *info);
 
 /* Makes a program current, and sets its samplers and the uniforms of layout.glsl. */

@@ -1,151 +1,75 @@
 #include "client/gl/terrain/ground.h"
 
-#include "client/gl/common/frustum.h"
-#include "client/gl/terrain/horizon.h"
-
 #include <math.h>
 
 static_assert(STREAMD_TERRAIN_PATCH_CELLS == PATCH_CELLS, "the header matches the format");
 static_assert(STREAMD_TERRAIN_TILE_SAMPLES == TILE_SAMPLES, "the header matches the format");
-
-/* A patch hides others, and is hidden, in squares of this many cells. It is even, so that vertices
- * slide only within a square. */
-#define SQUARE_CELLS 4U
-#define SQUARES_ALONG (PATCH_CELLS / SQUARE_CELLS)
 
 /* In source cells and height steps. */
 typedef struct point {
     double x, y, z;
 } point_t;
 
-typedef struct selector {
-    const pool_t *pool;
-    frustum_t frustum;
-    const float *eye;
-    horizon_t *horizon; /* NULL to keep hidden ground */
-    streamd_terrain_patch *next;
-} selector_t;
-
 /* What patches share morphs as far as the one among them that morphs most, so they agree on it. */
-static streamd_terrain_patch describe(const pool_t *pool, const tile_t *tile, place_t patch)
+streamd_terrain_patch ground_describe(const pool_t *pool, const tile_t *tile, place_t patch)
 {
-    uint8_t elders[4];
+    uint8_t parents[4];
     for (unsigned which = 0; which < 4; which++)
-        elders[which] = (uint8_t)((1 - pool_split_at(pool, tile, patch_elder(patch, which))) *
-                                      STREAMD_TERRAIN_FULL_MORPH +
-                                  0.5F);
+        parents[which] =
+            (uint8_t)((1 - pool_split_at(pool, tile, patch_nearby_parent(patch, which))) *
+                          STREAMD_TERRAIN_FULL_MORPH +
+                      0.5F);
     streamd_terrain_patch result = {
         .x = (uint16_t)patch.x,
         .z = (uint16_t)patch.z,
         .slot = (uint16_t)(tile - pool->slots),
         .parent_slot = (uint16_t)((tile->parent ? tile->parent : tile) - pool->slots),
-        .morph = elders[0],
+        .morph = parents[0],
         .level = (uint8_t)patch.level};
 
     for (unsigned i = 0; i < 4; i++) {
         /* The axes along which edge i, and corner i, lie on the parent's border. */
         unsigned edge = i < 2 ? i == patch.x % 2 : 2 * (i % 2 == patch.z % 2);
         unsigned corner = ~(i ^ place_quadrant(patch)) & 3;
-        result.edge_morph[i] = elders[edge] > elders[0] ? elders[edge] : elders[0];
+        result.edge_morph[i] = parents[edge] > parents[0] ? parents[edge] : parents[0];
         for (unsigned which = 0; which < 4; which++)
-            if (!(which & ~corner) && elders[which] > result.corner_morph[i])
-                result.corner_morph[i] = elders[which];
+            if (!(which & ~corner) && parents[which] > result.corner_morph[i])
+                result.corner_morph[i] = parents[which];
     }
     return result;
 }
 
-static streamd_box square_box(const pool_t *pool, const tile_t *tile, place_t patch, unsigned index)
+const uint16_t *ground_read(ground_t ground, const streamd_terrain_patch *patch, uint32_t left,
+                            uint32_t top, uint32_t side, uint16_t *buffer)
 {
-    place_t first = {patch.level, patch.x * PATCH_CELLS + index % SQUARES_ALONG * SQUARE_CELLS,
-                     patch.z * PATCH_CELLS + index / SQUARES_ALONG * SQUARE_CELLS};
-    uint32_t left = first.x % TILE_CELLS + TILE_APRON, top = first.z % TILE_CELLS + TILE_APRON;
-    uint16_t lowest = UINT16_MAX, highest = 0;
-    for (uint32_t z = top; z <= top + SQUARE_CELLS; z++)
-        for (uint32_t x = left; x <= left + SQUARE_CELLS; x++) {
-            uint16_t height = tile->file->heights[z][x];
-            lowest = height < lowest ? height : lowest;
-            highest = height > highest ? height : highest;
-        }
-    return pool_box(pool, first, SQUARE_CELLS, lowest, highest);
+    size_t row = patch->z % TILE_PATCHES * PATCH_CELLS + top + TILE_APRON;
+    size_t column = patch->x % TILE_PATCHES * PATCH_CELLS + left + TILE_APRON;
+    return heights_read(ground.heights, &ground.pool->slots[patch->slot],
+                        row * TILE_SAMPLES + column, (side - 1) * TILE_SAMPLES + side, buffer);
 }
 
-/* Whether any square of a patch may show. If so, the patch raises the horizon. */
-static bool clears_horizon(const selector_t *selector, const tile_t *tile, place_t patch)
-{
-    streamd_box squares[SQUARES_ALONG * SQUARES_ALONG];
-    bool shows = false;
-    for (unsigned i = 0; i < SQUARES_ALONG * SQUARES_ALONG; i++) {
-        const streamd_box *box = &squares[i];
-        squares[i] = square_box(selector->pool, tile, patch, i);
-        shows = shows || (frustum_sees_box(&selector->frustum, box->min, box->max) &&
-                          !horizon_hides(selector->horizon, box));
-    }
-    for (unsigned i = 0; shows && i < SQUARES_ALONG * SQUARES_ALONG; i++)
-        horizon_raise(selector->horizon, &squares[i]);
-    return shows;
-}
+/* The two by two cells of a patch that make one cell of its parent. */
+typedef struct block {
+    streamd_terrain_patch patch;
+    uint32_t left, top;
+    const uint16_t *heights;
+} block_t;
 
-static void select_under(selector_t *selector, const tile_t *tile, place_t patch)
+static point_t grid_point(const pool_t *pool, const block_t *block, uint32_t x, uint32_t z)
 {
-    const pool_t *pool = selector->pool;
-    if (!pool_has_patch(pool, patch))
-        return;
-    streamd_box box = pool_patch_box(pool, tile, patch);
-    if (!frustum_sees_box(&selector->frustum, box.min, box.max) ||
-        (selector->horizon && horizon_hides(selector->horizon, &box)))
-        return;
-    if (tile->split[patch_index(patch)] == 0) {
-        if (!selector->horizon || clears_horizon(selector, tile, patch))
-            *selector->next++ = describe(pool, tile, patch);
-        return;
-    }
-    float half = (float)(PATCH_CELLS << patch.level) / 2;
-    unsigned nearest = (selector->eye[0] > box.min[0] + half * pool->map.cell_size[0] ? 1U : 0U) |
-                       (selector->eye[2] > box.min[2] + half * pool->map.cell_size[1] ? 2U : 0U);
-    for (unsigned i = 0; i < 4; i++)
-        select_under(selector, tile->children[patch_quadrant(patch)].tile,
-                     place_child(patch, i ^ nearest));
-}
-
-size_t ground_select(const pool_t *pool, const float view_projection[16], const float eye[3],
-                     bool drop_hidden, streamd_terrain_patch *patches)
-{
-    selector_t selector = {.pool = pool, .eye = eye, .next = patches};
-    if (view_projection)
-        selector.frustum = frustum_from_matrix(view_projection);
-
-    /* From beside or under the ground one sees through its back. */
-    horizon_t horizon;
-    float under_eye;
-    if (drop_hidden && ground_height(pool, eye[0], eye[2], &under_eye, NULL) &&
-        under_eye < eye[1]) {
-        horizon_clear(&horizon, eye);
-        selector.horizon = &horizon;
-    }
-    select_under(&selector, pool->root.tile, pool_top(pool));
-    return (size_t)(selector.next - patches);
-}
-
-static point_t grid_point(const pool_t *pool, const streamd_terrain_patch *patch, uint32_t x,
-                          uint32_t z)
-{
-    const terrain_tile_file_t *file = pool->slots[patch->slot].file;
+    const streamd_terrain_patch *patch = &block->patch;
+    const uint32_t *samples = pool->map.samples;
     return (point_t){
-        terrain_source_index(pool->map.samples[0], patch->x * PATCH_CELLS + x, patch->level),
-        file->heights[patch->z % TILE_PATCHES * PATCH_CELLS + z + TILE_APRON]
-                     [patch->x % TILE_PATCHES * PATCH_CELLS + x + TILE_APRON],
-        terrain_source_index(pool->map.samples[1], patch->z * PATCH_CELLS + z, patch->level)};
+        terrain_source_index(samples[0], patch->x * PATCH_CELLS + block->left + x, patch->level),
+        block->heights[z * TILE_SAMPLES + x],
+        terrain_source_index(samples[1], patch->z * PATCH_CELLS + block->top + z, patch->level)};
 }
 
-/* As in terrain.vert: an odd vertex slides toward the even one before it. */
-static point_t vertex(const pool_t *pool, const streamd_terrain_patch *patch, uint32_t x,
-                      uint32_t z)
+static point_t vertex(const pool_t *pool, const block_t *block, uint32_t x, uint32_t z)
 {
-    uint8_t morph = x % PATCH_CELLS == 0   ? patch->edge_morph[x / PATCH_CELLS]
-                    : z % PATCH_CELLS == 0 ? patch->edge_morph[2 + z / PATCH_CELLS]
-                                           : patch->morph;
-    double share = (double)morph / STREAMD_TERRAIN_FULL_MORPH;
-    point_t own = grid_point(pool, patch, x, z), even = grid_point(pool, patch, x & ~1U, z & ~1U);
+    double share = (double)ground_morph(&block->patch, block->left + x, block->top + z) /
+                   STREAMD_TERRAIN_FULL_MORPH;
+    point_t own = grid_point(pool, block, x, z), even = grid_point(pool, block, x & ~1U, z & ~1U);
     return (point_t){own.x + (even.x - own.x) * share, own.y + (even.y - own.y) * share,
                      own.z + (even.z - own.z) * share};
 }
@@ -174,30 +98,30 @@ static void try_triangle(point_t a, point_t b, point_t c, point_t at, hit_t *bes
 }
 
 /* Vertices slide only within their parent's cell, so one of its eight triangles has the point. */
-static hit_t hit_block(const pool_t *pool, const streamd_terrain_patch *patch, uint32_t left,
-                       uint32_t top, point_t at)
+static hit_t hit_block(const pool_t *pool, const block_t *block, point_t at)
 {
-    point_t block[3][3];
+    point_t points[3][3];
     for (uint32_t z = 0; z < 3; z++)
         for (uint32_t x = 0; x < 3; x++)
-            block[z][x] = vertex(pool, patch, left + x, top + z);
+            points[z][x] = vertex(pool, block, x, z);
     hit_t hit = {.inside = -INFINITY};
     for (uint32_t z = 0; z < 2; z++)
         for (uint32_t x = 0; x < 2; x++) {
-            try_triangle(block[z][x], block[z][x + 1], block[z + 1][x + 1], at, &hit);
-            try_triangle(block[z][x], block[z + 1][x], block[z + 1][x + 1], at, &hit);
+            try_triangle(points[z][x], points[z][x + 1], points[z + 1][x + 1], at, &hit);
+            try_triangle(points[z][x], points[z + 1][x], points[z + 1][x + 1], at, &hit);
         }
     return hit;
 }
 
-bool ground_height(const pool_t *pool, float x, float z, float *y, float normal[3])
+streamd_status ground_height(ground_t ground, float x, float z, float *y, float normal[3])
 {
+    const pool_t *pool = ground.pool;
     const terrain_map_file_t *map = &pool->map;
     const tile_t *tile = pool->root.tile;
     place_t place = pool_top(pool);
     streamd_box box = pool_patch_box(pool, tile, place);
     if (!(x >= box.min[0] && x <= box.max[0] && z >= box.min[2] && z <= box.max[2]))
-        return false;
+        return STREAMD_ERROR_NOT_FOUND;
 
     point_t at = {.x = ((double)x - pool->origin[0]) / map->cell_size[0],
                   .z = ((double)z - pool->origin[2]) / map->cell_size[1]};
@@ -210,9 +134,14 @@ bool ground_height(const pool_t *pool, float x, float z, float *y, float normal[
         place.z = cell_z / PATCH_CELLS >> place.level;
     }
 
-    streamd_terrain_patch patch = describe(pool, tile, place);
-    hit_t hit = hit_block(pool, &patch, (cell_x >> place.level) % PATCH_CELLS & ~1U,
-                          (cell_z >> place.level) % PATCH_CELLS & ~1U, at);
+    uint16_t buffer[2 * TILE_SAMPLES + 3];
+    block_t block = {.patch = ground_describe(pool, tile, place),
+                     .left = (cell_x >> place.level) % PATCH_CELLS & ~1U,
+                     .top = (cell_z >> place.level) % PATCH_CELLS & ~1U};
+    block.heights = ground_read(ground, &block.patch, block.left, block.top, 3, buffer);
+    if (!block.heights)
+        return STREAMD_PENDING;
+    hit_t hit = hit_block(pool, &block, at);
     *y = (float)(pool->origin[1] + map->height_step * hit.y);
     if (normal) {
         double along_x = hit.slope[0] * map->height_step / map->cell_size[0];
@@ -222,5 +151,5 @@ bool ground_height(const pool_t *pool, float x, float z, float *y, float normal[
         normal[1] = (float)(1 / length);
         normal[2] = (float)(-along_z / length);
     }
-    return true;
+    return STREAMD_OK;
 }

@@ -1,75 +1,87 @@
 #include "client/gl/terrain/horizon.h"
 
-#include <math.h>
 #include <string.h>
 
-/* A box seen from above: the sectors that it spans, with `to` above `from`, and how far it is. */
-typedef struct bearing {
-    float from;
-    float to;
-    float nearest;
-    float furthest;
-} bearing_t;
+/* The upright screen is this much wider than the camera's, which covers a pitch of 36 degrees. */
+#define WIDENING 1.25F
 
-void horizon_clear(horizon_t *horizon, const float eye[3])
+static float smaller(float a, float b)
 {
-    memcpy(horizon->eye, eye, sizeof horizon->eye);
-    for (int sector = 0; sector < HORIZON_SECTORS; sector++)
-        horizon->slopes[sector] = -INFINITY;
+    return a < b ? a : b;
 }
 
-/* Grows with the angle from +x toward +z, though not evenly, which saves an arc tangent. */
-static float sector_of(float x, float z)
+static float larger(float a, float b)
 {
-    float lean = x / (fabsf(x) + fabsf(z));
-    return (z < 0 ? 3 + lean : 1 - lean) * (HORIZON_SECTORS / 4.0F);
+    return a > b ? a : b;
 }
 
-/* False if the eye is over the box. */
-static bool take_bearing(const horizon_t *horizon, const streamd_box *box, bearing_t *bearing)
+bool horizon_clear(horizon_t *horizon, const float eye[3], const float view_projection[16])
 {
-    float left = box->min[0] - horizon->eye[0], right = box->max[0] - horizon->eye[0];
-    float top = box->min[2] - horizon->eye[2], bottom = box->max[2] - horizon->eye[2];
-    float near_x = left > 0 ? left : right < 0 ? right : 0;
-    float near_z = top > 0 ? top : bottom < 0 ? bottom : 0;
-    float far_x = left + right > 0 ? right : left, far_z = top + bottom > 0 ? bottom : top;
-    bearing->nearest = sqrtf(near_x * near_x + near_z * near_z);
-    bearing->furthest = sqrtf(far_x * far_x + far_z * far_z);
-    if (bearing->nearest == 0)
+    const float *m = view_projection;
+    float level = hypotf(m[3], m[11]), forward = hypotf(level, m[7]);
+    if (!(level > forward / 100))
         return false;
-
-    /* The two corners on the outline. */
-    bearing->from = sector_of(near_z > 0 || (near_z == 0 && near_x < 0) ? right : left,
-                              near_x > 0 || (near_x == 0 && near_z > 0) ? top : bottom);
-    bearing->to = sector_of(near_z > 0 || (near_z == 0 && near_x > 0) ? left : right,
-                            near_x > 0 || (near_x == 0 && near_z < 0) ? bottom : top);
-    if (bearing->to < bearing->from - HORIZON_SECTORS / 4.0F)
-        bearing->to += HORIZON_SECTORS;
-    return bearing->to > bearing->from;
+    float half_width = WIDENING * forward / hypotf(hypotf(m[0], m[4]), m[8]);
+    memcpy(horizon->eye, eye, sizeof horizon->eye);
+    horizon->forward[0] = m[3] / level;
+    horizon->forward[1] = m[11] / level;
+    horizon->sideways[0] = -horizon->forward[1] * HORIZON_COLUMNS / 2 / half_width;
+    horizon->sideways[1] = horizon->forward[0] * HORIZON_COLUMNS / 2 / half_width;
+    for (int column = 0; column < HORIZON_COLUMNS; column++)
+        horizon->slopes[column] = -INFINITY;
+    return true;
 }
 
-void horizon_raise(horizon_t *horizon, const streamd_box *box)
+/* Beside the screen, all is one column on each side: -1 and HORIZON_COLUMNS. */
+static int column_of(sight_t point)
 {
-    bearing_t bearing;
-    if (!take_bearing(horizon, box, &bearing))
-        return;
-    float rise = box->min[1] - horizon->eye[1];
-    float slope = rise / (rise > 0 ? bearing.furthest : bearing.nearest);
-    for (unsigned sector = (unsigned)bearing.from + 1; sector < (unsigned)bearing.to; sector++) {
-        float *known = &horizon->slopes[sector % HORIZON_SECTORS];
-        *known = slope > *known ? slope : *known;
+    return (int)smaller(larger(point.column + 1, 0), HORIZON_COLUMNS + 1) - 1;
+}
+
+/* A line that crosses a column from side to side hides all below its lowest point there. */
+void horizon_raise(horizon_t *horizon, const sight_t *points, size_t count, size_t stride)
+{
+    int entered = -1; /* the border that the line last crossed, if any */
+    float lowest = 0; /* since then */
+    for (size_t i = 1; i < count; i++) {
+        sight_t from = points[(i - 1) * stride], to = points[i * stride];
+        if (from.slope == INFINITY || to.slope == INFINITY) {
+            entered = -1;
+            continue;
+        }
+        int column = column_of(from), last = column_of(to), step = last > column ? 1 : -1;
+        float rate = column != last ? (to.slope - from.slope) / (to.column - from.column) : 0;
+        for (; column != last; column += step) {
+            int border = column + (step > 0);
+            float slope = from.slope + rate * ((float)border - from.column);
+            if (entered >= 0 && entered != border)
+                horizon->slopes[column] = larger(horizon->slopes[column], smaller(lowest, slope));
+            entered = border;
+            lowest = slope;
+        }
+        lowest = smaller(lowest, to.slope);
     }
 }
 
-bool horizon_hides(const horizon_t *horizon, const streamd_box *box)
+bool horizon_hides(const horizon_t *horizon, sight_t a, sight_t b, sight_t c, sight_t d)
 {
-    bearing_t bearing;
-    if (!take_bearing(horizon, box, &bearing))
+    float top = larger(larger(a.slope, b.slope), larger(c.slope, d.slope));
+    float left = smaller(smaller(a.column, b.column), smaller(c.column, d.column));
+    float right = larger(larger(a.column, b.column), larger(c.column, d.column));
+    if (!(left >= 0 && right < HORIZON_COLUMNS))
         return false;
-    float rise = box->max[1] - horizon->eye[1];
-    float slope = rise / (rise > 0 ? bearing.nearest : bearing.furthest);
-    for (unsigned sector = (unsigned)bearing.from; sector <= (unsigned)bearing.to; sector++)
-        if (horizon->slopes[sector % HORIZON_SECTORS] <= slope)
+    for (int column = (int)left; column <= (int)right; column++)
+        if (!(horizon->slopes[column] > top))
             return false;
     return true;
+}
+
+bool horizon_hides_box(const horizon_t *horizon, const streamd_box *box)
+{
+    float top = box->max[1] - horizon->eye[1];
+    float left = box->min[0] - horizon->eye[0], right = box->max[0] - horizon->eye[0];
+    float back = box->min[2] - horizon->eye[2], front = box->max[2] - horizon->eye[2];
+    return horizon_hides(
+        horizon, horizon_sight(horizon, left, top, back), horizon_sight(horizon, right, top, back),
+        horizon_sight(horizon, left, top, front), horizon_sight(horizon, right, top, front));
 }

@@ -2,12 +2,12 @@
 
 #include <math.h>
 
-static void lean_on_elders(const pool_t *pool, tile_t *tile, place_t patch)
+static void lean_on_parents(const pool_t *pool, tile_t *tile, place_t patch)
 {
     for (unsigned which = 0; which < 4; which++) {
-        place_t elder = patch_elder(patch, which);
-        if (pool_has_patch(pool, elder))
-            pool_nearest_tile(tile, elder)->leaned_on |= patch_bit(elder);
+        place_t parent = patch_nearby_parent(patch, which);
+        if (pool_has_patch(pool, parent))
+            pool_nearest_tile(tile, parent)->leaned_on |= patch_bit(parent);
     }
 }
 
@@ -21,7 +21,7 @@ static bool merge_patches(const pool_t *pool, tile_t *tile, float step)
             moving |= *split > 0;
         }
         if (*split > 0)
-            lean_on_elders(pool, tile, tile_patch(tile, i));
+            lean_on_parents(pool, tile, tile_patch(tile, i));
     }
     tile->leaned_on = 0;
     return moving;
@@ -30,7 +30,7 @@ static bool merge_patches(const pool_t *pool, tile_t *tile, float step)
 static bool may_split(const pool_t *pool, const tile_t *tile, place_t patch)
 {
     for (unsigned which = 0; which < 4; which++)
-        if (pool_split_at(pool, tile, patch_elder(patch, which)) < 1)
+        if (pool_split_at(pool, tile, patch_nearby_parent(patch, which)) < 1)
             return false;
     return tile->children[patch_quadrant(patch)].tile;
 }

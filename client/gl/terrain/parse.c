@@ -52,7 +52,7 @@ const char *terrain_parse_tile(const void *bytes, size_t size, const terrain_map
     if (cause)
         return cause;
     if (tile->stamp.bake != map->stamp.bake)
-        return "is from another bake than " TERRAIN_MAP_NAME "; bake and create the terrain again";
+        return "is from another bake than " TERRAIN_MAP_NAME "; let the bake finish, or bake again";
     if (tile->level != place.level || tile->x != place.x || tile->z != place.z)
         return "belongs elsewhere in the map; bake the terrain again";
 

@@ -85,7 +85,7 @@ static void mark_split(pool_t *pool, tile_t *near, place_t patch, float urgency)
     tile->to_split |= patch_bit(patch);
     wish_for(pool, &tile->children[patch_quadrant(patch)], WISH_NOW, urgency);
     for (unsigned which = 0; which < 4; which++)
-        mark_split(pool, tile, patch_elder(patch, which), urgency);
+        mark_split(pool, tile, patch_nearby_parent(patch, which), urgency);
 }
 
 /* What the ancestors leave open: below a patch that stays whole nothing is split, and below one
@@ -148,7 +148,7 @@ void plan_detail(pool_t *pool, const streamd_terrain_view *view, float pixel_err
                  const float ahead[3])
 {
     pool->updates++;
-    for (tile_t *tile = pool->slots; tile < pool->slots + pool->count; tile++) {
+    FOR_EACH_TILE (tile, pool) {
         tile->to_split = 0;
         for (unsigned quadrant = 0; quadrant < 4; quadrant++)
             tile->children[quadrant].wish = WISH_NONE;

@@ -1,22 +1,12 @@
 #include "client/gl/terrain/pool.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
-bool pool_init(pool_t *pool, uint32_t capacity, const float origin[3])
+pool_t pool_make(tile_t *slots, uint32_t capacity, const float origin[3])
 {
-    *pool = (pool_t){.capacity = capacity,
-                     .slots = calloc(capacity, sizeof *pool->slots),
-                     .files = calloc(capacity, sizeof *pool->files)};
-    memcpy(pool->origin, origin, sizeof pool->origin);
-    return pool->slots && pool->files;
-}
-
-void pool_free(pool_t *pool)
-{
-    free(pool->slots);
-    free(pool->files);
+    return (pool_t){
+        .slots = slots, .capacity = capacity, .placement = {origin[0], origin[1], origin[2]}};
 }
 
 void pool_set_map(pool_t *pool, const terrain_map_file_t *map)
@@ -24,10 +14,38 @@ void pool_set_map(pool_t *pool, const terrain_map_file_t *map)
     assert(!pool->levels);
     pool->map = *map;
     pool->levels = terrain_levels(map->samples);
+    memcpy(pool->origin, pool->placement, sizeof pool->origin);
     pool->origin[1] += map->height_base;
 }
 
-static bool bears_weight(const tile_t *tile)
+pool_t pool_successor(const pool_t *pool, const terrain_map_file_t *map)
+{
+    pool_t next = pool_make(pool->slots, pool->capacity, pool->placement);
+    next.is_staged = true;
+    next.insertions = pool->insertions;
+    pool_set_map(&next, map);
+    return next;
+}
+
+void pool_succeed(pool_t *pool, pool_t *staged)
+{
+    assert(!pool->count);
+    *pool = *staged;
+    *staged = (pool_t){0};
+    pool->is_staged = false;
+    FOR_EACH_TILE (tile, pool)
+        tile->is_staged = false;
+}
+
+tile_t *pool_find_empty_slot(const pool_t *pool)
+{
+    for (tile_t *slot = pool->slots; slot < pool->slots + pool->capacity; slot++)
+        if (!slot->serial)
+            return slot;
+    return NULL;
+}
+
+bool pool_needs(const tile_t *tile)
 {
     if (!tile->parent)
         return true;
@@ -41,42 +59,39 @@ static bool bears_weight(const tile_t *tile)
     return false;
 }
 
-tile_t *pool_find_room(const pool_t *pool)
+tile_t *pool_find_spare(const pool_t *pool)
 {
-    if (pool->count < pool->capacity)
-        return &pool->slots[pool->count];
     tile_t *best = NULL;
-    for (tile_t *tile = pool->slots; tile < pool->slots + pool->capacity; tile++)
-        if (tile->wished_at < (best ? best->wished_at : pool->updates) && !bears_weight(tile))
+    FOR_EACH_TILE (tile, pool)
+        if (tile->wished_at < (best ? best->wished_at : pool->updates) && !pool_needs(tile))
             best = tile;
     return best;
 }
 
-static void evict(pool_t *pool, tile_t *tile)
-{
-    tile->parent->children[place_quadrant(tile->place)] = (link_t){0};
-    tile_t **next = &pool->first_in_level[tile->place.level];
-    while (*next != tile)
-        next = &(*next)->next_in_level;
-    *next = tile->next_in_level;
-    pool->count--;
-}
-
 void pool_insert(pool_t *pool, tile_t *slot, tile_t *parent, const terrain_tile_file_t *file)
 {
-    assert(slot != parent);
-    if (slot->serial)
-        evict(pool, slot);
+    assert(!slot->serial);
     *slot = (tile_t){.serial = ++pool->insertions,
                      .wished_at = pool->updates,
                      .place = {file->level, file->x, file->z},
                      .parent = parent,
                      .next_in_level = pool->first_in_level[file->level],
-                     .file = &pool->files[slot - pool->slots]};
-    *slot->file = *file;
+                     .is_staged = pool->is_staged};
+    memcpy(slot->bounds, file->patches, sizeof slot->bounds);
     pool->first_in_level[file->level] = slot;
-    (parent ? &parent->children[place_quadrant(slot->place)] : &pool->root)->tile = slot;
+    pool_link_to(pool, slot)->tile = slot;
     pool->count++;
+}
+
+void pool_remove(pool_t *pool, tile_t *tile)
+{
+    *pool_link_to(pool, tile) = (link_t){0};
+    tile_t **next = &pool->first_in_level[tile->place.level];
+    while (*next != tile)
+        next = &(*next)->next_in_level;
+    *next = tile->next_in_level;
+    tile->serial = 0;
+    pool->count--;
 }
 
 /* The place of the tile, on a level at or above the patch's, that covers the patch. */

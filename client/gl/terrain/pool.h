@@ -12,6 +12,7 @@
 
 #include "client/gl/terrain/parse.h"
 
+#include <stdatomic.h>
 #include <streamd/terrain.h>
 
 #define PATCHES_IN_TILE (TILE_PATCHES * TILE_PATCHES)
@@ -37,6 +38,7 @@ typedef struct link {
 typedef struct tile {
     uint64_t serial; /* zero for an empty slot */
     uint64_t wished_at;
+    uint32_t idle_updates; /* for which it has not been wished for, even soon */
     place_t place;
     struct tile *parent;
     struct tile *next_in_level;
@@ -44,34 +46,60 @@ typedef struct tile {
     uint64_t to_split;  /* a bit for each patch */
     uint64_t leaned_on; /* patches that must stay split fully, for a finer one's sake */
     float split[PATCHES_IN_TILE];
-    terrain_tile_file_t *file;
+    patch_bounds_t bounds[TILE_PATCHES][TILE_PATCHES];
+    bool is_staged; /* it belongs to a new bake that is not drawn yet */
+
+    /* Its heights are behind one of these; see heights.h. */
+    streamd_handle handle;
+    _Atomic(uint16_t *) copy;
 } tile_t;
 
 typedef struct pool {
     terrain_map_file_t map;
-    float origin[3];
+    float placement[3]; /* the game's origin */
+    float origin[3];    /* with the map's base height */
+    bool is_staged;
     uint32_t levels; /* zero until the map is known */
     link_t root;
     tile_t *first_in_level[TERRAIN_MAX_LEVELS];
 
-    tile_t *slots;
-    terrain_tile_file_t *files;
+    tile_t *slots; /* which a staged pool shares with the one that is drawn */
     uint32_t capacity;
     uint32_t count;
     uint64_t insertions;
     uint64_t updates;
 } pool_t;
 
-bool pool_init(pool_t *pool, uint32_t capacity, const float origin[3]);
-void pool_free(pool_t *pool);
+/* Children come before their parents. The loop may not remove its tile. */
+#define FOR_EACH_TILE(tile, pool)                                                                  \
+    for (uint32_t level_ = 0; level_ < (pool)->levels; level_++)                                   \
+        for (tile_t * (tile) = (pool)->first_in_level[level_]; (tile);                             \
+             (tile) = (tile)->next_in_level)
+
+/* `slots` are zeroed, and stay the caller's. */
+pool_t pool_make(tile_t *slots, uint32_t capacity, const float origin[3]);
 void pool_set_map(pool_t *pool, const terrain_map_file_t *map);
 
-/* An empty slot, or else the one whose tile has been unwanted longest and bears no weight. NULL if
- * there is none. */
-tile_t *pool_find_room(const pool_t *pool);
+/* An empty staged pool for another map, in the same slots. */
+pool_t pool_successor(const pool_t *pool, const terrain_map_file_t *map);
 
-/* Puts a tile into that slot, in place of what was there. `parent` is NULL for the root. */
+/* Moves a staged pool into the place of an empty one. */
+void pool_succeed(pool_t *pool, pool_t *staged);
+
+/* NULL if there is none. */
+tile_t *pool_find_empty_slot(const pool_t *pool);
+
+/* Whether the tile is the root, has children, or is being drawn. */
+bool pool_needs(const tile_t *tile);
+
+/* The tile that has been unwanted longest and is not needed. NULL if there is none. */
+tile_t *pool_find_spare(const pool_t *pool);
+
+/* Fills an empty slot, but for the heights. `parent` is NULL for the root. */
 void pool_insert(pool_t *pool, tile_t *slot, tile_t *parent, const terrain_tile_file_t *file);
+
+/* The tile must have no children. */
+void pool_remove(pool_t *pool, tile_t *tile);
 
 /* The resident tile that holds a patch, or else its nearest resident ancestor. The search starts
  * from `near`, any tile of that level or a finer one. */
@@ -112,10 +140,15 @@ static inline unsigned place_quadrant(place_t place)
     return place.x % 2 + place.z % 2 * 2;
 }
 
+static inline link_t *pool_link_to(pool_t *pool, const tile_t *tile)
+{
+    return tile->parent ? &tile->parent->children[place_quadrant(tile->place)] : &pool->root;
+}
+
 /* A patch and its eight neighbours have four parents between them: its own (0), and those beside
  * that along x (1), z (2) and both (3). Before the map's start the coordinates wrap, to beyond its
  * end. */
-static inline place_t patch_elder(place_t patch, unsigned which)
+static inline place_t patch_nearby_parent(place_t patch, unsigned which)
 {
     return (place_t){patch.level + 1, patch.x / 2 + which % 2 * (patch.x % 2 * 2 - 1),
                      patch.z / 2 + which / 2 * (patch.z % 2 * 2 - 1)};
@@ -139,7 +172,7 @@ static inline place_t tile_patch(const tile_t *tile, unsigned index)
 
 static inline const patch_bounds_t *patch_bounds(const tile_t *tile, place_t patch)
 {
-    return &tile->file->patches[patch.z % TILE_PATCHES][patch.x % TILE_PATCHES];
+    return &tile->bounds[patch.z % TILE_PATCHES][patch.x % TILE_PATCHES];
 }
 
 /* Which of a tile's children holds the children of one of its patches. */

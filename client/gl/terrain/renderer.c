@@ -1,15 +1,26 @@
 /* The public calls of libstreamd-terrain-gl, which knows the terrain only by its public header. */
+#include "client/allocate.h"
 #include "client/gl/common/shader.h"
 #include "client/gl/terrain/gpu_pool.h"
 #include "schema/sized.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <streamd/terrain_gl.h>
 
-#define GRID_CELLS STREAMD_TERRAIN_PATCH_CELLS
-#define GRID_SIDE (GRID_CELLS + 1)
-#define GRID_TRIANGLES (2 * GRID_CELLS * GRID_CELLS)
+/* An instance is a whole patch, or in a pass that has hidden squares, one square. */
+#define PATCH_CELLS STREAMD_TERRAIN_PATCH_CELLS
+#define SQUARE_CELLS STREAMD_TERRAIN_SQUARE_CELLS
+#define SQUARES_ALONG (PATCH_CELLS / SQUARE_CELLS)
+#define PATCH_SQUARES (SQUARES_ALONG * SQUARES_ALONG)
+#define VERTICES_OF(cells) (((cells) + 1) * ((cells) + 1))
+#define INDICES_OF(cells) (6 * (cells) * (cells))
+#define BATCH_SQUARES 512
+
+/* The patch's grid, and then the square's. */
+typedef struct grids {
+    GLshort vertices[VERTICES_OF(PATCH_CELLS) + VERTICES_OF(SQUARE_CELLS)][2];
+    GLushort indices[INDICES_OF(PATCH_CELLS) + INDICES_OF(SQUARE_CELLS)];
+} grids_t;
 
 extern const char terrain_vert[], terrain_frag[], terrain_shading_glsl[];
 
@@ -26,25 +37,43 @@ struct streamd_terrain_gl {
     GLuint program;
     GLuint vertex_array;
     GLuint buffers[BUFFER_COUNT];
+    size_t instance_capacity;
+    int64_t game_bytes; /* as reported */
+    int64_t gpu_bytes;
     streamd_terrain_gl_counters counters;
+    uint64_t serials[];
 };
 
-static void make_grid(const streamd_terrain_gl *renderer)
+static void report_memory(streamd_terrain_gl *renderer, int64_t game_bytes, int64_t gpu_bytes)
 {
-    GLshort vertices[GRID_SIDE * GRID_SIDE][2];
-    GLushort indices[3 * GRID_TRIANGLES], *next = indices;
-    const int corners[6] = {0, GRID_SIDE + 1, 1, 0, GRID_SIDE, GRID_SIDE + 1};
-    for (int i = 0; i < GRID_SIDE * GRID_SIDE; i++) {
-        int x = i % GRID_SIDE, z = i / GRID_SIDE;
-        vertices[i][0] = (GLshort)x;
-        vertices[i][1] = (GLshort)z;
-        for (int corner = 0; x < GRID_CELLS && z < GRID_CELLS && corner < 6; corner++)
-            *next++ = (GLushort)(i + corners[corner]);
+    renderer->game_bytes += game_bytes;
+    renderer->gpu_bytes += gpu_bytes;
+    streamd_report_memory(streamd_terrain_client(renderer->terrain), STREAMD_KIND_TERRAIN,
+                          game_bytes, gpu_bytes);
+}
+
+static void add_grid(grids_t *grids, int cells, int first_vertex, int first_index)
+{
+    const int side = cells + 1, corners[6] = {0, side + 1, 1, 0, side, side + 1};
+    GLushort *next = &grids->indices[first_index];
+    for (int i = 0; i < side * side; i++) {
+        int x = i % side, z = i / side;
+        grids->vertices[first_vertex + i][0] = (GLshort)x;
+        grids->vertices[first_vertex + i][1] = (GLshort)z;
+        for (int corner = 0; x < cells && z < cells && corner < 6; corner++)
+            *next++ = (GLushort)(first_vertex + i + corners[corner]);
     }
+}
+
+static void make_grids(const streamd_terrain_gl *renderer)
+{
+    grids_t grids;
+    add_grid(&grids, PATCH_CELLS, 0, 0);
+    add_grid(&grids, SQUARE_CELLS, VERTICES_OF(PATCH_CELLS), INDICES_OF(PATCH_CELLS));
     glBindBuffer(GL_ELEMENT_ARRAY_BUFFER, renderer->buffers[GRID_INDICES]);
-    glBufferData(GL_ELEMENT_ARRAY_BUFFER, sizeof indices, indices, GL_STATIC_DRAW);
+    glBufferData(GL_ELEMENT_ARRAY_BUFFER, sizeof grids.indices, grids.indices, GL_STATIC_DRAW);
     glBindBuffer(GL_ARRAY_BUFFER, renderer->buffers[GRID_VERTICES]);
-    glBufferData(GL_ARRAY_BUFFER, sizeof vertices, vertices, GL_STATIC_DRAW);
+    glBufferData(GL_ARRAY_BUFFER, sizeof grids.vertices, grids.vertices, GL_STATIC_DRAW);
     glVertexAttribIPointer(0, 2, GL_SHORT, 0, NULL);
     glEnableVertexAttribArray(0);
 }
@@ -57,7 +86,7 @@ static void describe_patches(const streamd_terrain_gl *renderer)
     glVertexAttribIPointer(1, 4, GL_UNSIGNED_SHORT, FIELD(x));
     glVertexAttribPointer(2, 4, GL_UNSIGNED_BYTE, GL_FALSE, FIELD(edge_morph));
     glVertexAttribPointer(3, 4, GL_UNSIGNED_BYTE, GL_FALSE, FIELD(corner_morph));
-    glVertexAttribIPointer(4, 2, GL_UNSIGNED_BYTE, FIELD(morph));
+    glVertexAttribIPointer(4, 4, GL_UNSIGNED_BYTE, FIELD(morph));
     // NOLINTEND(performance-no-int-to-ptr)
     for (GLuint attribute = 1; attribute <= 4; attribute++) {
         glEnableVertexAttribArray(attribute);
@@ -65,13 +94,12 @@ static void describe_patches(const streamd_terrain_gl *renderer)
     }
 }
 
-static streamd_status set_up(streamd_terrain_gl *renderer,
+static streamd_status set_up(streamd_terrain_gl *renderer, uint32_t slots,
                              const streamd_terrain_gl_options *options, char *error,
                              size_t error_size)
 {
-    streamd_terrain_counters counters = {0};
-    streamd_terrain_get_counters(renderer->terrain, &counters);
-    streamd_status status = gpu_pool_init(&renderer->pool, counters.pool_tiles, error, error_size);
+    streamd_status status =
+        gpu_pool_init(&renderer->pool, slots, renderer->serials, error, error_size);
     if (status != STREAMD_OK)
         return status;
 
@@ -88,9 +116,10 @@ static streamd_status set_up(streamd_terrain_gl *renderer,
     glGenBuffers(BUFFER_COUNT, renderer->buffers);
     glGenVertexArrays(1, &renderer->vertex_array);
     glBindVertexArray(renderer->vertex_array);
-    make_grid(renderer);
+    make_grids(renderer);
     describe_patches(renderer);
     glBindVertexArray(0);
+    report_memory(renderer, 0, (int64_t)(gpu_pool_bytes(&renderer->pool) + sizeof(grids_t)));
     return STREAMD_OK;
 }
 
@@ -101,12 +130,17 @@ streamd_status streamd_terrain_gl_create(streamd_terrain *terrain,
 {
     if (!terrain || !renderer)
         return STREAMD_ERROR_ARGUMENT;
-    *renderer = calloc(1, sizeof **renderer);
+    streamd_terrain_counters counters = {0};
+    streamd_terrain_get_counters(terrain, &counters);
+    streamd_allocator allocator = streamd_get_allocator(streamd_terrain_client(terrain));
+    size_t bytes = sizeof **renderer + counters.pool_tiles * sizeof(uint64_t);
+    *renderer = allocate_zeroed(&allocator, 1, bytes);
     if (!*renderer)
-        return STREAMD_ERROR_SYSTEM;
+        return STREAMD_ERROR_NO_MEMORY;
     (*renderer)->terrain = terrain;
+    report_memory(*renderer, (int64_t)bytes, 0);
     options = SIZED_TAKE(streamd_terrain_gl_options, options, shading);
-    streamd_status status = set_up(*renderer, options, error, error_size);
+    streamd_status status = set_up(*renderer, counters.pool_tiles, options, error, error_size);
     if (status != STREAMD_OK) {
         streamd_terrain_gl_destroy(*renderer);
         *renderer = NULL;
@@ -122,7 +156,9 @@ void streamd_terrain_gl_destroy(streamd_terrain_gl *renderer)
     glDeleteProgram(renderer->program);
     glDeleteVertexArrays(1, &renderer->vertex_array);
     glDeleteBuffers(BUFFER_COUNT, renderer->buffers);
-    free(renderer);
+    report_memory(renderer, -renderer->game_bytes, -renderer->gpu_bytes);
+    streamd_allocator allocator = streamd_get_allocator(streamd_terrain_client(renderer->terrain));
+    allocate_free(&allocator, renderer);
 }
 
 static void set_shading(GLuint program, const streamd_terrain_pass *pass, const streamd_box *bounds)
@@ -143,6 +179,72 @@ static void set_shading(GLuint program, const streamd_terrain_pass *pass, const 
                 span > 0 ? 1 / span : 0);
 }
 
+/* Starts on new storage, so that the driver need not wait for the last pass. */
+static void renew_instances(streamd_terrain_gl *renderer, size_t count)
+{
+    if (count > renderer->instance_capacity) {
+        size_t more = count - renderer->instance_capacity;
+        report_memory(renderer, 0, (int64_t)(more * sizeof(streamd_terrain_patch)));
+        renderer->instance_capacity = count;
+    }
+    glBufferData(GL_ARRAY_BUFFER, (GLsizeiptr)(count * sizeof(streamd_terrain_patch)), NULL,
+                 GL_STREAM_DRAW);
+}
+
+static void put_instances(size_t first, const streamd_terrain_patch *instances, size_t count)
+{
+    glBufferSubData(GL_ARRAY_BUFFER, (GLintptr)(first * sizeof *instances),
+                    (GLsizeiptr)(count * sizeof *instances), instances);
+}
+
+/* A square's instance is its patch, with the square's first vertex in the last two bytes. */
+static void put_squares(const streamd_terrain_patch *patches, size_t count)
+{
+    streamd_terrain_patch batch[BATCH_SQUARES];
+    size_t done = 0, filled = 0;
+    for (size_t i = 0; i < count; i++) {
+        for (unsigned square = 0; square < PATCH_SQUARES; square++) {
+            if (patches[i].hidden_squares >> square & 1)
+                continue;
+            batch[filled] = patches[i];
+            batch[filled].padding[0] = (uint8_t)(square % SQUARES_ALONG * SQUARE_CELLS);
+            batch[filled++].padding[1] = (uint8_t)(square / SQUARES_ALONG * SQUARE_CELLS);
+        }
+        if (filled + PATCH_SQUARES > BATCH_SQUARES || i + 1 == count) {
+            put_instances(done, batch, filled);
+            done += filled;
+            filled = 0;
+        }
+    }
+}
+
+/* Returns how many triangles it drew. */
+static uint32_t draw_patches(streamd_terrain_gl *renderer, const streamd_terrain_patch *patches,
+                             size_t count)
+{
+    size_t squares = 0;
+    for (size_t i = 0; i < count; i++)
+        for (unsigned square = 0; square < PATCH_SQUARES; square++)
+            squares += !(patches[i].hidden_squares >> square & 1);
+    bool whole = squares == count * PATCH_SQUARES;
+    size_t instances = whole ? count : squares;
+    size_t offset = whole ? 0 : INDICES_OF(PATCH_CELLS) * sizeof(GLushort);
+
+    glBindVertexArray(renderer->vertex_array);
+    glBindBuffer(GL_ARRAY_BUFFER, renderer->buffers[PATCHES]);
+    renew_instances(renderer, instances);
+    if (whole)
+        put_instances(0, patches, count);
+    else
+        put_squares(patches, count);
+    glDrawElementsInstanced(
+        GL_TRIANGLES, whole ? INDICES_OF(PATCH_CELLS) : INDICES_OF(SQUARE_CELLS), GL_UNSIGNED_SHORT,
+        (void *)offset, // NOLINT(performance-no-int-to-ptr)
+        (GLsizei)instances);
+    glBindVertexArray(0);
+    return (uint32_t)squares * 2 * SQUARE_CELLS * SQUARE_CELLS;
+}
+
 streamd_status streamd_terrain_gl_draw(streamd_terrain_gl *renderer,
                                        const streamd_terrain_pass *pass)
 {
@@ -154,15 +256,14 @@ streamd_status streamd_terrain_gl_draw(streamd_terrain_gl *renderer,
     if (status != STREAMD_OK)
         return status;
 
+    /* The selection comes second, since it ends the last upload's pin. */
+    uint32_t uploads = gpu_pool_sync(&renderer->pool, renderer->terrain, &info);
     const streamd_terrain_patch *patches;
     size_t count;
     streamd_terrain_select(renderer->terrain, pass->no_culling ? NULL : pass->view_projection,
                            &patches, &count);
     renderer->counters = (streamd_terrain_gl_counters){
-        .draws = count > 0,
-        .patches = (uint32_t)count,
-        .triangles = (uint32_t)count * GRID_TRIANGLES,
-        .uploads = gpu_pool_sync(&renderer->pool, renderer->terrain, &info)};
+        .draws = count > 0, .patches = (uint32_t)count, .uploads = uploads};
     if (count == 0)
         return STREAMD_OK;
 
@@ -172,13 +273,7 @@ streamd_status streamd_terrain_gl_draw(streamd_terrain_gl *renderer,
                        pass->view_projection);
     glUniform3fv(glGetUniformLocation(program, "terrain_origin"), 1, info.origin);
     set_shading(program, pass, &info.bounds);
-
-    glBindVertexArray(renderer->vertex_array);
-    glBindBuffer(GL_ARRAY_BUFFER, renderer->buffers[PATCHES]);
-    glBufferData(GL_ARRAY_BUFFER, (GLsizeiptr)(count * sizeof *patches), patches, GL_STREAM_DRAW);
-    glDrawElementsInstanced(GL_TRIANGLES, 3 * GRID_TRIANGLES, GL_UNSIGNED_SHORT, NULL,
-                            (GLsizei)count);
-    glBindVertexArray(0);
+    renderer->counters.triangles = draw_patches(renderer, patches, count);
     return STREAMD_OK;
 }
 

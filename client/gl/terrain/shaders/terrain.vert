@@ -1,10 +1,10 @@
 // Places one vertex of the shared grid. Until the last line all values are exact in a float, so
 // two patches that share a vertex get the same bits for it.
-layout(location = 0) in ivec2 grid;
+layout(location = 0) in ivec2 vertex;
 layout(location = 1) in uvec4 place; // x, z, slot, parent's slot
 layout(location = 2) in vec4 edge_morph;
 layout(location = 3) in vec4 corner_morph;
-layout(location = 4) in uvec2 morph_and_level;
+layout(location = 4) in uvec4 part; // morph, level, and the first vertex of a square of the patch
 
 uniform highp usampler2DArray terrain_heights;
 uniform mat4 terrain_view_projection;
@@ -26,15 +26,16 @@ vec3 grid_point(ivec2 at, int level)
 
 void main()
 {
+    ivec2 grid = vertex + ivec2(part.zw);
     float morph = grid.x == 0             ? edge_morph.x
                   : grid.x == PATCH_CELLS ? edge_morph.y
                   : grid.y == 0           ? edge_morph.z
                   : grid.y == PATCH_CELLS ? edge_morph.w
-                                          : float(morph_and_level.x);
+                                          : float(part.x);
     morph /= FULL_MORPH;
 
     // An odd vertex slides onto the even one before it, which leaves the parent's triangles.
-    int level = int(morph_and_level.y);
+    int level = int(part.y);
     vec3 own = grid_point(grid, level);
     vec3 point = own + (grid_point(grid & ~1, level) - own) * morph;
 
