@@ -1,5 +1,5 @@
 streamd_module(streamd_base
-  SOURCES arguments.c bytes.c id_map.c memory.c message.c nearest.c paths.c queue.c text.c
+  SOURCES arguments.c bytes.c flags.c id_map.c memory.c message.c nearest.c paths.c queue.c text.c
   LIBRARIES streamd_platform)
 
 if(STREAMD_DAEMON)

@@ -15,13 +15,13 @@ bool argument_parse_pair(const char *text, const char *separators, double pair[2
     return end > text && !*end && isfinite(pair[0]) && isfinite(pair[1]);
 }
 
-double argument_number(struct argp_state *state, const char *option, const char *text, double least,
+double argument_number(flag_state_t *state, const char *option, const char *text, double least,
                        double most)
 {
     double pair[2];
     if (!argument_parse_pair(text, "", pair) || pair[0] < least || pair[0] > most)
-        argp_error(state, "%s needs a number from %g to %.10g, not \"%s\"", option, least, most,
-                   text);
+        flags_error(state, "%s needs a number from %g to %.10g, not \"%s\"", option, least, most,
+                    text);
     return pair[0];
 }
 
@@ -30,22 +30,21 @@ static bool is_count(double value, unsigned most)
     return value >= 1 && value <= most && value == (unsigned)value;
 }
 
-unsigned argument_count(struct argp_state *state, const char *option, const char *text,
-                        unsigned most)
+unsigned argument_count(flag_state_t *state, const char *option, const char *text, unsigned most)
 {
     double pair[2];
     if (!argument_parse_pair(text, "", pair) || !is_count(pair[0], most))
-        argp_error(state, "%s needs a whole number from 1 to %u, not \"%s\"", option, most, text);
+        flags_error(state, "%s needs a whole number from 1 to %u, not \"%s\"", option, most, text);
     return (unsigned)pair[0];
 }
 
-void argument_sides(struct argp_state *state, const char *option, const char *text, unsigned most,
+void argument_sides(flag_state_t *state, const char *option, const char *text, unsigned most,
                     unsigned *width, unsigned *height)
 {
     double pair[2];
     if (!argument_parse_pair(text, ",xX", pair) || !is_count(pair[0], most) ||
         !is_count(pair[1], most) || pair[0] < 2 || pair[1] < 2)
-        argp_error(state, "%s takes two sides of 2 to %u, as in 1025x513", option, most);
+        flags_error(state, "%s takes two sides of 2 to %u, as in 1025x513", option, most);
     *width = (unsigned)pair[0];
     *height = (unsigned)pair[1];
 }

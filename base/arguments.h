@@ -1,19 +1,19 @@
-/* Numbers on a command line. A bad one ends the program through argp, naming `option`. */
+/* Numbers on a command line. A bad one ends the program through flags_error, naming `option`. */
 #ifndef STREAMD_BASE_ARGUMENTS_H
 #define STREAMD_BASE_ARGUMENTS_H
 
-#include <argp.h>
+#include "base/flags.h"
+
 #include <stdbool.h>
 
-double argument_number(struct argp_state *state, const char *option, const char *text, double least,
+double argument_number(flag_state_t *state, const char *option, const char *text, double least,
                        double most);
 
 /* A whole number from 1. */
-unsigned argument_count(struct argp_state *state, const char *option, const char *text,
-                        unsigned most);
+unsigned argument_count(flag_state_t *state, const char *option, const char *text, unsigned most);
 
 /* Two whole numbers from 2, as in 960x540 or 960,540. One stands for both. */
-void argument_sides(struct argp_state *state, const char *option, const char *text, unsigned most,
+void argument_sides(flag_state_t *state, const char *option, const char *text, unsigned most,
                     unsigned *width, unsigned *height);
 
 /* One finite number, which then stands for both, or with `separators` also two. */

@@ -1,12 +1,12 @@
 /* streamd: reads the settings, runs the server, and looks after the process: its signals, and the
  * game that it may have been asked to run. */
+#include "base/flags.h"
 #include "base/memory.h"
 #include "base/paths.h"
 #include "base/text.h"
 #include "daemon/dropin/launcher.h"
 #include "daemon/server/server.h"
 
-#include <argp.h>
 #include <errno.h>
 #include <malloc.h>
 #include <signal.h>
@@ -19,7 +19,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define EXIT_USAGE 2
 #define KEY_CONFIG 0x100
 #define KEY_DROP_IN 0x101
 #define KEY_FIRST_SETTING 0x102
@@ -54,13 +53,13 @@ static bool is_switch(const char *argument)
 }
 
 /* A switch takes the next word too, as in `--watch off`. Alone, it is on. */
-static const char *take_switch_value(struct argp_state *state)
+static const char *take_switch_value(flag_state_t *state)
 {
     bool has_value = state->next < state->argc && *state->argv[state->next] != '-';
     return has_value ? state->argv[state->next++] : "on";
 }
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
+static int parse_option(int key, char *value, flag_state_t *state)
 {
     command_line_t *line = state->input;
     failure_t failure;
@@ -70,51 +69,45 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         line->drop_in = true;
         line->measure = value;
         if (value && strcasecmp(value, "measure") != 0)
-            argp_error(state, "--drop-in has no mode '%s': give --drop-in or --drop-in=measure",
-                       text_for_terminal(value));
-    } else if (key == ARGP_KEY_END && line->drop_in && !line->game) {
-        argp_error(state, "--drop-in needs a game to run: put it after '--'");
+            flags_error(state, "--drop-in has no mode '%s': give --drop-in or --drop-in=measure",
+                        text_for_terminal(value));
+    } else if (key == FLAG_END && line->drop_in && !line->game) {
+        flags_error(state, "--drop-in needs a game to run: put it after '--'");
     } else if (key >= KEY_FIRST_SETTING && key < KEY_FIRST_SETTING + MAX_SETTINGS) {
         if (!settings_set(&line->settings, setting_table[key - KEY_FIRST_SETTING].name,
                           value ? value : take_switch_value(state), NULL, &failure))
-            argp_error(state, "--%s", text_for_terminal(failure.text));
-    } else if (key == ARGP_KEY_ARG) {
+            flags_error(state, "--%s", text_for_terminal(failure.text));
+    } else if (key == FLAG_ARGUMENT) {
         if (!state->quoted)
-            argp_error(state, "'%s' is not an option: put a game to run after '--'",
-                       text_for_terminal(value));
+            flags_error(state, "'%s' is not an option: put a game to run after '--'",
+                        text_for_terminal(value));
         line->game = state->argv + state->next - 1;
         state->next = state->argc;
     } else {
-        return ARGP_ERR_UNKNOWN;
+        return FLAG_UNKNOWN;
     }
     return 0;
 }
 
 static void parse_flags(int argc, char **argv, command_line_t *line)
 {
-    struct argp_option options[MAX_SETTINGS + 3] = {
+    flag_t options[MAX_SETTINGS + 3] = {
         {"config", KEY_CONFIG, "FILE", 0,
-         "Settings, which flags override (default: $XDG_CONFIG_HOME/streamd/GAME.ini)", 0},
-        {"drop-in", KEY_DROP_IN, "measure", OPTION_ARG_OPTIONAL,
-         "Streams the sounds of an unmodified OpenAL game, or only measures what that would save",
-         0}};
+         "Settings, which flags override (default: $XDG_CONFIG_HOME/streamd/GAME.ini)"},
+        {"drop-in", KEY_DROP_IN, "measure", FLAG_VALUE_OPTIONAL,
+         "Streams the sounds of an unmodified OpenAL game, or only measures what that would save"}};
     for (int i = 0; setting_table[i].name; i++)
-        options[i + 2] =
-            (struct argp_option){setting_table[i].name,
-                                 KEY_FIRST_SETTING + i,
-                                 setting_table[i].argument,
-                                 is_switch(setting_table[i].argument) ? OPTION_ARG_OPTIONAL : 0,
-                                 setting_table[i].help,
-                                 0};
-    const struct argp argp = {
+        options[i + 2] = (flag_t){
+            setting_table[i].name, KEY_FIRST_SETTING + i, setting_table[i].argument,
+            is_switch(setting_table[i].argument) ? FLAG_VALUE_OPTIONAL : 0, setting_table[i].help};
+    const flag_set_t flags = {
         .options = options,
         .parser = parse_option,
-        .args_doc = "[-- GAME [ARG]...]",
+        .arguments = "[-- GAME [ARG]...]",
         .doc = "Streams a game's assets into a shared heap, and learns what to load ahead.\v"
                "With a GAME, runs it and exits with its status; otherwise runs until SIGINT or "
                "SIGTERM. A SIZE is bytes, or has K, M or G."};
-    if (argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, line))
-        exit(EXIT_USAGE);
+    flags_parse(&flags, argc, argv, FLAGS_IN_ORDER, line);
 }
 
 /* The flags are read twice: to find the file, and then to override it. */
@@ -290,8 +283,6 @@ static void keep_memory_small(void)
 
 int main(int argc, char **argv)
 {
-    argp_program_version = "streamd " STREAMD_VERSION;
-    argp_err_exit_status = EXIT_USAGE;
     keep_memory_small();
 
     command_line_t line = {0};

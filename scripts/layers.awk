@@ -98,9 +98,6 @@ $1 == "include" && (header = resolve($2, $4)) != "" {
 
 $1 == "object" { source_of[$3] = $2 }
 
-# libc has these variables, and a program may define its own.
-$1 == "symbol" && $3 ~ /^argp_/ { next }
-
 $1 == "symbol" && $4 ~ /[Uvw]/ {
     users[++use_count] = source_of[$2]
     used[use_count] = $3

@@ -24,7 +24,6 @@ test_packages=(
     groff-base=program:groff git=program:git jq=program:jq
     bsdutils=program:script libphysfs-dev=module:physfs "${deb_packages[@]}"
     libsdl2-mixer-dev=module:SDL2_mixer
-    bsdutils=program:script "${deb_packages[@]}"
 )
 game_packages=(openclonk colobot openarena warzone2100 megaglest)
 screen_packages=(xvfb=program:xvfb-run xauth=program:xauth util-linux=program:unshare libgl1-mesa-dri)

@@ -38,7 +38,7 @@ typedef struct example {
     stage_t stage;
 } example_t;
 
-static error_t parse_option(int key, char *argument, struct argp_state *state)
+static int parse_option(int key, char *argument, flag_state_t *state)
 {
     options_t *options = state->input;
     switch (key) {
@@ -63,13 +63,13 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case 's':
         argument_sides(state, "--size", argument, 16384, &options->width, &options->height);
         break;
-    case ARGP_KEY_ARGS:
+    case FLAG_ARGUMENTS:
         options->bake_words = state->argv + state->next;
         if (!options->model || state->argc - state->next > MAX_BAKE_WORDS)
-            argp_error(state, "up to %d words after -- go with --model", MAX_BAKE_WORDS);
+            flags_error(state, "up to %d words after -- go with --model", MAX_BAKE_WORDS);
         break;
     default:
-        return ARGP_ERR_UNKNOWN;
+        return FLAG_UNKNOWN;
     }
     return 0;
 }
@@ -210,24 +210,23 @@ static void tear_down(example_t *example)
 
 int main(int argc, char **argv)
 {
-    static const struct argp_option option_table[] = {
-        {"model", 'm', "FILE", 0, "A skinned glTF, GLB or FBX; default: a generated figure", 0},
-        {"character", 'a', "ASSET", 0, "One that the daemon at $STREAMD_SOCKET serves", 0},
-        {"clips", 'c', "PATTERN", 0, "The clips to play, such as '@(Idle|Walk*)'", 0},
-        {"count", 'n', "N", 0, "How many characters; default 64", 0},
-        {"png", 'o', "FILE", 0, "Draw without a window, and save the last frame", 0},
-        {"size", 's', "WxH", 0, "Default 640x360", 0},
-        {"seconds", 't', "N", 0, "Stop after this long", 0},
+    static const flag_t option_table[] = {
+        {"model", 'm', "FILE", 0, "A skinned glTF, GLB or FBX; default: a generated figure"},
+        {"character", 'a', "ASSET", 0, "One that the daemon at $STREAMD_SOCKET serves"},
+        {"clips", 'c', "PATTERN", 0, "The clips to play, such as '@(Idle|Walk*)'"},
+        {"count", 'n', "N", 0, "How many characters; default 64"},
+        {"png", 'o', "FILE", 0, "Draw without a window, and save the last frame"},
+        {"size", 's', "WxH", 0, "Default 640x360"},
+        {"seconds", 't', "N", 0, "Stop after this long"},
         {0},
     };
-    static const struct argp parser = {
+    static const flag_set_t parser = {
         .options = option_table,
         .parser = parse_option,
-        .args_doc = "[-- BAKE_OPTION...]",
+        .arguments = "[-- BAKE_OPTION...]",
         .doc = "Shows a crowd whose clips are streamed by a daemon that it starts itself."};
     options_t options = {.count = 64, .width = 640, .height = 360};
-    argp_err_exit_status = 2;
-    argp_parse(&parser, argc, argv, 0, NULL, &options);
+    flags_parse(&parser, argc, argv, FLAGS_ANYWHERE, &options);
 
     example_t example = {0};
     failure_t failure;

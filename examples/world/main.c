@@ -31,20 +31,20 @@ typedef struct options {
     flight_plan_t plan;
 } options_t;
 
-static const struct argp_option flags[] = {
-    {"heightmap", KEY_HEIGHTMAP, "FILE", 0, "Shrunk to cells of 2 m; default: generated", 0},
-    {"model", KEY_MODEL, "FILE", 0, "A skinned glTF, GLB or FBX; default: generated", 0},
-    {"png", KEY_PNG, "DIR", 0, "No window and no sound card: save a picture of each zone", 0},
-    {"size", KEY_SIZE, "WxH", 0, "Default 960x540", 0},
-    {"seconds", KEY_SECONDS, "N", 0, "Of each flight; default 24", 0},
-    {"count", KEY_COUNT, "N", 0, "Walkers along the whole route; default 600", 0},
-    {"runs", KEY_RUNS, "N", 0, "Default 2", 0},
-    {"budget", KEY_BUDGET, "SIZE", 0, "The daemon's heap; default 6M", 0},
-    {"device", KEY_DEVICE, "NAME", 0, "The disk that the daemon models; default hdd", 0},
+static const flag_t flags[] = {
+    {"heightmap", KEY_HEIGHTMAP, "FILE", 0, "Shrunk to cells of 2 m; default: generated"},
+    {"model", KEY_MODEL, "FILE", 0, "A skinned glTF, GLB or FBX; default: generated"},
+    {"png", KEY_PNG, "DIR", 0, "No window and no sound card: save a picture of each zone"},
+    {"size", KEY_SIZE, "WxH", 0, "Default 960x540"},
+    {"seconds", KEY_SECONDS, "N", 0, "Of each flight; default 24"},
+    {"count", KEY_COUNT, "N", 0, "Walkers along the whole route; default 600"},
+    {"runs", KEY_RUNS, "N", 0, "Default 2"},
+    {"budget", KEY_BUDGET, "SIZE", 0, "The daemon's heap; default 6M"},
+    {"device", KEY_DEVICE, "NAME", 0, "The disk that the daemon models; default hdd"},
     {0},
 };
 
-static error_t parse_option(int key, char *text, struct argp_state *state)
+static int parse_option(int key, char *text, flag_state_t *state)
 {
     options_t *options = state->input;
     flight_plan_t *plan = &options->plan;
@@ -80,7 +80,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         plan->device = text;
         return 0;
     default:
-        return ARGP_ERR_UNKNOWN;
+        return FLAG_UNKNOWN;
     }
 }
 
@@ -156,7 +156,7 @@ static bool show_world(const options_t *options, failure_t *failure)
 
 int main(int argc, char **argv)
 {
-    const struct argp parser = {
+    const flag_set_t parser = {
         .options = flags,
         .parser = parse_option,
         .doc = "Flies over streamed terrain, among a crowd whose footsteps play streamed sounds. "
@@ -168,8 +168,7 @@ int main(int argc, char **argv)
                                   .width = 960,
                                   .height = 540,
                                   .seconds = 24}};
-    argp_err_exit_status = 2;
-    argp_parse(&parser, argc, argv, 0, NULL, &options);
+    flags_parse(&parser, argc, argv, FLAGS_ANYWHERE, &options);
 
     /* No other daemon has this world's files. */
     unsetenv("STREAMD_SOCKET");

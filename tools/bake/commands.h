@@ -1,4 +1,4 @@
-/* The subcommands of streamd-bake. Each parses its own options with argp, finds its full name in
+/* The subcommands of streamd-bake. Each parses its own options with flags, finds its full name in
  * argv[0], and returns the exit status. */
 #ifndef STREAMD_BAKE_COMMANDS_H
 #define STREAMD_BAKE_COMMANDS_H

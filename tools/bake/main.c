@@ -1,13 +1,11 @@
 /* streamd-bake: hands the command line to the subcommand that it names. */
+#include "base/flags.h"
 #include "base/memory.h"
 #include "platform/process.h"
 #include "tools/bake/commands.h"
 
-#include <argp.h>
 #include <stdlib.h>
 #include <string.h>
-
-const char *argp_program_version = "streamd-bake " STREAMD_VERSION;
 
 static const bake_command_t commands[] = {
     {"animation", "Bake a skinned model into a character and its clips", bake_animation},
@@ -15,7 +13,7 @@ static const bake_command_t commands[] = {
     {NULL, NULL, NULL},
 };
 
-static int run_command(const bake_command_t *command, struct argp_state *state)
+static int run_command(const bake_command_t *command, flag_state_t *state)
 {
     char **argv = &state->argv[state->next - 1];
     char *full_name = text_format("%s %s", state->name, command->name);
@@ -26,12 +24,12 @@ static int run_command(const bake_command_t *command, struct argp_state *state)
     return status;
 }
 
-static error_t parse_option(int key, char *argument, struct argp_state *state)
+static int parse_option(int key, char *argument, flag_state_t *state)
 {
-    if (key == ARGP_KEY_NO_ARGS)
-        argp_error(state, "name what to bake");
-    if (key != ARGP_KEY_ARG)
-        return ARGP_ERR_UNKNOWN;
+    if (key == FLAG_NO_ARGUMENTS)
+        flags_error(state, "name what to bake");
+    if (key != FLAG_ARGUMENT)
+        return FLAG_UNKNOWN;
 
     const bake_command_t *command = commands;
     while (command->name && strcmp(command->name, argument) != 0)
@@ -39,28 +37,29 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     if (command->name)
         *(int *)state->input = run_command(command, state);
     else
-        argp_error(state, "there is no command \"%s\"", argument);
+        flags_error(state, "there is no command \"%s\"", argument);
     return 0;
+}
+
+static void print_commands(FILE *out)
+{
+    fputs("\n Commands:\n", out);
+    for (const bake_command_t *command = commands; command->name; command++)
+        fprintf(out, "  %-10s %s\n", command->name, command->summary);
 }
 
 int main(int argc, char **argv)
 {
     process_fill_standard_streams();
-    struct argp_option help[COUNT_OF(commands) + 1] = {{.doc = "Commands:"}};
-    for (size_t i = 0; commands[i].name; i++)
-        help[i + 1] = (struct argp_option){.name = commands[i].name,
-                                           .flags = OPTION_DOC | OPTION_NO_USAGE,
-                                           .doc = commands[i].summary};
-    const struct argp parser = {
-        .options = help,
+    const flag_set_t parser = {
+        .print_commands = print_commands,
         .parser = parse_option,
-        .args_doc = "COMMAND [ARG]...",
+        .arguments = "COMMAND [ARG]...",
         .doc = "Turns source art into loose assets that streamd streams."
                "\vEach command has its own --help.",
     };
 
     int status = 2;
-    argp_err_exit_status = 2;
-    argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &status);
+    flags_parse(&parser, argc, argv, FLAGS_IN_ORDER, &status);
     return status;
 }

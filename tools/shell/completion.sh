@@ -3,7 +3,7 @@
 # program's own --help. Whatever else is typed falls back to file names.
 
 _streamd_help() {
-    ARGP_HELP_FMT=rmargin=9999 LC_ALL=C "$@" --help 2>/dev/null
+    COLUMNS=9999 LC_ALL=C "$@" --help 2>/dev/null
 }
 
 # Prints the words that an option takes, if they are few.

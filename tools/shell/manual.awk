@@ -1,4 +1,4 @@
-# Turns argp's help into a manual page: first the program's help, and then each command's.
+# Turns --help into a manual page: first the program's help, and then each command's.
 
 function escaped(text) {
     gsub(/\\/, "\\e", text)

@@ -6,7 +6,7 @@ set -eu
 program=$1
 name=${program##*/}
 # With no wrapping, each option and each paragraph is one line.
-export ARGP_HELP_FMT=rmargin=9999,no-dup-args-note LC_ALL=C
+export COLUMNS=9999 LC_ALL=C
 
 help=$("$program" --help)
 all=$help

@@ -2,15 +2,14 @@
 #ifndef STREAMD_STREAMCTL_COMMAND_H
 #define STREAMD_STREAMCTL_COMMAND_H
 
+#include "base/flags.h"
 #include "base/message.h"
 
 #include <streamd/streamd.h>
 
-#include <argp.h>
 #include <stddef.h>
 #include <stdint.h>
 
-#define EXIT_USAGE 2
 #define ANY_NUMBER SIZE_MAX
 
 typedef struct invocation {
@@ -27,21 +26,21 @@ typedef struct invocation {
 } invocation_t;
 
 /* Parses --socket, --db, --game and --json. Its input is the invocation. */
-extern const struct argp common_options;
+extern const flag_set_t common_options;
 
-/* Parses the common options and those of `argp`, whose parser (if it has one) gets `input` and may
+/* Parses the common options and those of `flags`, whose parser (if it has one) gets `input` and may
  * use keys below 0x1000. Takes `least` to `most` other arguments. Exits on --help or bad usage. */
-void command_parse(invocation_t *call, const struct argp *argp, void *input, size_t least,
+void command_parse(invocation_t *call, const flag_set_t *flags, void *input, size_t least,
                    size_t most);
 
 /* For an option's parser: the ID of a run, as `streamctl runs` names it. Exits on bad usage. */
-uint64_t command_run_argument(struct argp_state *state, const char *text);
+uint64_t command_run_argument(flag_state_t *state, const char *text);
 
 /* Likewise, the value of --store. */
-streamd_store command_store_argument(struct argp_state *state, const char *text);
+streamd_store command_store_argument(flag_state_t *state, const char *text);
 
 /* Likewise the percentage of --late. */
-double command_late_argument(struct argp_state *state, const char *text);
+double command_late_argument(flag_state_t *state, const char *text);
 
 /* Prints the message on standard error, and returns EXIT_FAILURE. */
 int command_fail(const failure_t *failure);

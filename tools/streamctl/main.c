@@ -5,6 +5,7 @@
 #include "platform/process.h"
 #include "tools/streamctl/command.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <locale.h>
 #include <stdlib.h>
@@ -27,7 +28,7 @@ typedef struct choice {
     const command_t *command;
 } choice_t;
 
-static const command_t *find_command(const char *name, struct argp_state *state)
+static const command_t *find_command(const char *name, flag_state_t *state)
 {
     nearest_t nearest = {.typed = name};
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
@@ -39,52 +40,38 @@ static const command_t *find_command(const char *name, struct argp_state *state)
     }
     char *shown = text_for_terminal(name);
     if (nearest.best)
-        argp_error(state, "there is no command '%s'; did you mean '%s'?", shown, nearest.best);
-    else
-        argp_error(state, "there is no command '%s'", shown);
-    free(shown);
-    return NULL;
+        flags_error(state, "there is no command '%s'; did you mean '%s'?", shown, nearest.best);
+    flags_error(state, "there is no command '%s'", shown);
 }
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
+static int parse_option(int key, char *value, flag_state_t *state)
 {
     choice_t *choice = state->input;
     switch (key) {
-    case ARGP_KEY_INIT:
+    case FLAG_START:
         state->child_inputs[0] = &choice->call;
         return 0;
-    case ARGP_KEY_ARG:
+    case FLAG_ARGUMENT:
         choice->command = find_command(value, state);
         choice->call.argv = state->argv + state->next - 1;
         choice->call.argc = state->argc - state->next + 1;
         state->next = state->argc;
         return 0;
-    case ARGP_KEY_NO_ARGS:
-        argp_state_help(state, stderr,
-                        (ARGP_HELP_STD_HELP & ~ARGP_HELP_EXIT_OK) | ARGP_HELP_EXIT_ERR);
-        return 0;
+    case FLAG_NO_ARGUMENTS:
+        flags_fail_with_help(state);
     default:
-        return ARGP_ERR_UNKNOWN;
+        return FLAG_UNKNOWN;
     }
 }
 
-static char *list_commands(int key, const char *text, void *input)
+static void print_commands(FILE *out)
 {
-    (void)input;
-    char *help = NULL;
-    size_t size;
-    FILE *stream = key == ARGP_KEY_HELP_PRE_DOC ? open_memstream(&help, &size) : NULL;
-    if (!stream)
-        return (char *)text;
-    fprintf(stream, "%s\n", text);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         if (commands[i].name)
-            fprintf(stream, "  %-10s %s\n", commands[i].name, commands[i].summary);
+            fprintf(out, "  %-10s %s\n", commands[i].name, commands[i].summary);
         else
-            fprintf(stream, "\n%s:\n", commands[i].summary);
-    fputs("\nOptions, before or after the command:", stream);
-    fclose(stream);
-    return help;
+            fprintf(out, "\n%s:\n", commands[i].summary);
+    fputs("\nOptions, before or after the command:\n", out);
 }
 
 int main(int argc, char **argv)
@@ -92,20 +79,18 @@ int main(int argc, char **argv)
     process_fill_standard_streams();
     /* Names are UTF-8, and numbers in tables, CSV and JSON never follow the user's locale. */
     setlocale(LC_CTYPE, "C.UTF-8");
-    argp_program_version = "streamctl " STREAMD_VERSION;
-    argp_err_exit_status = EXIT_USAGE;
 
-    const struct argp argp = {
+    const flag_set_t flags = {
         .parser = parse_option,
-        .args_doc = "COMMAND [ARG]...",
+        .arguments = "COMMAND [ARG]...",
         .doc = "Inspects and controls the streamd daemon and its statistics.\v"
                "'streamctl COMMAND --help' describes a command. The exit status is 0 for success, "
                "1 for failure and 2 for bad usage.",
-        .children = (const struct argp_child[]){{&common_options, 0, NULL, 0}, {0}},
-        .help_filter = list_commands};
+        .children = (const flag_child_t[]){{&common_options, NULL}, {0}},
+        .print_commands = print_commands};
     choice_t choice = {0};
-    if (argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &choice) || !choice.command)
-        return EXIT_USAGE;
+    flags_parse(&flags, argc, argv, FLAGS_IN_ORDER, &choice);
+    assert(choice.command);
 
     char title[64];
     snprintf(title, sizeof title, "streamctl %s", choice.command->name);

@@ -27,62 +27,61 @@ enum {
     KEY_RULE
 };
 
-static const struct argp_option options[] = {
-    {"catalog", KEY_CATALOG, "FILE", 0, "The assets' sizes, as CSV of asset,bytes,duration_ms", 0},
-    {"assets", KEY_ASSETS, "ROOT", 0, "The files themselves, instead of a catalog", 0},
-    {"device", KEY_DEVICE, "NAME", 0, "disc, hdd, sdcard or ssd (default: hdd)", 0},
-    {"config", KEY_CONFIG, "FILE", 0, "The daemon's settings: budget, roots, latencies and rules",
-     0},
-    {"profile", KEY_PROFILE, "FILE", 0, "Shipped statistics, as for the daemon", 0},
+static const flag_t options[] = {
+    {"catalog", KEY_CATALOG, "FILE", 0, "The assets' sizes, as CSV of asset,bytes,duration_ms"},
+    {"assets", KEY_ASSETS, "ROOT", 0, "The files themselves, instead of a catalog"},
+    {"device", KEY_DEVICE, "NAME", 0, "disc, hdd, sdcard or ssd (default: hdd)"},
+    {"config", KEY_CONFIG, "FILE", 0, "The daemon's settings: budget, roots, latencies and rules"},
+    {"profile", KEY_PROFILE, "FILE", 0, "Shipped statistics, as for the daemon"},
     {"declare", KEY_DECLARE, "FILE", 0,
-     "What each context may use, as CSV of context,asset,latency", 0},
-    {"store", KEY_STORE, "HOW", 0, "Keeps sounds compact or exact (default: exact)", 0},
-    {"rule", KEY_RULE, "GLOB=WORDS", 0, "Tries a rule, such as 'sound/ui/*=low,always'", 0},
+     "What each context may use, as CSV of context,asset,latency"},
+    {"store", KEY_STORE, "HOW", 0, "Keeps sounds compact or exact (default: exact)"},
+    {"rule", KEY_RULE, "GLOB=WORDS", 0, "Tries a rule, such as 'sound/ui/*=low,always'"},
     {"without", KEY_WITHOUT, "PART", 0,
-     "Turns off a part of the planner: heads, siblings, space, order, next, hints or batching", 0},
+     "Turns off a part of the planner: heads, siblings, space, order, next, hints or batching"},
     {0}};
 
 /* Flags override the settings file, which is read later, so they are only checked here. */
 static void take_setting(scenario_t *scenario, const char *name, const char *value,
-                         struct argp_state *state)
+                         flag_state_t *state)
 {
     settings_t trial = settings_default();
     failure_t failure;
     bool valid = settings_set(&trial, name, value, NULL, &failure);
     settings_free(&trial);
     if (!valid)
-        argp_error(state, "--%s", text_for_terminal(failure.text));
+        flags_error(state, "--%s", text_for_terminal(failure.text));
     RESERVE(scenario->flags, scenario->flag_capacity, scenario->flag_count + 1);
     scenario->flags[scenario->flag_count++] = (struct scenario_flag){name, value};
 }
 
-void scenario_take_budget(scenario_t *scenario, const char *value, struct argp_state *state)
+void scenario_take_budget(scenario_t *scenario, const char *value, flag_state_t *state)
 {
     take_setting(scenario, "budget", value, state);
 }
 
-void scenario_take_assets(scenario_t *scenario, const char *value, struct argp_state *state)
+void scenario_take_assets(scenario_t *scenario, const char *value, flag_state_t *state)
 {
     take_setting(scenario, "assets", value, state);
 }
 
 static size_t take_word(const char *value, const char *const *words, size_t count,
-                        const char *choices, struct argp_state *state)
+                        const char *choices, flag_state_t *state)
 {
     for (size_t i = 0; i < count; i++)
         if (!strcasecmp(value, words[i]))
             return i;
-    argp_error(state, "'%s' is not %s", text_for_terminal(value), choices);
+    flags_error(state, "'%s' is not %s", text_for_terminal(value), choices);
     return 0;
 }
 
-void scenario_take_policy(scenario_t *scenario, const char *value, struct argp_state *state)
+void scenario_take_policy(scenario_t *scenario, const char *value, flag_state_t *state)
 {
     scenario->simulation.policy = (policy_t)take_word(value, policy_names, SIMULATE_POLICY_COUNT,
                                                       "learned, lru, gdsf, pin or list", state);
 }
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
+static int parse_option(int key, char *value, flag_state_t *state)
 {
     static const char *const features[] = {"heads", "siblings", "space",   "order",
                                            "next",  "hints",    "batching"};
@@ -100,11 +99,11 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     else if (key >= KEY_ASSETS && key <= KEY_RULE)
         take_setting(scenario, settings[key - KEY_ASSETS], value, state);
     else
-        return ARGP_ERR_UNKNOWN;
+        return FLAG_UNKNOWN;
     return 0;
 }
 
-const struct argp scenario_options = {.options = options, .parser = parse_option};
+const flag_set_t scenario_options = {.options = options, .parser = parse_option};
 
 static void copy_text_setting(settings_t *settings, const char *name, const char *value)
 {

@@ -34,15 +34,15 @@ typedef struct scenario {
     simulation_t simulation;
 } scenario_t;
 
-/* An argp child, whose input is the scenario. Its keys are from 0x800 to 0x8ff. */
-extern const struct argp scenario_options;
+/* An flags child, whose input is the scenario. Its keys are from 0x800 to 0x8ff. */
+extern const flag_set_t scenario_options;
 
 /* For a command's own parser to call: reads --budget or --policy, which not all of them take. */
-void scenario_take_budget(scenario_t *scenario, const char *value, struct argp_state *state);
-void scenario_take_policy(scenario_t *scenario, const char *value, struct argp_state *state);
+void scenario_take_budget(scenario_t *scenario, const char *value, flag_state_t *state);
+void scenario_take_policy(scenario_t *scenario, const char *value, flag_state_t *state);
 
 /* For a command that takes no other options of a scenario: reads --assets. */
-void scenario_take_assets(scenario_t *scenario, const char *value, struct argp_state *state);
+void scenario_take_assets(scenario_t *scenario, const char *value, flag_state_t *state);
 
 /* How often a setting was given as a flag. */
 size_t scenario_count_flags(const scenario_t *scenario, const char *name);

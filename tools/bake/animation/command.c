@@ -19,43 +19,42 @@ enum {
     OPTION_JSON
 };
 
-static const struct argp_option option_table[] = {
-    {"output", 'o', "DIR", 0, "Write NAME.character and NAME.clips/ here", 0},
-    {"name", OPTION_NAME, "NAME", 0, "Default: the model's file name", 0},
-    {"scale", OPTION_SCALE, "FACTOR", 0, "Such as 0.01 for centimetres to metres", 0},
-    {"json", OPTION_JSON, NULL, 0, "Print the result as JSON, with all names", 0},
-    {NULL, 0, NULL, 0, "Clips:", 1},
-    {"fps", OPTION_FPS, "RATE", 0, "Frames a second; default: 30, and more where a clip needs it",
-     0},
+static const flag_t option_table[] = {
+    {"output", 'o', "DIR", 0, "Write NAME.character and NAME.clips/ here"},
+    {"name", OPTION_NAME, "NAME", 0, "Default: the model's file name"},
+    {"scale", OPTION_SCALE, "FACTOR", 0, "Such as 0.01 for centimetres to metres"},
+    {"json", OPTION_JSON, NULL, 0, "Print the result as JSON, with all names"},
+    {.help = "Clips:"},
+    {"fps", OPTION_FPS, "RATE", 0, "Frames a second; default: 30, and more where a clip needs it"},
     {"max-error", OPTION_MAX_ERROR, "PERCENT", 0,
-     "Raise the rate of clips that stray further between frames, as a share of the height", 0},
-    {"events", OPTION_EVENTS, "FILE", 0, "Named times for each clip, as JSON", 0},
+     "Raise the rate of clips that stray further between frames, as a share of the height"},
+    {"events", OPTION_EVENTS, "FILE", 0, "Named times for each clip, as JSON"},
     {"root", OPTION_ROOT, "BONE", 0,
-     "Take root motion from this bone, or \"none\"; default: the topmost that travels", 0},
-    {"only", OPTION_ONLY, "PATTERN", 0, "Bake only these clips; may be repeated", 0},
-    {NULL, 0, NULL, 0, "Meshes:", 2},
-    {"lods", OPTION_LODS, "COUNT", 0, "Levels of detail, 1 to 4; default 4", 0},
-    {"weights", OPTION_WEIGHTS, "COUNT", 0, "Bones a vertex: 1, 2 or 4; default 4", 0},
-    {"image-size", OPTION_IMAGE_SIZE, "PIXELS", 0, "Shrink larger textures; default 512", 0},
-    {"hide", OPTION_HIDE, "PATTERN", 0, "Parts that start hidden; may be repeated", 0},
-    {"attach", OPTION_ATTACH, "SOCKET=FILE", 0, "Add a model as a rigid part; may be repeated", 0},
+     "Take root motion from this bone, or \"none\"; default: the topmost that travels"},
+    {"only", OPTION_ONLY, "PATTERN", 0, "Bake only these clips; may be repeated"},
+    {.help = "Meshes:"},
+    {"lods", OPTION_LODS, "COUNT", 0, "Levels of detail, 1 to 4; default 4"},
+    {"weights", OPTION_WEIGHTS, "COUNT", 0, "Bones a vertex: 1, 2 or 4; default 4"},
+    {"image-size", OPTION_IMAGE_SIZE, "PIXELS", 0, "Shrink larger textures; default 512"},
+    {"hide", OPTION_HIDE, "PATTERN", 0, "Parts that start hidden; may be repeated"},
+    {"attach", OPTION_ATTACH, "SOCKET=FILE", 0, "Add a model as a rigid part; may be repeated"},
     {0},
 };
 
-static void check_options(struct argp_state *state, const animation_options_t *options)
+static void check_options(flag_state_t *state, const animation_options_t *options)
 {
     if (options->files.count == 0)
-        argp_error(state, "name the model to bake");
+        flags_error(state, "name the model to bake");
     if (!options->output || !*options->output)
-        argp_error(state, "name the output folder with -o");
+        flags_error(state, "name the output folder with -o");
     if (options->name && (!*options->name || strpbrk(options->name, "/\\")))
-        argp_error(state, "--name takes a file name without a folder; give the folder to -o");
+        flags_error(state, "--name takes a file name without a folder; give the folder to -o");
     for (size_t i = 0; i < options->attach.count; i++)
         if (!strchr(options->attach.items[i], '='))
-            argp_error(state, "--attach takes SOCKET=FILE, such as hand.r=sword.glb");
+            flags_error(state, "--attach takes SOCKET=FILE, such as hand.r=sword.glb");
 }
 
-static error_t parse_option(int key, char *argument, struct argp_state *state)
+static int parse_option(int key, char *argument, flag_state_t *state)
 {
     animation_options_t *options = state->input;
     switch (key) {
@@ -104,24 +103,24 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case OPTION_JSON:
         options->json = true;
         break;
-    case ARGP_KEY_ARG:
+    case FLAG_ARGUMENT:
         words_add(&options->files, argument);
         break;
-    case ARGP_KEY_END:
+    case FLAG_END:
         check_options(state, options);
         break;
     default:
-        return ARGP_ERR_UNKNOWN;
+        return FLAG_UNKNOWN;
     }
     return 0;
 }
 
 int bake_animation(int argc, char **argv)
 {
-    static const struct argp parser = {
+    static const flag_set_t parser = {
         .options = option_table,
         .parser = parse_option,
-        .args_doc = "MODEL [CLIP_FILE]... -o DIR",
+        .arguments = "MODEL [CLIP_FILE]... -o DIR",
         .doc =
             "Bakes a skinned glTF, GLB or FBX model into a character, and each of its clips into "
             "an animation texture. Further files add clips for the same skeleton.",
@@ -133,7 +132,7 @@ int bake_animation(int argc, char **argv)
                                    .lods = CHARACTER_MAX_LODS,
                                    .weights = 4,
                                    .image_size = 512};
-    argp_parse(&parser, argc, argv, 0, NULL, &options);
+    flags_parse(&parser, argc, argv, FLAGS_ANYWHERE, &options);
 
     bake_t bake;
     failure_t failure;

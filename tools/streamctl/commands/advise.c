@@ -47,25 +47,25 @@ typedef struct search {
     size_t point_count;
 } search_t;
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
+static int parse_option(int key, char *value, flag_state_t *state)
 {
     search_t *search = state->input;
-    if (key == ARGP_KEY_INIT) {
+    if (key == FLAG_START) {
         state->child_inputs[0] = &search->scenario;
     } else if (key == KEY_POLICY) {
         scenario_take_policy(&search->scenario, value, state);
     } else if (key == KEY_LATE) {
         search->target_percent = command_late_argument(state, value);
     } else {
-        return ARGP_ERR_UNKNOWN;
+        return FLAG_UNKNOWN;
     }
     return 0;
 }
 
-static const struct argp argp = {
-    (const struct argp_option[]){
-        {"late", KEY_LATE, "PERCENT", 0, "The share of uses that may be late (default: 0.1)", 0},
-        {"policy", KEY_POLICY, "NAME", 0, "learned (the default), lru, gdsf, pin or list", 0},
+static const flag_set_t flags = {
+    (const flag_t[]){
+        {"late", KEY_LATE, "PERCENT", 0, "The share of uses that may be late (default: 0.1)"},
+        {"policy", KEY_POLICY, "NAME", 0, "learned (the default), lru, gdsf, pin or list"},
         {0}},
     parse_option, "TRACE...",
     "Finds the smallest budget that meets a lateness target over all the traces together, and "
@@ -73,7 +73,7 @@ static const struct argp argp = {
     "have "
     "learned from a trace, that run is left out while it is simulated. The exit status is 1 if no "
     "budget is enough.",
-    .children = (const struct argp_child[]){{&scenario_options, 0, NULL, 0}, {0}}};
+    .children = (const flag_child_t[]){{&scenario_options, NULL}, {0}}};
 
 static double percent_late(const search_t *search, const point_t *point)
 {
@@ -218,7 +218,7 @@ static bool advise(const invocation_t *call, search_t *search, failure_t *failur
 int command_advise(invocation_t *call)
 {
     search_t search = {.target_percent = 0.1};
-    command_parse(call, &argp, &search, 1, ANY_NUMBER);
+    command_parse(call, &flags, &search, 1, ANY_NUMBER);
     failure_t failure;
     int status = scenario_open(&search.scenario, call, true);
     if (status == EXIT_SUCCESS && !advise(call, &search, &failure))

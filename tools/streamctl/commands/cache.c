@@ -15,19 +15,18 @@ enum {
     KEY_STORE = 0x100
 };
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
+static int parse_option(int key, char *value, flag_state_t *state)
 {
     if (key != KEY_STORE)
-        return ARGP_ERR_UNKNOWN;
+        return FLAG_UNKNOWN;
     *(streamd_store *)state->input = command_store_argument(state, value);
     return 0;
 }
 
-static const struct argp argp = {
-    (const struct argp_option[]){
-        {"store", KEY_STORE, "compact|exact", 0,
-         "How to store every sound (default: as the daemon's settings and rules say)", 0},
-        {0}},
+static const flag_set_t flags = {
+    (const flag_t[]){{"store", KEY_STORE, "compact|exact", 0,
+                      "How to store every sound (default: as the daemon's settings and rules say)"},
+                     {0}},
     parse_option,
     .doc =
         "Has the daemon decode every sound under its roots into its cache, and waits.\vIt lists "
@@ -133,7 +132,7 @@ static bool print_problems(const json_t *fill)
 int command_cache(invocation_t *call)
 {
     streamd_store store = STREAMD_STORE_DEFAULT;
-    command_parse(call, &argp, &store, 0, 0);
+    command_parse(call, &flags, &store, 0, 0);
     failure_t failure;
     json_t *status = fill_cache(call, store, &failure);
     if (!status)

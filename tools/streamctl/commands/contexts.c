@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static const struct argp argp = {
+static const flag_set_t flags = {
     .doc = "Lists every known context, with totals over all runs.\v"
            "A use that names no context counts for each active one, or for " NO_CONTEXT_NAME
            " if there is none."};
@@ -49,7 +49,7 @@ static void print_table(const context_list_t *list)
 
 int command_contexts(invocation_t *call)
 {
-    command_parse(call, &argp, NULL, 0, 0);
+    command_parse(call, &flags, NULL, 0, 0);
     failure_t failure;
     context_list_t list = {0};
     store_t *store = database_read(call, &failure);

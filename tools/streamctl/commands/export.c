@@ -15,34 +15,33 @@ typedef struct options {
     double seconds;
 } options_t;
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
+static int parse_option(int key, char *value, flag_state_t *state)
 {
     options_t *options = state->input;
     if (key == 'c')
         options->chrome = true;
     else if (key == 'r')
         options->rules = true;
-    else if (key == ARGP_KEY_END && options->rules && options->chrome)
-        argp_error(state, "give --rules or --chrome, not both");
+    else if (key == FLAG_END && options->rules && options->chrome)
+        flags_error(state, "give --rules or --chrome, not both");
     else if (key == 's')
         options->seconds = argument_number(state, "--seconds", value, 0.001, 1e6);
-    else if (key == ARGP_KEY_END && options->seconds > 0 && !options->chrome)
-        argp_error(state, "--seconds goes with --chrome");
+    else if (key == FLAG_END && options->seconds > 0 && !options->chrome)
+        flags_error(state, "--seconds goes with --chrome");
     else
-        return ARGP_ERR_UNKNOWN;
+        return FLAG_UNKNOWN;
     return 0;
 }
 
-static const struct argp argp = {
+static const flag_set_t flags = {
     .options =
-        (const struct argp_option[]){
-            {"rules", 'r', NULL, 0, "Instead, write the overrides that 'streamctl set' made", 0},
+        (const flag_t[]){
+            {"rules", 'r', NULL, 0, "Instead, write the overrides that 'streamctl set' made"},
             {"chrome", 'c', NULL, 0,
              "Instead, write the running daemon's latest loads, moves and late uses as Chrome "
-             "trace JSON, for Perfetto",
-             0},
+             "trace JSON, for Perfetto"},
             {"seconds", 's', "N", 0,
-             "With --chrome, go on for N seconds, or until Ctrl-C or the daemon's end", 0},
+             "With --chrome, go on for N seconds, or until Ctrl-C or the daemon's end"},
             {0}},
     .parser = parse_option,
     .doc =
@@ -55,7 +54,7 @@ static const struct argp argp = {
 int command_export(invocation_t *call)
 {
     options_t options = {0};
-    command_parse(call, &argp, &options, 0, 0);
+    command_parse(call, &flags, &options, 0, 0);
     failure_t failure;
     if (options.chrome)
         return chrome_trace_write(call, options.seconds, &failure) ? EXIT_SUCCESS

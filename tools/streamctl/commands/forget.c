@@ -12,26 +12,26 @@ typedef struct options {
     uint64_t id;
 } options_t;
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
+static int parse_option(int key, char *value, flag_state_t *state)
 {
     options_t *options = state->input;
     bool is_choice = key == 'a' || key == 'c' || key == 'r';
-    if ((is_choice && options->name) || (key == ARGP_KEY_END && !options->name))
-        argp_error(state, "give one of --asset, --context and --run");
+    if ((is_choice && options->name) || (key == FLAG_END && !options->name))
+        flags_error(state, "give one of --asset, --context and --run");
     if (!is_choice)
-        return ARGP_ERR_UNKNOWN;
+        return FLAG_UNKNOWN;
     options->what = key == 'a' ? FORGET_ASSET : key == 'c' ? FORGET_CONTEXT : FORGET_RUN;
     options->name = value;
     options->id = key == 'r' ? command_run_argument(state, value) : name_id(value);
     return 0;
 }
 
-static const struct argp argp = {
+static const flag_set_t flags = {
     .options =
-        (const struct argp_option[]){
-            {"asset", 'a', "NAME", 0, "Forget an asset, in every context", 0},
-            {"context", 'c', "NAME", 0, "Forget a context, with all that was used there", 0},
-            {"run", 'r', "RUN", 0, "Forget a run, as 'streamctl runs' names it", 0},
+        (const flag_t[]){
+            {"asset", 'a', "NAME", 0, "Forget an asset, in every context"},
+            {"context", 'c', "NAME", 0, "Forget a context, with all that was used there"},
+            {"run", 'r', "RUN", 0, "Forget a run, as 'streamctl runs' names it"},
             {0}},
     .parser = parse_option,
     .doc = "Removes an asset, a context or a run from the statistics, for good.\v"
@@ -45,7 +45,7 @@ int command_forget(invocation_t *call)
     static const char *const nouns[] = {
         [FORGET_ASSET] = "asset", [FORGET_CONTEXT] = "context", [FORGET_RUN] = "run"};
     options_t options = {0};
-    command_parse(call, &argp, &options, 0, 0);
+    command_parse(call, &flags, &options, 0, 0);
     const char *noun = nouns[options.what];
     failure_t failure;
     bool found = false;

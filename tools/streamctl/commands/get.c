@@ -16,7 +16,7 @@ typedef struct request {
     streamd_store store;
 } request_t;
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
+static int parse_option(int key, char *value, flag_state_t *state)
 {
     request_t *request = state->input;
     if (key == KEY_RAW)
@@ -24,7 +24,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     else if (key == KEY_STORE)
         request->store = command_store_argument(state, value);
     else
-        return ARGP_ERR_UNKNOWN;
+        return FLAG_UNKNOWN;
     return 0;
 }
 
@@ -55,17 +55,17 @@ static streamd_status copy_out(streamd_client *client, const streamd_use *use)
 
 int command_get(invocation_t *call)
 {
-    static const struct argp_option options[] = {
-        {"raw", KEY_RAW, NULL, 0, "The file's own bytes, even for a sound", 0},
+    static const flag_t options[] = {
+        {"raw", KEY_RAW, NULL, 0, "The file's own bytes, even for a sound"},
         {"store", KEY_STORE, "compact|exact", 0,
-         "For a sound: get it stored this way, whatever the daemon's settings say", 0},
+         "For a sound: get it stored this way, whatever the daemon's settings say"},
         {0}};
     request_t request = {0};
     command_parse(call,
-                  &(struct argp){options, parse_option, "ASSET",
-                                 .doc = "Writes an asset to standard output, as a game would read "
-                                        "it.\vA sound comes as interleaved 16-bit PCM. The daemon "
-                                        "learns nothing from this."},
+                  &(flag_set_t){options, parse_option, "ASSET",
+                                .doc = "Writes an asset to standard output, as a game would read "
+                                       "it.\vA sound comes as interleaved 16-bit PCM. The daemon "
+                                       "learns nothing from this."},
                   &request, 1, 1);
     const char *name = call->arguments[0];
     failure_t failure;

@@ -14,8 +14,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct argp argp = {
-    .args_doc = "FILE...",
+static const flag_set_t flags = {
+    .arguments = "FILE...",
     .doc =
         "Adds traces to the statistics, one run each, with later files as newer runs.\v"
         "A file may also hold statistics as 'streamctl export' writes them, or as summed up from "
@@ -188,7 +188,7 @@ static void print_lines(const imports_t *imports)
 
 int command_import(invocation_t *call)
 {
-    command_parse(call, &argp, NULL, 1, ANY_NUMBER);
+    command_parse(call, &flags, NULL, 1, ANY_NUMBER);
     imports_t imports = {0};
     failure_t failure;
     progress_t progress = {.label = "Reading"};

@@ -21,10 +21,10 @@ typedef struct options {
     uint64_t run;
 } options_t;
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
+static int parse_option(int key, char *value, flag_state_t *state)
 {
     options_t *options = state->input;
-    if (key == ARGP_KEY_INIT) {
+    if (key == FLAG_START) {
         state->child_inputs[0] = &options->advice;
         state->child_inputs[1] = &options->scenario;
         return 0;
@@ -36,17 +36,17 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     else if (key == 'r')
         options->run = command_run_argument(state, value);
     else
-        return ARGP_ERR_UNKNOWN;
+        return FLAG_UNKNOWN;
     if (options->all && options->run)
-        argp_error(state, "give --all or --run, not both");
+        flags_error(state, "give --all or --run, not both");
     return 0;
 }
 
-static const struct argp argp = {
-    (const struct argp_option[]){
-        {"all", 'a', NULL, 0, "Add up all runs", 0},
-        {"run", 'r', "RUN", 0, "Show this run, as 'streamctl runs' names it", 0},
-        {"budget", KEY_BUDGET, "SIZE", 0, "The budget to simulate (default: the daemon's)", 0},
+static const flag_set_t flags = {
+    (const flag_t[]){
+        {"all", 'a', NULL, 0, "Add up all runs"},
+        {"run", 'r', "RUN", 0, "Show this run, as 'streamctl runs' names it"},
+        {"budget", KEY_BUDGET, "SIZE", 0, "The budget to simulate (default: the daemon's)"},
         {0}},
     parse_option, "[TRACE...]",
     "Shows the late uses of the latest live run by asset, worst first, with their causes and the "
@@ -54,8 +54,8 @@ static const struct argp argp = {
     "A use is late if its first bytes were not there within its latency, if it found no room, or "
     "if its playback ran dry. Fixes are simulated on the traces that are named, or else on what "
     "'streamd --record' wrote, with the settings of that daemon even if it has stopped.",
-    .children = (const struct argp_child[]){
-        {&late_advice_options, 0, NULL, 0}, {&scenario_options, 0, NULL, 0}, {0}}};
+    .children =
+        (const flag_child_t[]){{&late_advice_options, NULL}, {&scenario_options, NULL}, {0}}};
 
 /* The effect of a fix is that of all of its steps, on all assets. */
 static json_t *effect_json(const late_advice_t *advice, const late_fix_t *fix)
@@ -184,7 +184,7 @@ static int show_late(const invocation_t *call, options_t *options, late_list_t *
 int command_late(invocation_t *call)
 {
     options_t options = {.scenario.follows_recording = true};
-    command_parse(call, &argp, &options, 0, ANY_NUMBER);
+    command_parse(call, &flags, &options, 0, ANY_NUMBER);
     for (size_t i = 0; i < call->argument_count; i++)
         recordings_add(&options.advice.traces, text_copy(call->arguments[i]));
     options.advice.named |= call->argument_count > 0;

@@ -11,27 +11,27 @@
 
 #define KEY_BUDGET 0x100
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
+static int parse_option(int key, char *value, flag_state_t *state)
 {
-    if (key == ARGP_KEY_INIT)
+    if (key == FLAG_START)
         state->child_inputs[0] = state->input;
     else if (key == KEY_BUDGET)
         scenario_take_budget(state->input, value, state);
     else
-        return ARGP_ERR_UNKNOWN;
+        return FLAG_UNKNOWN;
     return 0;
 }
 
-static const struct argp argp = {
-    (const struct argp_option[]){{"budget", KEY_BUDGET, "SIZE", 0,
-                                  "The size of the heap (default: the daemon's, or 64M)", 0},
-                                 {0}},
+static const flag_set_t flags = {
+    (const flag_t[]){
+        {"budget", KEY_BUDGET, "SIZE", 0, "The size of the heap (default: the daemon's, or 64M)"},
+        {0}},
     parse_option, "CONTEXT",
     "Shows what is made ready on entering a context with an empty heap, in order, and why.\v"
     "An asset is kept whole, as a head (its first moments, while the rest loads on use), or only "
     "in "
     "the decoded cache. Without --db, the budget, device and files are the running daemon's.",
-    .children = (const struct argp_child[]){{&scenario_options, 0, NULL, 0}, {0}}};
+    .children = (const flag_child_t[]){{&scenario_options, NULL}, {0}}};
 
 static void print_json(const precache_list_t *list, const library_t *library)
 {
@@ -91,7 +91,7 @@ static bool check_context(const machine_options_t *machine, const char *name, fa
 int command_list(invocation_t *call)
 {
     scenario_t scenario = {0};
-    command_parse(call, &argp, &scenario, 1, 1);
+    command_parse(call, &flags, &scenario, 1, 1);
     const machine_options_t *machine = &scenario.simulation.machine;
     const char *context = call->arguments[0];
     precache_list_t list = {0};

@@ -8,8 +8,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static const struct argp argp = {
-    .args_doc = "DB...",
+static const flag_set_t flags = {
+    .arguments = "DB...",
     .doc = "Adds other databases to the one that --db names, which is created if need be.\v"
            "The result is the same in any order, and no run counts twice, so it is safe to merge a "
            "playtester's database again after more play. Overrides and each context's declarations "
@@ -34,7 +34,7 @@ static bool merge_all(const invocation_t *call, store_t *store, merge_counts_t *
 
 int command_merge(invocation_t *call)
 {
-    command_parse(call, &argp, NULL, 1, ANY_NUMBER);
+    command_parse(call, &flags, NULL, 1, ANY_NUMBER);
     failure_t failure;
     store_t *store = merge_all(call, NULL, NULL, &failure) ? database_write(call, &failure) : NULL;
     if (!store)

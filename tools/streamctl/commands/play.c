@@ -15,10 +15,10 @@
 /* What the mixer has finished with is still on its way to the speakers. */
 #define DRAIN_US 150000
 
-static const struct argp_option options[] = {
-    {"loop", 'l', NULL, 0, "Loop, at the file's loop points if it has any, until interrupted", 0},
+static const flag_t options[] = {
+    {"loop", 'l', NULL, 0, "Loop, at the file's loop points if it has any, until interrupted"},
     {"store", KEY_STORE, "compact|exact", 0,
-     "Hear it stored this way, whatever the daemon's settings say", 0},
+     "Hear it stored this way, whatever the daemon's settings say"},
     {0}};
 
 typedef struct request {
@@ -26,7 +26,7 @@ typedef struct request {
     streamd_store store;
 } request_t;
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
+static int parse_option(int key, char *value, flag_state_t *state)
 {
     request_t *request = state->input;
     if (key == 'l')
@@ -34,14 +34,14 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     else if (key == KEY_STORE)
         request->store = command_store_argument(state, value);
     else
-        return ARGP_ERR_UNKNOWN;
+        return FLAG_UNKNOWN;
     return 0;
 }
 
-static const struct argp argp = {
+static const flag_set_t flags = {
     .options = options,
     .parser = parse_option,
-    .args_doc = "ASSET",
+    .arguments = "ASSET",
     .doc = "Plays a sound from the daemon through OpenAL.\v"
            "The daemon learns nothing from this. OpenAL Soft's own settings pick the device."};
 
@@ -111,7 +111,7 @@ int command_play(invocation_t *call)
 {
     request_t request = {0};
     failure_t failure;
-    command_parse(call, &argp, &request, 1, 1);
+    command_parse(call, &flags, &request, 1, 1);
     streamd_client *client =
         control_open_client(call, &(streamd_options){.untracked = true}, &failure);
     bool played = client && play_on_default_device(call, client, request, &failure);

@@ -35,13 +35,13 @@ enum {
     KEY_WAV
 };
 
-static const struct argp_option options[] = {
-    {"seconds", KEY_SECONDS, "N", 0, "Replay only the first N seconds of the trace", 0},
-    {"speed", KEY_SPEED, "X", 0, "Run X times as fast; latencies stay as they are (default: 1)", 0},
-    {"wav", KEY_WAV, "FILE", 0, "Also mix the sounds into a WAV file", 0},
+static const flag_t options[] = {
+    {"seconds", KEY_SECONDS, "N", 0, "Replay only the first N seconds of the trace"},
+    {"speed", KEY_SPEED, "X", 0, "Run X times as fast; latencies stay as they are (default: 1)"},
+    {"wav", KEY_WAV, "FILE", 0, "Also mix the sounds into a WAV file"},
     {0}};
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
+static int parse_option(int key, char *value, flag_state_t *state)
 {
     request_t *request = state->input;
     switch (key) {
@@ -55,14 +55,14 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         request->wav = value;
         return 0;
     default:
-        return ARGP_ERR_UNKNOWN;
+        return FLAG_UNKNOWN;
     }
 }
 
-static const struct argp argp = {
+static const flag_set_t flags = {
     .options = options,
     .parser = parse_option,
-    .args_doc = "TRACE",
+    .arguments = "TRACE",
     .doc = "Acts as the game in a trace, against the running daemon, and counts the late uses.\v"
            "Every sound is read at playback speed. A use is late if its first bytes are not "
            "readable within its latency, if it is refused for lack of room, if it runs dry, or if "
@@ -193,7 +193,7 @@ int command_replay(invocation_t *call)
 {
     request_t request = {.speed = 1};
     failure_t failure;
-    command_parse(call, &argp, &request, 1, 1);
+    command_parse(call, &flags, &request, 1, 1);
     trace_t *trace = trace_read(call->arguments[0], &failure);
     bool ran = trace && replay_trace(call, &request, trace, &failure);
     trace_free(trace);

@@ -27,14 +27,14 @@ typedef struct options {
     size_t list_count;
 } options_t;
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
+static int parse_option(int key, char *value, flag_state_t *state)
 {
     options_t *options = state->input;
-    if (key == ARGP_KEY_INIT) {
+    if (key == FLAG_START) {
         state->child_inputs[0] = &options->scenario;
         state->child_inputs[1] = &options->advice;
-    } else if (key == ARGP_KEY_END && !options->path) {
-        argp_error(state, "name the page to write with -o FILE");
+    } else if (key == FLAG_END && !options->path) {
+        flags_error(state, "name the page to write with -o FILE");
     } else if (key == 'o') {
         options->path = value;
     } else if (key == KEY_BUDGET) {
@@ -43,37 +43,35 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         options->title = value;
     } else if (key == KEY_LISTS) {
         if (!*value || value[strspn(value, "0123456789")])
-            argp_error(state, "--lists takes a number of contexts, such as 20");
+            flags_error(state, "--lists takes a number of contexts, such as 20");
         options->has_list_count = true;
         options->list_count = strtoul(value, NULL, 10);
     } else if (key == KEY_CONTEXT) {
         RESERVE(options->contexts, options->context_capacity, options->context_count + 1);
         options->contexts[options->context_count++] = value;
     } else {
-        return ARGP_ERR_UNKNOWN;
+        return FLAG_UNKNOWN;
     }
     return 0;
 }
 
-static const struct argp argp = {
-    (const struct argp_option[]){
-        {"output", 'o', "FILE", 0, "The page to write", 0},
-        {"title", KEY_TITLE, "TEXT", 0, "The page's heading (default: the game's name)", 0},
-        {"budget", KEY_BUDGET, "SIZE", 0, "The size of the heap (default: the daemon's, or 64M)",
-         0},
+static const flag_set_t flags = {
+    (const flag_t[]){
+        {"output", 'o', "FILE", 0, "The page to write"},
+        {"title", KEY_TITLE, "TEXT", 0, "The page's heading (default: the game's name)"},
+        {"budget", KEY_BUDGET, "SIZE", 0, "The size of the heap (default: the daemon's, or 64M)"},
         {"context", KEY_CONTEXT, "NAME", 0,
-         "Includes this context's pre-cache list even if not all fit; may be repeated", 0},
+         "Includes this context's pre-cache list even if not all fit; may be repeated"},
         {"lists", KEY_LISTS, "N", 0,
-         "Plans the pre-cache lists of the N most played contexts (default: as many as take 5 s)",
-         0},
+         "Plans the pre-cache lists of the N most played contexts (default: as many as take 5 s)"},
         {0}},
     parse_option, "-o FILE",
     "Writes one HTML page, which needs no network, on what was late, why, and what to change.\v"
     "It also shows the memory that each context needs, the pre-cache lists, assets that were never "
     "used, transitions, and a 3D view of where assets were used. Without --db, the budget, device "
     "and files are the running daemon's.",
-    .children = (const struct argp_child[]){
-        {&scenario_options, 0, NULL, 0}, {&late_advice_options, 0, NULL, 0}, {0}}};
+    .children =
+        (const flag_child_t[]){{&scenario_options, NULL}, {&late_advice_options, NULL}, {0}}};
 
 /* The page is read elsewhere and later, so its commands name the database by its full path. */
 static bool find_advice(const invocation_t *call, options_t *options, failure_t *failure)
@@ -127,7 +125,7 @@ static int write_report(const invocation_t *call, options_t *options)
 int command_report(invocation_t *call)
 {
     options_t options = {.scenario.follows_recording = true};
-    command_parse(call, &argp, &options, 0, 0);
+    command_parse(call, &flags, &options, 0, 0);
     int status = scenario_open(&options.scenario, call, false);
     if (status == EXIT_SUCCESS)
         status = write_report(call, &options);

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-static const struct argp argp = {
+static const flag_set_t flags = {
     .doc = "Lists every run, oldest first.\v"
            "Old runs are rolled up: they still count, but no longer one by one. A forgotten run "
            "counts for nothing, and stays listed so that no merge or import brings it back."};
@@ -61,7 +61,7 @@ static void print_table(const run_list_t *list)
 
 int command_runs(invocation_t *call)
 {
-    command_parse(call, &argp, NULL, 0, 0);
+    command_parse(call, &flags, NULL, 0, 0);
     failure_t failure;
     run_list_t list = {0};
     store_t *store = database_read(call, &failure);

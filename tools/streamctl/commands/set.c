@@ -28,43 +28,42 @@ typedef struct matches {
     char *tail_match; /* a name that it would match with its folders left out */
 } matches_t;
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
+static int parse_option(int key, char *value, flag_state_t *state)
 {
     change_t *change = state->input;
     if (key == 'l' && !latency_parse(value, &change->rule.latency))
-        argp_error(state, "--latency is low, med or high, not '%s'", text_for_terminal(value));
+        flags_error(state, "--latency is low, med or high, not '%s'", text_for_terminal(value));
     if (key == 'r' && !residency_parse(value, &change->rule.residency))
-        argp_error(state, "--resident is always, never or auto, not '%s'",
-                   text_for_terminal(value));
+        flags_error(state, "--resident is always, never or auto, not '%s'",
+                    text_for_terminal(value));
     if (key == 's' && !store_parse(value, &change->rule.store))
-        argp_error(state, "--store is compact or exact, not '%s'", text_for_terminal(value));
+        flags_error(state, "--store is compact or exact, not '%s'", text_for_terminal(value));
     if (key == 'n' && !channels_parse(value, &change->rule.channels))
-        argp_error(state, "--channels is mono or stereo, not '%s'", text_for_terminal(value));
+        flags_error(state, "--channels is mono or stereo, not '%s'", text_for_terminal(value));
     if (key == 'b' && (!text_parse_size(value, &change->budget) || !change->budget))
-        argp_error(state, "'%s' is not a size: give bytes, or a number with K, M or G",
-                   text_for_terminal(value));
+        flags_error(state, "'%s' is not a size: give bytes, or a number with K, M or G",
+                    text_for_terminal(value));
     change->clear |= key == 'c';
     return key == 'l' || key == 'r' || key == 's' || key == 'n' || key == 'b' || key == 'c'
                ? 0
-               : ARGP_ERR_UNKNOWN;
+               : FLAG_UNKNOWN;
 }
 
-static const struct argp argp = {
+static const flag_set_t flags = {
     .options =
-        (const struct argp_option[]){
-            {"latency", 'l', "CLASS", 0, "How long a use can wait: low, med or high", 0},
+        (const flag_t[]){
+            {"latency", 'l', "CLASS", 0, "How long a use can wait: low, med or high"},
             {"resident", 'r', "WHEN", 0,
-             "always (whole, from the start), never (not pre-cached) or auto", 0},
-            {"store", 's', "HOW", 0, "How a sound is kept: compact or exact", 0},
+             "always (whole, from the start), never (not pre-cached) or auto"},
+            {"store", 's', "HOW", 0, "How a sound is kept: compact or exact"},
             {"channels", 'n', "WHICH", 0,
-             "mono (mixed down, so that it can be positioned) or stereo (as many as the file has)",
-             0},
-            {"clear", 'c', NULL, 0, "Remove the override of exactly this glob", 0},
+             "mono (mixed down, so that it can be positioned) or stereo (as many as the file has)"},
+            {"clear", 'c', NULL, 0, "Remove the override of exactly this glob"},
             {"budget", 'b', "SIZE", 0,
-             "Use this much of the heap, until the daemon stops; at most its own --budget", 0},
+             "Use this much of the heap, until the daemon stops; at most its own --budget"},
             {0}},
     .parser = parse_option,
-    .args_doc = "[GLOB]",
+    .arguments = "[GLOB]",
     .doc = "Overrides the latency, residency, storage or channels of the assets that match, or "
            "changes the "
            "budget. With no arguments, lists the rules in force.\v"
@@ -262,7 +261,7 @@ static void print_outcome(const change_t *change, const json_t *state, const mat
 int command_set(invocation_t *call)
 {
     change_t change = {0};
-    command_parse(call, &argp, &change, 0, 1);
+    command_parse(call, &flags, &change, 0, 1);
     change.rule.glob = call->argument_count ? call->arguments[0] : NULL;
     const char *misuse = change.budget && call->db
                              ? "--budget is for a running daemon, and is not kept in --db"

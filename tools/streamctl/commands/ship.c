@@ -17,31 +17,29 @@ typedef struct request {
     settings_t settings; /* only `declare` is used */
 } request_t;
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
+static int parse_option(int key, char *value, flag_state_t *state)
 {
     request_t *request = state->input;
     failure_t failure;
-    if (key == ARGP_KEY_END && !request->path)
-        argp_error(state, "name the profile to write with -o FILE");
+    if (key == FLAG_END && !request->path)
+        flags_error(state, "name the profile to write with -o FILE");
     if (key == 'o')
         request->path = value;
     else if (key != KEY_DECLARE)
-        return ARGP_ERR_UNKNOWN;
+        return FLAG_UNKNOWN;
     else if (!settings_set(&request->settings, "declare", value, NULL, &failure))
-        argp_error(state, "--%s", text_for_terminal(failure.text));
+        flags_error(state, "--%s", text_for_terminal(failure.text));
     return 0;
 }
 
-static const struct argp argp = {
-    .options =
-        (const struct argp_option[]){{"output", 'o', "FILE", 0, "The profile to write", 0},
-                                     {"declare", KEY_DECLARE, "FILE", 0,
-                                      "What each context may use, as CSV of context,asset,latency "
-                                      "(default: the running daemon's files, unless --db is given)",
-                                      0},
-                                     {0}},
+static const flag_set_t flags = {
+    .options = (const flag_t[]){{"output", 'o', "FILE", 0, "The profile to write"},
+                                {"declare", KEY_DECLARE, "FILE", 0,
+                                 "What each context may use, as CSV of context,asset,latency "
+                                 "(default: the running daemon's files, unless --db is given)"},
+                                {0}},
     .parser = parse_option,
-    .args_doc = "-o FILE",
+    .arguments = "-o FILE",
     .doc = "Writes the statistics, overrides and declarations as one file, to ship with the game.\v"
            "Start the daemon with --profile FILE, and a player's first run is already learned. The "
            "file is only ever read, and local play adds to it. FILE is replaced only if it is an "
@@ -68,7 +66,7 @@ static bool read_files(const invocation_t *call, settings_t *settings, declarati
 int command_ship(invocation_t *call)
 {
     request_t request = {0};
-    command_parse(call, &argp, &request, 0, 0);
+    command_parse(call, &flags, &request, 0, 0);
     const char *path = request.path;
     failure_t failure;
     declarations_t declarations = {0};

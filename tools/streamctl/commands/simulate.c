@@ -21,10 +21,10 @@ typedef struct request {
     const char *preload;
 } request_t;
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
+static int parse_option(int key, char *value, flag_state_t *state)
 {
     request_t *request = state->input;
-    if (key == ARGP_KEY_INIT)
+    if (key == FLAG_START)
         state->child_inputs[0] = &request->scenario;
     else if (key == KEY_BUDGET)
         scenario_take_budget(&request->scenario, value, state);
@@ -33,27 +33,26 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     else if (key == KEY_PRELOAD)
         request->preload = value;
     else if (key != KEY_LEAVE_OUT)
-        return ARGP_ERR_UNKNOWN;
+        return FLAG_UNKNOWN;
     return 0;
 }
 
-static const struct argp argp = {
-    (const struct argp_option[]){
-        {"budget", KEY_BUDGET, "SIZE", 0, "The size of the heap (default: 64M)", 0},
+static const flag_set_t flags = {
+    (const flag_t[]){
+        {"budget", KEY_BUDGET, "SIZE", 0, "The size of the heap (default: 64M)"},
         {"policy", KEY_POLICY, "NAME", 0,
-         "learned, which is what the daemon runs, or a baseline: lru, gdsf, pin or list", 0},
+         "learned, which is what the daemon runs, or a baseline: lru, gdsf, pin or list"},
         {"preload", KEY_PRELOAD, "FILE", 0,
          "For pin: what the game preloads, as CSV of run,asset (default: preload.csv.gz beside the "
-         "catalog, or else every low-latency sound)",
-         0},
-        {"leave-out", KEY_LEAVE_OUT, NULL, OPTION_HIDDEN, "Is always done", 0},
+         "catalog, or else every low-latency sound)"},
+        {"leave-out", KEY_LEAVE_OUT, NULL, FLAG_HIDDEN, "Is always done"},
         {0}},
     parse_option, "TRACE",
     "Plays a trace against the daemon's own core in virtual time, and counts the late uses.\v"
     "The result is the same every time, and the database is left as it is. If the statistics have "
     "learned from the trace, that run is left out. Every sound is taken to "
     "be in the cache already. Without --db, what is not given comes from the running daemon.",
-    .children = (const struct argp_child[]){{&scenario_options, 0, NULL, 0}, {0}}};
+    .children = (const flag_child_t[]){{&scenario_options, NULL}, {0}}};
 
 static bool read_preload(request_t *request, const char *trace_path, failure_t *failure)
 {
@@ -113,7 +112,7 @@ static int simulate(const invocation_t *call, request_t *request)
 int command_simulate(invocation_t *call)
 {
     request_t request = {0};
-    command_parse(call, &argp, &request, 1, 1);
+    command_parse(call, &flags, &request, 1, 1);
     int status = scenario_open(&request.scenario, call, true);
     if (status == EXIT_SUCCESS)
         status = simulate(call, &request);

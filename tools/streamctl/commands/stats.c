@@ -17,7 +17,7 @@ enum {
     KEY_CATALOG
 };
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
+static int parse_option(int key, char *value, flag_state_t *state)
 {
     scenario_t *scenario = state->input;
     if (key == KEY_ASSETS)
@@ -25,19 +25,18 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     else if (key == KEY_CATALOG)
         scenario->catalog = value;
     else
-        return ARGP_ERR_UNKNOWN;
+        return FLAG_UNKNOWN;
     return 0;
 }
 
-static const struct argp argp = {
-    .options =
-        (const struct argp_option[]){
-            {"assets", KEY_ASSETS, "ROOT", 0, "Measures these files (default: the daemon's)", 0},
-            {"catalog", KEY_CATALOG, "FILE", 0,
-             "Takes sizes from this CSV of asset,bytes,duration_ms", 0},
-            {0}},
+static const flag_set_t flags = {
+    .options = (const flag_t[]){{"assets", KEY_ASSETS, "ROOT", 0,
+                                 "Measures these files (default: the daemon's)"},
+                                {"catalog", KEY_CATALOG, "FILE", 0,
+                                 "Takes sizes from this CSV of asset,bytes,duration_ms"},
+                                {0}},
     .parser = parse_option,
-    .args_doc = "CONTEXT",
+    .arguments = "CONTEXT",
     .doc = "Shows what was used in a context, over all runs, most used first.\v"
            "VISITS counts those that used the asset at all, and FIRST is the usual time from entry "
            "to its first use. LATENCY is the strictest that the game asked for. SIZE is in decoded "
@@ -143,7 +142,7 @@ static void print_table(const context_detail_t *detail)
 int command_stats(invocation_t *call)
 {
     scenario_t scenario = {.follows_recording = true};
-    command_parse(call, &argp, &scenario, 1, 1);
+    command_parse(call, &flags, &scenario, 1, 1);
     const char *name = call->arguments[0];
     failure_t failure;
     context_detail_t detail = {0};

@@ -63,8 +63,7 @@ static void print_status(const json_t *status)
 
 int command_status(invocation_t *call)
 {
-    command_parse(call, &(struct argp){.doc = "Shows the state of the running daemon."}, NULL, 0,
-                  0);
+    command_parse(call, &(flag_set_t){.doc = "Shows the state of the running daemon."}, NULL, 0, 0);
     failure_t failure;
     json_t *status = control_command(call, "status", &failure);
     if (!status)

@@ -17,7 +17,7 @@ typedef struct options {
     double interval_s;
 } options_t;
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
+static int parse_option(int key, char *value, flag_state_t *state)
 {
     options_t *options = state->input;
     if (key == '1')
@@ -25,15 +25,15 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     else if (key == 'n')
         options->interval_s = argument_number(state, "--interval", value, 0.1, 60);
     else
-        return ARGP_ERR_UNKNOWN;
+        return FLAG_UNKNOWN;
     return 0;
 }
 
-static const struct argp argp = {
+static const flag_set_t flags = {
     .options =
-        (const struct argp_option[]){
-            {"once", '1', NULL, 0, "Print the view once as plain text, and exit", 0},
-            {"interval", 'n', "SECONDS", 0, "The time between updates (default: 0.25)", 0},
+        (const flag_t[]){
+            {"once", '1', NULL, 0, "Print the view once as plain text, and exit"},
+            {"interval", 'n', "SECONDS", 0, "The time between updates (default: 0.25)"},
             {0}},
     .parser = parse_option,
     .doc = "Shows the running daemon live: the heap, hit and late rates, the active contexts, the "
@@ -61,7 +61,7 @@ static int print_once(const invocation_t *call)
 int command_top(invocation_t *call)
 {
     options_t options = {.interval_s = 0.25};
-    command_parse(call, &argp, &options, 0, 0);
+    command_parse(call, &flags, &options, 0, 0);
     if (options.once || call->json || !isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
         return print_once(call);
     failure_t failure;

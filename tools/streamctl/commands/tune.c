@@ -35,10 +35,10 @@ typedef struct tuning {
     char *reason; /* why the target is not met; NULL if it is */
 } tuning_t;
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
+static int parse_option(int key, char *value, flag_state_t *state)
 {
     tuning_t *tuning = state->input;
-    if (key == ARGP_KEY_INIT)
+    if (key == FLAG_START)
         state->child_inputs[0] = &tuning->scenario;
     else if (key == KEY_LATE)
         tuning->target_percent = command_late_argument(state, value);
@@ -49,16 +49,16 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     else if (key == 'o')
         tuning->path = value;
     else
-        return ARGP_ERR_UNKNOWN;
+        return FLAG_UNKNOWN;
     return 0;
 }
 
-static const struct argp argp = {
-    (const struct argp_option[]){
-        {"late", KEY_LATE, "PERCENT", 0, "The share of uses that may be late (default: 0.1)", 0},
-        {"budget", KEY_BUDGET, "SIZE", 0, "Keeps to this budget, instead of finding the least", 0},
-        {"output", 'o', "FILE.ini", 0, "Writes the settings, for --config", 0},
-        {"apply", KEY_APPLY, NULL, 0, "Makes the changes, as 'streamctl set' would", 0},
+static const flag_set_t flags = {
+    (const flag_t[]){
+        {"late", KEY_LATE, "PERCENT", 0, "The share of uses that may be late (default: 0.1)"},
+        {"budget", KEY_BUDGET, "SIZE", 0, "Keeps to this budget, instead of finding the least"},
+        {"output", 'o', "FILE.ini", 0, "Writes the settings, for --config"},
+        {"apply", KEY_APPLY, NULL, 0, "Makes the changes, as 'streamctl set' would"},
         {0}},
     parse_option, "TRACE...",
     "Finds the least memory and the fewest changes that meet a lateness target, by simulating "
@@ -67,7 +67,7 @@ static const struct argp argp = {
     "checked on the others. If the statistics have learned from a trace, that run is left out "
     "while it is simulated. --store exact rules out compact sounds. If the target is out of reach, "
     "it gives what comes closest and says why.",
-    .children = (const struct argp_child[]){{&scenario_options, 0, NULL, 0}, {0}}};
+    .children = (const flag_child_t[]){{&scenario_options, NULL}, {0}}};
 
 static bool has_fixed_budget(const tuning_t *tuning)
 {
@@ -321,7 +321,7 @@ static bool tune(tuning_t *tuning, const invocation_t *call, failure_t *failure)
 int command_tune(invocation_t *call)
 {
     tuning_t tuning = {.scenario.follows_recording = true, .target_percent = 0.1};
-    command_parse(call, &argp, &tuning, 1, ANY_NUMBER);
+    command_parse(call, &flags, &tuning, 1, ANY_NUMBER);
     failure_t failure;
     int status = scenario_open(&tuning.scenario, call, true);
     if (status == EXIT_SUCCESS && !tune(&tuning, call, &failure))

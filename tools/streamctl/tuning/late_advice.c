@@ -15,24 +15,22 @@ enum {
     KEY_NO_FIXES
 };
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
+static int parse_option(int key, char *value, flag_state_t *state)
 {
     late_advice_t *advice = state->input;
     if (key == KEY_TRACE)
         recordings_add(&advice->traces, text_copy(value));
     advice->named |= key == KEY_TRACE;
     advice->declined |= key == KEY_NO_FIXES;
-    return key == KEY_TRACE || key == KEY_NO_FIXES ? 0 : ARGP_ERR_UNKNOWN;
+    return key == KEY_TRACE || key == KEY_NO_FIXES ? 0 : FLAG_UNKNOWN;
 }
 
-const struct argp late_advice_options = {
+const flag_set_t late_advice_options = {
     .options =
-        (const struct argp_option[]){
+        (const flag_t[]){
             {"trace", KEY_TRACE, "FILE_OR_DIR", 0,
-             "Simulates fixes on this trace; may be repeated (default: the daemon's recordings)",
-             0},
-            {"no-fixes", KEY_NO_FIXES, NULL, 0, "Only the causes, without waiting for simulations",
-             0},
+             "Simulates fixes on this trace; may be repeated (default: the daemon's recordings)"},
+            {"no-fixes", KEY_NO_FIXES, NULL, 0, "Only the causes, without waiting for simulations"},
             {0}},
     .parser = parse_option};
 

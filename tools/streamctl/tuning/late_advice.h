@@ -21,8 +21,8 @@ typedef struct late_advice {
     char *texts[CHANGES_MAX + 1]; /* by the number of steps */
 } late_advice_t;
 
-/* An argp child for --trace and --no-fixes, whose input is the advice. Its keys are 0x9xx. */
-extern const struct argp late_advice_options;
+/* An flags child for --trace and --no-fixes, whose input is the advice. Its keys are 0x9xx. */
+extern const flag_set_t late_advice_options;
 
 /* Unless traces were named, looks for recordings of the run, or of any for zero. The scenario's
  * settings have been read. True if there is something to simulate. */
