@@ -2,7 +2,7 @@
 # Packages that Debian 12 lacks, or has for another processor. They are downloaded with an apt state
 # of their own and unpacked under build/, so the machine's packages and sources stay as they are.
 
-# private_apt FOLDER SUITE ARCHITECTURE sets up that state, and the array `apt_options` for using it.
+# private_apt FOLDER SUITE ARCHITECTURE deb|deb-src sets up that state, and the array `apt_options`.
 private_apt() {
     local state=$1 mirror
     has_apt || return 1
@@ -13,13 +13,14 @@ private_apt() {
     [ -n "$mirror" ] || return 1
     mkdir -p "$state"/{lists/partial,cache/archives/partial,none}
     : >"$state/status"
-    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $2 main" \
+    printf "%s [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $2 main\n" "${@:4}" \
         >"$state/sources.list"
     apt_options=(-qq -o Dir::Etc::SourceList="$state/sources.list" -o Dir::Etc::SourceParts="$state/none"
         -o Dir::State::Lists="$state/lists" -o Dir::State::Status="$state/status"
         -o Dir::Cache="$state/cache" -o APT::Architecture="$3" -o APT::Architectures="$3"
         -o APT::Sandbox::User="$(id -un)" -o Acquire::Languages=none)
-    apt-get "${apt_options[@]}" update
+    [ -n "$(find "$state/lists" -maxdepth 1 -name '*_main_*' -mmin -60)" ] ||
+        { apt-get "${apt_options[@]}" update && touch "$state"/lists/*_main_*; }
 }
 
 # Sets STREAMD_MINIAUDIO to the folder of miniaudio.h, unless it is set already or none can be had.
@@ -29,7 +30,7 @@ find_miniaudio() {
     [ ! -e /usr/include/miniaudio.h ] || target=/usr/include
     if [ ! -e "$target/miniaudio.h" ]; then
         step "Downloading Debian 13's libminiaudio-dev into build/miniaudio"
-        if private_apt "$target/apt" trixie amd64 &&
+        if private_apt "$target/apt" trixie amd64 deb &&
             (cd "$target/apt" && apt-get "${apt_options[@]}" download libminiaudio-dev); then
             dpkg -x "$target"/apt/*.deb "$target/apt"
             mv "$target/apt/usr/include/miniaudio.h" "$target"

@@ -25,6 +25,14 @@ test_packages=(
     bsdutils=program:script libphysfs-dev=module:physfs "${deb_packages[@]}"
     libsdl2-mixer-dev=module:SDL2_mixer
 )
+windows_packages=(
+    gcc-mingw-w64-x86-64-posix=program:x86_64-w64-mingw32-gcc-posix libz-mingw-w64-dev
+    g++-mingw-w64-x86-64-posix=program:x86_64-w64-mingw32-g++-posix tcl=program:tclsh
+    make=program:make patch=program:patch bzip2=program:bzip2 xz-utils=program:xz
+    cmake=program:cmake ninja-build=program:ninja pkg-config=program:pkg-config gcc=program:cc
+    libck-dev=module:ck
+)
+wine_packages=(wine=program:wine wine64 jq=program:jq)
 game_packages=(openclonk colobot openarena warzone2100 megaglest)
 screen_packages=(xvfb=program:xvfb-run xauth=program:xauth util-linux=program:unshare libgl1-mesa-dri)
 rival_packages=(vorbis-tools=program:oggenc)
