@@ -12,8 +12,7 @@
 enum {
     KEY_BUDGET = 0x100,
     KEY_POLICY,
-    KEY_PRELOAD,
-    KEY_LEAVE_OUT
+    KEY_PRELOAD
 };
 
 typedef struct request {
@@ -32,7 +31,7 @@ static int parse_option(int key, char *value, flag_state_t *state)
         scenario_take_policy(&request->scenario, value, state);
     else if (key == KEY_PRELOAD)
         request->preload = value;
-    else if (key != KEY_LEAVE_OUT)
+    else
         return FLAG_UNKNOWN;
     return 0;
 }
@@ -45,7 +44,6 @@ static const flag_set_t flags = {
         {"preload", KEY_PRELOAD, "FILE", 0,
          "For pin: what the game preloads, as CSV of run,asset (default: preload.csv.gz beside the "
          "catalog, or else every low-latency sound)"},
-        {"leave-out", KEY_LEAVE_OUT, NULL, FLAG_HIDDEN, "Is always done"},
         {0}},
     parse_option, "TRACE",
     "Plays a trace against the daemon's own core in virtual time, and counts the late uses.\v"
