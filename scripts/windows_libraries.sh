@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154
 # Builds what streamd links on Windows from Debian's source packages, into $STREAMD_SYSROOT. What is
 # LGPL becomes a DLL, and the rest static libraries. Each is built once.
 
