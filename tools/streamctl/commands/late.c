@@ -122,8 +122,8 @@ static void print_fixes(const late_advice_t *advice)
 {
     const result_t *simulated = &advice->simulated;
     if (advice->steps)
-        output_line("In simulation, %" PRIu64 " of %" PRIu64 " uses are late. %s", simulated->late,
-                    simulated->uses,
+        output_line("In simulation, %" PRIu64 " of %" PRIu64 " uses %s late. %s", simulated->late,
+                    simulated->uses, simulated->late == 1 ? "is" : "are",
                     json_array_size(advice->steps) ? "Make these fixes in order:"
                     : simulated->late              ? "No change that was tried helps."
                                                    : "No rule or budget needs to change.");

@@ -181,9 +181,11 @@ late_fix_t late_fix(const late_advice_t *advice, const late_total_t *entry)
         fix.text = entry->cause == LATE_NO_ROOM
                        ? "raise the budget, or hold fewer assets at once"
                        : "record a run with --record, so that fixes can be simulated";
+    else if (found)
+        fix.text = "none of the simulated changes helps it";
+    else if (json_array_size(advice->steps))
+        fix.text = "not late in simulation; make the other fixes first";
     else
-        fix.text = found ? "none of the simulated changes helps it"
-                         : "run 'streamctl cache' before playing: with a filled cache and an idle "
-                           "machine, it is on time in simulation";
+        fix.text = "run 'streamctl cache' first: it is on time when simulated with a filled cache";
     return fix;
 }

@@ -39,17 +39,18 @@ function fixesCard({about, advice}, worst) {
   const steps = advice.steps ?? [];
   const outcome = steps.length ? 'Each fix was simulated on top of those above it, so make them in order.'
     : advice.late ? 'No change that was tried helps.' : 'No rule or budget needs to change.';
+  const simulated = `In a simulation of the recordings, ${countText(advice.late)} of ${counted(advice.uses, 'use')} ` +
+    `${advice.late === 1 ? 'is' : 'are'} late. ${outcome}`;
   const share = worst.uses === 1 ? 'its only use' : `${countText(worst.late)} of its ${counted(worst.uses, 'use')}`;
   const node = card(steps.length ? 'Fix this first' : 'Most often late',
+    steps.length > 0 && element('p', '', simulated),
     steps.length > 0 && element('ol', 'steps', ...steps.map(stepItem)),
     steps.length > 0 && element('h3', '', 'Most often late'),
     element('p', '', assetButton(worst.asset)),
     element('p', '',
       `Late in ${share}, at ${CLASSES[worst.latency]} latency. `,
       element('b', '', `${capitalised(cause.name)}: `), cause.explanation),
-    element('p', 'quiet small method',
-      advice.steps !== null && `In simulation, ${countText(advice.late)} of ${counted(advice.uses, 'use')} are late. ${outcome} `,
-      ...withWholeFlags(advice.method)));
+    element('p', 'quiet small method', advice.steps?.length === 0 && `${simulated} `, ...withWholeFlags(advice.method)));
   node.classList.add('first');
   return node;
 }
