@@ -1,5 +1,6 @@
-/* A set of objects whose first member is a uint64_t ID, for one thread at a time. It is sharded so
- * that growing never rehashes more than a small part at once. A zeroed map is empty. */
+/* A set of objects whose first member is a uint64_t ID, or else a map from IDs to numbers, for one
+ * thread at a time. It grows by splitting one shard of 16 KiB, so an addition takes about the same
+ * time in a map of any size. A zeroed map is empty. */
 #ifndef STREAMD_BASE_ID_MAP_H
 #define STREAMD_BASE_ID_MAP_H
 
@@ -7,11 +8,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define ID_MAP_SHARDS 32
-
 typedef struct id_map {
-    struct id_shard *shards[ID_MAP_SHARDS];
+    struct id_shard **shards; /* by the first `bits` bits of an ID's hash */
     size_t count;
+    unsigned bits;
 } id_map_t;
 
 void *id_map_find(const id_map_t *map, uint64_t id);
@@ -24,6 +24,10 @@ void *id_map_add_new(id_map_t *map, uint64_t id, size_t bytes);
 
 /* Returns the object that was removed, or NULL. */
 void *id_map_remove(id_map_t *map, uint64_t id);
+
+/* For a map of numbers. Zero stands for none, and cannot be set. False if memory runs out. */
+uintptr_t id_map_number(const id_map_t *map, uint64_t id);
+bool id_map_set_number(id_map_t *map, uint64_t id, uintptr_t number);
 
 /* Visits every object, in an order that depends only on the calls made so far. The map must not
  * change meanwhile. */

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define FREES_BETWEEN_SORTS 256
+
 static _Thread_local memory_source_t *thread_source;
 static _Thread_local uint64_t thread_failures;
 
@@ -76,10 +78,23 @@ void *memory_zeroed(size_t count, size_t size)
     return memory ? memset(memory, 0, count * size) : NULL;
 }
 
+/* glibc leaves freed chunks unsorted, and the next malloc on any thread sorts up to 10,000 of them,
+ * which takes 4 ms. So a thread that frees many sorts them as it goes, with a malloc that is too
+ * large for the thread's cache. Its size varies, since an exact fit would end the sorting. */
+static void free_and_sort(void *memory)
+{
+    static _Thread_local unsigned frees;
+    free(memory);
+    if (++frees % FREES_BETWEEN_SORTS)
+        return;
+    void *volatile unused = malloc(1040 + frees / FREES_BETWEEN_SORTS % 16 * 16);
+    free(unused);
+}
+
 void memory_free(void *memory)
 {
     if (!hooks())
-        free(memory);
+        free_and_sort(memory);
     else if (memory)
         hooks()->free(hooks()->user, memory);
 }

@@ -8,29 +8,37 @@
 
 asset_row_t *batch_add_asset(batch_t *batch, uint64_t id, const char *name)
 {
-    RESERVE(batch->assets, batch->asset_capacity, batch->asset_count + 1);
-    batch->assets[batch->asset_count] = (asset_row_t){.id = id, .name = text_copy(name)};
+    char *copy = RESERVE(batch->assets, batch->asset_capacity, batch->asset_count + 1)
+                     ? text_copy(name)
+                     : NULL;
+    if (!copy)
+        return NULL;
+    batch->assets[batch->asset_count] = (asset_row_t){.id = id, .name = copy};
     return &batch->assets[batch->asset_count++];
 }
 
 stay_row_t *batch_add_stay(batch_t *batch, uint64_t context, const char *name)
 {
-    RESERVE(batch->stays, batch->stay_capacity, batch->stay_count + 1);
-    batch->stays[batch->stay_count] =
-        (stay_row_t){.context = context, .name = text_copy(name), .runs = 1};
+    char *copy =
+        RESERVE(batch->stays, batch->stay_capacity, batch->stay_count + 1) ? text_copy(name) : NULL;
+    if (!copy)
+        return NULL;
+    batch->stays[batch->stay_count] = (stay_row_t){.context = context, .name = copy, .runs = 1};
     return &batch->stays[batch->stay_count++];
 }
 
 usage_row_t *batch_add_usage(batch_t *batch, uint64_t context, uint64_t asset)
 {
-    RESERVE(batch->usages, batch->usage_capacity, batch->usage_count + 1);
+    if (!RESERVE(batch->usages, batch->usage_capacity, batch->usage_count + 1))
+        return NULL;
     batch->usages[batch->usage_count] = (usage_row_t){.asset = asset, .context = context};
     return &batch->usages[batch->usage_count++];
 }
 
 transition_row_t *batch_add_transition(batch_t *batch, uint64_t context, uint64_t next)
 {
-    RESERVE(batch->transitions, batch->transition_capacity, batch->transition_count + 1);
+    if (!RESERVE(batch->transitions, batch->transition_capacity, batch->transition_count + 1))
+        return NULL;
     batch->transitions[batch->transition_count] =
         (transition_row_t){.next = next, .context = context};
     return &batch->transitions[batch->transition_count++];
@@ -38,8 +46,9 @@ transition_row_t *batch_add_transition(batch_t *batch, uint64_t context, uint64_
 
 void batch_clear(batch_t *batch)
 {
-    id_map_clear(&batch->spent_assets, memory_free);
-    id_map_clear(&batch->spent_pairs, memory_free);
+    id_map_clear(&batch->asset_numbers, NULL);
+    id_map_clear(&batch->pair_numbers, NULL);
+    id_map_clear(&batch->spent_contexts, batch->free_context);
     for (size_t i = 0; i < batch->asset_count; i++)
         memory_free(batch->assets[i].name);
     for (size_t i = 0; i < batch->stay_count; i++)

@@ -72,10 +72,15 @@ typedef struct batch {
     size_t stay_count, stay_capacity;
     size_t usage_count, usage_capacity;
     size_t transition_count, transition_capacity;
-    id_map_t spent_assets, spent_pairs; /* the tally's, only to be freed with the rows */
+    /* The tally's, which take long to free and so are freed with the rows. */
+    id_map_t asset_numbers; /* of rows, from 1 */
+    id_map_t pair_numbers;  /* of usages and transitions */
+    id_map_t spent_contexts;
+    void (*free_context)(void *context);
 } batch_t;
 
-/* Each appends a row with nothing counted yet. It may move when the next of its type is added. */
+/* Each appends a row with nothing counted yet. It may move when the next of its type is added. NULL
+ * if memory runs out. */
 asset_row_t *batch_add_asset(batch_t *batch, uint64_t id, const char *name);
 stay_row_t *batch_add_stay(batch_t *batch, uint64_t context, const char *name);
 usage_row_t *batch_add_usage(batch_t *batch, uint64_t context, uint64_t asset);

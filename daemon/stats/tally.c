@@ -13,35 +13,19 @@
 
 /* A context that is used without being active counts as played between uses this close together. */
 #define STRAY_GAP_US 60000000
-#define SLOTS_FREED_AT_ONCE 2048
-
-/* Where a row is in the batch being filled, if `generation` is that batch's. */
-typedef struct place {
-    uint32_t generation;
-    uint32_t index;
-} place_t;
-
-/* Finds the row of an asset, a usage or a transition. */
-typedef struct slot {
-    uint64_t key;
-    place_t place;
-    uint64_t visit; /* the last one with a use */
-    struct slot *next_of_context;
-} slot_t;
 
 typedef struct context {
     uint64_t id;
     char *name;
-    place_t place;
+    uint32_t generation; /* of the batch in which its stay is row `stay` */
+    uint32_t stay;
     uint64_t depth;
     uint64_t visit;
     bool stray; /* its visit began with a use, not an entry */
     double played_s;
     double played_before_visit_s;
     int64_t last_played_us;
-    slot_t *slots;  /* freed by the batches after a visit */
-    bool has_ended; /* it is in the tally's list of those */
-    struct context *next_ended;
+    id_map_t used; /* the assets that this visit has used, each with the number 1 */
 } context_t;
 
 struct tally {
@@ -55,9 +39,8 @@ struct tally {
     uint32_t generation;
     batch_t batch;
     id_map_t contexts;
-    id_map_t pairs;
-    id_map_t assets; /* of this batch */
-    context_t *ended;
+    size_t used_count; /* in all of them */
+    stay_row_t lost_stay; /* takes the counts of a stay that there was no memory for */
     succession_t succession;
 
     int64_t now_us;
@@ -81,102 +64,111 @@ static uint64_t new_run_id(void)
     return digest_add(when, random) | 1;
 }
 
-/* Gives the place the next row of an array, unless it has one in this batch already. */
-static bool claim(tally_t *tally, place_t *place, size_t row_count)
+static void become_busy(tally_t *tally)
 {
-    if (place->generation == tally->generation)
-        return false;
-    *place = (place_t){tally->generation, (uint32_t)row_count};
     bool was_idle = !tally->busy;
     tally->busy = true;
     if (was_idle && tally->wake)
         tally->wake(tally->user);
+}
+
+static bool add_stay(tally_t *tally, context_t *context)
+{
+    if (context->generation == tally->generation)
+        return true;
+    if (!batch_add_stay(&tally->batch, context->id, context->name))
+        return false;
+    context->generation = tally->generation;
+    context->stay = (uint32_t)tally->batch.stay_count - 1;
+    become_busy(tally);
     return true;
 }
 
 static stay_row_t *stay_of(tally_t *tally, context_t *context)
 {
-    if (claim(tally, &context->place, tally->batch.stay_count))
-        batch_add_stay(&tally->batch, context->id, context->name);
-    return &tally->batch.stays[context->place.index];
+    return add_stay(tally, context) ? &tally->batch.stays[context->stay] : &tally->lost_stay;
 }
 
-static slot_t *find_slot(id_map_t *map, uint64_t key, context_t *owner)
+/* Notes that the last of `*count` rows is the key's, or else takes that row back. */
+static bool number_last_row(id_map_t *numbers, uint64_t key, size_t *count)
 {
-    slot_t *slot = id_map_find(map, key);
-    if (slot || map->count == TALLY_MAX_PAIRS)
-        return slot;
-    slot = NEW(slot_t);
-    slot->key = key;
-    id_map_add(map, slot);
-    if (owner) {
-        slot->next_of_context = owner->slots;
-        owner->slots = slot;
-    }
-    return slot;
+    bool numbered = numbers->count < TALLY_MAX_PAIRS && id_map_set_number(numbers, key, *count);
+    *count -= !numbered;
+    return numbered;
 }
 
 static asset_row_t *asset_of(tally_t *tally, uint64_t id, const char *name)
 {
-    slot_t *slot = find_slot(&tally->assets, id, NULL);
-    if (!slot)
+    batch_t *batch = &tally->batch;
+    size_t number = id_map_number(&batch->asset_numbers, id);
+    if (number)
+        return &batch->assets[number - 1];
+    asset_row_t *asset = batch_add_asset(batch, id, name);
+    if (asset && !number_last_row(&batch->asset_numbers, id, &batch->asset_count)) {
+        memory_free(asset->name);
         return NULL;
-    if (claim(tally, &slot->place, tally->batch.asset_count))
-        batch_add_asset(&tally->batch, id, name);
-    return &tally->batch.assets[slot->place.index];
+    }
+    become_busy(tally);
+    return asset;
 }
 
-/* NULL past the limits. Otherwise the batch has the usage's row, and its stay and asset. */
-static slot_t *usage_slot(tally_t *tally, context_t *context, const tally_use_t *use)
+/* NULL past the limits. Otherwise the batch also has its stay and its asset. */
+static usage_row_t *usage_of(tally_t *tally, context_t *context, const tally_use_t *use)
 {
-    slot_t *slot =
-        find_slot(&tally->pairs, use->asset + context->id * 0x9fb21c651e98df25U, context);
-    if (!slot || slot->place.generation == tally->generation)
-        return slot;
-    asset_row_t *asset = NULL;
-    if (tally->batch.usage_count < TALLY_MAX_PAIRS)
-        asset = asset_of(tally, use->asset, use->asset_name);
-    if (!asset)
+    batch_t *batch = &tally->batch;
+    uint64_t key = use->asset + context->id * 0x9fb21c651e98df25U;
+    size_t number = id_map_number(&batch->pair_numbers, key);
+    if (number)
+        return number <= batch->usage_count ? &batch->usages[number - 1] : NULL;
+    asset_row_t *asset = asset_of(tally, use->asset, use->asset_name);
+    if (!asset || !add_stay(tally, context))
         return NULL;
     if (!asset->kind)
         asset->kind = use->kind;
-    stay_of(tally, context);
-    claim(tally, &slot->place, tally->batch.usage_count);
-    batch_add_usage(&tally->batch, context->id, use->asset);
-    return slot;
+    usage_row_t *usage = batch_add_usage(batch, context->id, use->asset);
+    return usage && number_last_row(&batch->pair_numbers, key, &batch->usage_count) ? usage : NULL;
 }
 
 static void count_link(void *user, uint64_t from, uint64_t next)
 {
     tally_t *tally = user;
-    context_t *context = id_map_find(&tally->contexts, from);
-    slot_t *slot = find_slot(&tally->pairs, digest_add(digest_add(0, from), next), context);
-    if (!slot)
+    batch_t *batch = &tally->batch;
+    uint64_t key = digest_add(digest_add(0, from), next);
+    size_t number = id_map_number(&batch->pair_numbers, key);
+    if (!number && add_stay(tally, id_map_find(&tally->contexts, from)) &&
+        batch_add_transition(batch, from, next) &&
+        number_last_row(&batch->pair_numbers, key, &batch->transition_count))
+        number = batch->transition_count;
+    if (!number || number > batch->transition_count)
         return;
-    stay_of(tally, context);
-    if (claim(tally, &slot->place, tally->batch.transition_count))
-        batch_add_transition(&tally->batch, from, next);
-    transition_row_t *transition = &tally->batch.transitions[slot->place.index];
-    transition->visits++;
-    transition->aged_visits++;
+    batch->transitions[number - 1].visits++;
+    batch->transitions[number - 1].aged_visits++;
+}
+
+static void free_context(void *object)
+{
+    context_t *context = object;
+    id_map_clear(&context->used, NULL);
+    memory_free(context->name);
+    memory_free(context);
 }
 
 static context_t *find_context(tally_t *tally, uint64_t id, const char *name)
 {
     context_t *context = id_map_find(&tally->contexts, id);
-    if (context || tally->contexts.count == TALLY_MAX_CONTEXTS)
+    if (context || tally->contexts.count == TALLY_MAX_CONTEXTS ||
+        !(context = id_map_add_new(&tally->contexts, id, sizeof *context)))
         return context;
-    context = NEW(context_t);
-    context->id = id;
-    context->name = text_copy(name);
-    id_map_add(&tally->contexts, context);
-    return context;
+    if ((context->name = text_copy(name)))
+        return context;
+    free_context(id_map_remove(&tally->contexts, id));
+    return NULL;
 }
 
-static void free_context(void *object)
+static void forget_used(tally_t *tally, context_t *context)
 {
-    memory_free(((context_t *)object)->name);
-    memory_free(object);
+    tally->used_count -= context->used.count;
+    id_map_clear(&context->used, NULL);
 }
 
 static void add_play(tally_t *tally, context_t *context, double played_s, double own_s)
@@ -195,6 +187,7 @@ static void begin_visit(tally_t *tally, context_t *context, bool stray)
     stay->visits++;
     stay->aged_visits++;
     context->visit++;
+    forget_used(tally, context);
     context->stray = stray;
     context->played_before_visit_s = context->played_s;
     context->last_played_us = tally->now_us;
@@ -214,6 +207,8 @@ static void advance(tally_t *tally, int64_t time_us)
 tally_t *tally_create(void (*wake)(void *user), void *user)
 {
     tally_t *tally = NEW(tally_t);
+    if (!tally)
+        return NULL;
     tally->wake = wake;
     tally->user = user;
     tally->run = new_run_id();
@@ -226,8 +221,6 @@ void tally_destroy(tally_t *tally)
 {
     batch_clear(&tally->batch);
     id_map_clear(&tally->contexts, free_context);
-    id_map_clear(&tally->pairs, memory_free);
-    id_map_clear(&tally->assets, memory_free);
     memory_free(tally->active);
     memory_free(tally->visits);
     memory_free(tally);
@@ -236,13 +229,15 @@ void tally_destroy(tally_t *tally)
 void tally_enter(tally_t *tally, uint64_t context, const char *name, int64_t time_us)
 {
     context_t *entered = find_context(tally, context, name);
-    if (!entered || (!entered->depth && tally->active_count == TALLY_MAX_ACTIVE) ||
+    size_t room = tally->active_count + 1;
+    if (!entered ||
+        (!entered->depth &&
+         (room > TALLY_MAX_ACTIVE || !RESERVE(tally->active, tally->active_capacity, room) ||
+          !RESERVE(tally->visits, tally->visit_capacity, room))) ||
         entered->depth++)
         return;
     advance(tally, time_us);
     tally->played_until_us = tally->now_us;
-    RESERVE(tally->active, tally->active_capacity, tally->active_count + 1);
-    RESERVE(tally->visits, tally->visit_capacity, tally->active_count + 1);
     tally->active[tally->active_count] = entered;
     tally->visits[tally->active_count++] = (open_visit_t){context, tally->now_us};
     begin_visit(tally, entered, false);
@@ -281,27 +276,36 @@ static void play_stray(tally_t *tally, context_t *context)
     add_play(tally, context, seconds(gap_us), seconds(own_us));
 }
 
+/* False if the visit has used the asset before, or there is no room to remember it. */
+static bool note_first_use(tally_t *tally, context_t *context, uint64_t asset)
+{
+    bool first = !id_map_number(&context->used, asset) && tally->used_count < TALLY_MAX_PAIRS &&
+                 id_map_set_number(&context->used, asset, 1);
+    tally->used_count += first;
+    return first;
+}
+
 static void count_use(tally_t *tally, context_t *context, const tally_use_t *use, double share)
 {
     uint32_t count = MAX(use->count, 1);
-    slot_t *slot = context ? usage_slot(tally, context, use) : NULL;
-    if (!slot) {
+    usage_row_t *usage = context ? usage_of(tally, context, use) : NULL;
+    if (!usage) {
         tally->dropped += count;
         return;
     }
     double played_s = context->played_s;
     if (context->depth)
         played_s += seconds(tally->now_us - tally->played_until_us);
-    usage_row_t *usage = &tally->batch.usages[slot->place.index];
     usage->uses += count;
     usage->aged_uses += count;
     usage->own_uses += count * share;
     usage->last_use_s = played_s;
+    bool used_before = usage->last_visit == context->visit;
     usage->last_visit = context->visit;
     usage_widen(usage, use->latency, use->box);
     /* A use that trails a finished visit is not that visit's first. */
-    if (slot->visit != context->visit && (context->depth || context->stray)) {
-        slot->visit = context->visit;
+    if (!used_before && (context->depth || context->stray) &&
+        note_first_use(tally, context, use->asset)) {
         usage->visits++;
         usage->aged_visits++;
         usage->first_use_s += played_s - context->played_before_visit_s;
@@ -334,10 +338,9 @@ void tally_use(tally_t *tally, const tally_use_t *use)
 void tally_late(tally_t *tally, const tally_use_t *use, late_cause_t cause)
 {
     context_t *context = single_context(tally, use);
-    slot_t *slot = context ? usage_slot(tally, context, use) : NULL;
-    if (!slot)
+    usage_row_t *usage = context ? usage_of(tally, context, use) : NULL;
+    if (!usage)
         return;
-    usage_row_t *usage = &tally->batch.usages[slot->place.index];
     usage->late[cause] += MAX(use->count, 1);
     usage_widen(usage, use->latency, NULL);
 }
@@ -374,31 +377,6 @@ uint64_t tally_dropped(const tally_t *tally)
     return tally->dropped;
 }
 
-/* Frees some slots of visits that have ended. The share grows with the map, so that it keeps up. */
-static void free_ended_slots(tally_t *tally)
-{
-    size_t allowed = MAX(SLOTS_FREED_AT_ONCE, tally->pairs.count / 64);
-    for (context_t *context; allowed && (context = tally->ended);) {
-        slot_t *slot = context->depth || context->stray ? NULL : context->slots;
-        if (slot) {
-            context->slots = slot->next_of_context;
-            memory_free(id_map_remove(&tally->pairs, slot->key));
-            allowed--;
-        } else {
-            tally->ended = context->next_ended;
-            context->has_ended = false;
-        }
-    }
-}
-
-/* A large map takes long to free, so that is left to whoever clears the batch. */
-static id_map_t take_map(id_map_t *map)
-{
-    id_map_t taken = *map;
-    *map = (id_map_t){0};
-    return taken;
-}
-
 batch_t tally_take(tally_t *tally, int64_t time_us)
 {
     advance(tally, time_us);
@@ -411,14 +389,9 @@ batch_t tally_take(tally_t *tally, int64_t time_us)
     tally->busy = tally->active_count > 0;
     for (size_t i = 0; i < batch.stay_count; i++) {
         context_t *context = id_map_find(&tally->contexts, batch.stays[i].context);
-        if (!context->depth && !context->stray && !context->has_ended) {
-            context->has_ended = true;
-            context->next_ended = tally->ended;
-            tally->ended = context;
-        }
+        if (!context->depth && !context->stray)
+            forget_used(tally, context);
     }
-    free_ended_slots(tally);
-    batch.spent_assets = take_map(&tally->assets);
     return batch;
 }
 
@@ -427,18 +400,26 @@ batch_t tally_end_run(tally_t *tally, int64_t time_us)
     batch_t batch = tally_take(tally, time_us);
     for (size_t i = 0; i < tally->active_count; i++)
         id_map_remove(&tally->contexts, tally->active[i]->id);
-    id_map_clear(&tally->contexts, free_context);
-    batch.spent_pairs = take_map(&tally->pairs);
-    tally->ended = NULL;
+    batch.spent_contexts = tally->contexts;
+    batch.free_context = free_context;
+    tally->contexts = (id_map_t){0};
     tally->succession.departure_count = 0;
     tally->run = new_run_id();
     tally->outside_peak = (outside_memory_t){0};
-    for (size_t i = 0; i < tally->active_count; i++) {
+    size_t active_count = tally->active_count;
+    tally->active_count = 0;
+    for (size_t i = 0; i < active_count; i++) {
         context_t *context = tally->active[i];
+        forget_used(tally, context);
         *context = (context_t){.id = context->id, .name = context->name, .depth = context->depth};
-        id_map_add(&tally->contexts, context);
-        tally->visits[i].entered_us = tally->now_us;
+        if (!id_map_add(&tally->contexts, context)) {
+            free_context(context);
+            continue;
+        }
+        tally->active[tally->active_count] = context;
+        tally->visits[tally->active_count++] = (open_visit_t){context->id, tally->now_us};
         begin_visit(tally, context, false);
     }
+    tally->used_count = 0;
     return batch;
 }

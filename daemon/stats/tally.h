@@ -1,6 +1,7 @@
 /* Counts one run's statistics in memory, for one thread at a time. No call blocks. A use costs one
  * hash lookup for each context that it counts for, and goes straight into the next batch, so
- * nothing grows with time: only with the pairs of context and asset since the last batch.
+ * nothing grows with time: only with the pairs of context and asset since the last batch, and in
+ * the visits that are open.
  *
  * Times are monotonic, and one that goes back counts as the latest so far. Names are copied. */
 #ifndef STREAMD_STATS_TALLY_H
@@ -27,7 +28,8 @@ typedef struct tally_use {
     int64_t time_us;
 } tally_use_t;
 
-/* `wake`, unless it is NULL, is called from within the calls below when tally_busy turns true. */
+/* `wake`, unless it is NULL, is called from within the calls below when tally_busy turns true.
+ * NULL if memory runs out. */
 tally_t *tally_create(void (*wake)(void *user), void *user);
 void tally_destroy(tally_t *tally);
 
@@ -53,7 +55,7 @@ uint64_t tally_run(const tally_t *tally);
 /* Whether there is anything to take: something was counted, or a visit is open. */
 bool tally_busy(const tally_t *tally);
 
-/* Uses that went uncounted, in some context at least, because of the limits above. */
+/* Uses that went uncounted, in some context at least, for the limits above or lack of memory. */
 uint64_t tally_dropped(const tally_t *tally);
 
 /* What changed since the last batch, with the time spent in open visits. The caller clears it. */

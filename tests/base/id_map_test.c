@@ -27,3 +27,32 @@ Test(id_map, agrees_with_an_array_under_random_changes)
     cr_expect_eq(map.count, count);
     id_map_clear(&map, NULL);
 }
+
+static void count_visit(void *object, void *user)
+{
+    (void)object;
+    ++*(size_t *)user;
+}
+
+/* The second factor is the inverse of the hash's multiplier. The hashes are then 1, 2, 3..., which
+ * no split can part. */
+Test(id_map, keeps_numbers_through_splits_even_if_all_hashes_begin_alike)
+{
+    enum {
+        IDS = 20000
+    };
+    static const uint64_t factors[] = {0x2545f4914f6cdd1dU, 0xf1de83e19937733dU};
+    for (size_t round = 0; round < 2; round++) {
+        id_map_t map = {0};
+        for (uint64_t i = 1; i <= IDS; i++)
+            CHECK(id_map_set_number(&map, i * factors[round], 1) &&
+                  id_map_set_number(&map, i * factors[round], i));
+        for (uint64_t i = 1; i <= IDS + 100; i++)
+            CHECK(id_map_number(&map, i * factors[round]) == (i <= IDS ? i : 0));
+        size_t visited = 0;
+        id_map_each(&map, count_visit, &visited);
+        cr_expect(visited == IDS && map.count == IDS);
+        cr_expect_leq(map.bits, round ? 13 : 6);
+        id_map_clear(&map, NULL);
+    }
+}
