@@ -318,6 +318,16 @@ static void on_wake(uv_async_t *wake)
         wake_threads(worker, false); /* a thread has ended */
 }
 
+/* pthread_create gives EAGAIN for both. */
+const char *worker_refusal(void)
+{
+    void *stack = pages_reserve(STACK_BYTES + GUARD_BYTES);
+    if (!stack)
+        return "cannot start a thread: raise the limit on address space (ulimit -v)";
+    pages_release(stack, STACK_BYTES + GUARD_BYTES);
+    return "cannot start a thread: raise the limit on processes (ulimit -u)";
+}
+
 worker_t *worker_start(uv_loop_t *loop, const char *name, unsigned max_threads)
 {
     worker_t *worker = memory_zeroed(1, sizeof *worker + max_threads * sizeof(thread_t));

@@ -22,8 +22,8 @@ typedef struct task {
     struct task *next;
 } task_t;
 
-#define WORKER_REFUSED                                                                             \
-    "cannot start a thread: raise the limit on processes or on address space (ulimit -u, -v)"
+/* Says which limit has refused a thread. Call it before any other thread is stopped. */
+const char *worker_refusal(void);
 
 /* `name` is not copied. The threads share the caller's source of memory. NULL if the system refuses
  * a thread, or memory runs out. */

@@ -6,14 +6,17 @@
 #include "base/worker.h"
 #include "client/embedded.h"
 #include "daemon/server/server.h"
+#include "platform/process.h"
 #include "platform/transport.h"
 #include "schema/sized.h"
 
+#include <errno.h>
 #include <fenv.h>
 #include <locale.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define LOOP_STACK_BYTES (2U << 20)
 
@@ -194,6 +197,20 @@ static void stop_server(void *user)
     await_stop(embedded);
 }
 
+/* A failure stops the server, and frees `embedded`. */
+static streamd_status open_client(embedded_t *embedded, streamd_client **client)
+{
+    logger_t logger = {embedded->options.log, embedded->options.log_user};
+    streamd_status status = streamd_internal_open(
+        embedded->options.client, &(connector_t){connect_to_server, stop_server, embedded}, client);
+    int cause = errno;
+    if (status == STREAMD_ERROR_SYSTEM)
+        log_line(&logger, "cannot open streamd's client: %s; raise the limit on %s",
+                 strerror(cause), process_limit_behind(cause));
+    errno = cause;
+    return status;
+}
+
 streamd_status streamd_embed_open(const streamd_embed_options *options, streamd_client **client)
 {
     if (!client)
@@ -207,16 +224,14 @@ streamd_status streamd_embed_open(const streamd_embed_options *options, streamd_
     uv_sem_init(&embedded->let_go, 0);
     uv_sem_init(&embedded->stopped, 0);
     if (start_thread(embedded)) {
-        write_log(embedded, WORKER_REFUSED);
+        write_log(embedded, worker_refusal());
         destroy(embedded);
         return STREAMD_ERROR_START;
     }
     uv_sem_wait(&embedded->started);
     streamd_status status = embedded->start_status;
     if (status == STREAMD_OK)
-        return streamd_internal_open(embedded->options.client,
-                                     &(connector_t){connect_to_server, stop_server, embedded},
-                                     client);
+        return open_client(embedded, client);
     await_stop(embedded);
     return status;
 }

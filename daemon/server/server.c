@@ -320,7 +320,7 @@ static bool start_threads(server_t *server, failure_t *failure)
     if (!(server->loader = worker_start(server->loop, "streamd-loader", MAX_LOADER_THREADS)) ||
         (settings->record &&
          !(server->recorder = recorder_start(server->loop, settings->record, &server->log.logger))))
-        return FAIL(failure, WORKER_REFUSED);
+        return FAIL(failure, "%s", worker_refusal());
     stats_options_t options = {
         .database = server->db_path, .profile = settings->profile, .logger = server->log.logger};
     if (!(server->stats = stats_service_start(server->loop, &options, failure)))

@@ -305,10 +305,10 @@ stats_service_t *stats_service_start(uv_loop_t *loop, const stats_options_t *opt
     service->slow_reader = worker_start(loop, "stats-read-all", 1);
     if (!service->writer || !service->reader || !service->slow_reader ||
         memory_failed_since(mark)) {
+        failure_set(failure, "%s", memory_failed_since(mark) ? OUT_OF_MEMORY : worker_refusal());
         stop_workers(service);
         memory_free(service->last_write);
         free_service(service);
-        failure_set(failure, memory_failed_since(mark) ? OUT_OF_MEMORY : WORKER_REFUSED);
         return NULL;
     }
     uv_timer_init(loop, &service->flush_timer);

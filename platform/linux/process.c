@@ -2,16 +2,24 @@
 
 #include "platform/wakeup.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
 void process_fill_standard_streams(void)
 {
     int fd;
-    while ((fd = open("/dev/null", O_RDWR | O_CLOEXEC)) >= 0 && fd <= STDERR_FILENO)
+    while ((fd = open("/dev/null", O_RDONLY | O_CLOEXEC)) >= 0 && fd <= STDERR_FILENO)
         fcntl(fd, F_SETFD, 0);
     if (fd >= 0)
         close(fd);
+}
+
+const char *process_limit_behind(int error)
+{
+    return error == ENOMEM || error == ENOBUFS ? "address space (ulimit -v)"
+           : error == EFBIG                    ? "file size (ulimit -f)"
+                                               : "open files (ulimit -n)";
 }
 
 bool process_can_open(unsigned count)

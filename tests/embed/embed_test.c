@@ -12,6 +12,7 @@
 #include <fenv.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
@@ -192,6 +193,30 @@ Test(embed, too_few_descriptors_are_a_failure_with_a_message)
     setrlimit(RLIMIT_NOFILE, &usual);
     streamd_close(client);
 }
+
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+Test(embed, too_little_address_space_is_named_as_the_only_cause)
+{
+    workload_write_assets();
+    const streamd_embed_options options = options_for("a");
+    /* The C library reserves 64 MiB for each thread's arena, whenever that happens to fit. */
+    mallopt(M_ARENA_MAX, 1);
+    struct rlimit usual;
+    getrlimit(RLIMIT_AS, &usual);
+    streamd_client *client = NULL;
+    for (rlim_t spare = 1 << 20; !client; spare += 4 << 20) {
+        cr_assert_lt(spare, 256 << 20);
+        *logged = '\0';
+        rlim_t limit = process_memory(getpid(), "VmSize") + spare;
+        setrlimit(RLIMIT_AS, &(struct rlimit){limit, usual.rlim_max});
+        streamd_status status = streamd_embed_open(&options, &client);
+        setrlimit(RLIMIT_AS, &usual);
+        cr_assert(!status || (strstr(logged, "(ulimit -v)") && !strstr(logged, "ulimit -n")), "%s",
+                  logged);
+    }
+    streamd_close(client);
+}
+#endif
 
 Test(embed, a_limit_on_file_size_never_kills_the_game)
 {

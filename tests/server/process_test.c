@@ -166,6 +166,14 @@ Test(process, closed_standard_streams_are_not_taken_by_its_own_files)
     cr_expect_str_eq(outcome.out, "/dev/null\n/dev/null\n/dev/null\n");
 }
 
+Test(process, output_to_a_closed_stream_is_a_failure)
+{
+    scratch_write_text("assets/a", "hello");
+    outcome_t outcome = run_at_home("streamd -- sh -c 'streamctl get a >&-'");
+    cr_expect(outcome.status == 1 && strstr(outcome.err, "cannot write the output"), "%d %s",
+              outcome.status, outcome.err);
+}
+
 static outcome_t run_limited(const char *limit, unsigned value)
 {
     return run_at_home(

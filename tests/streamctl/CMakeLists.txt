@@ -1,4 +1,6 @@
-streamd_test(streamctl SOURCES database_test.c usage_test.c LIBRARIES streamd_test_stats)
+streamd_test(streamctl SOURCES database_test.c progress_test.c usage_test.c
+                               ../../tools/streamctl/output.c ../../tools/streamctl/progress.c
+             LIBRARIES streamd_test_stats)
 add_dependencies(test_streamctl streamctl)
 streamd_bench(scale_streamctl SOURCES scale_bench.c LIBRARIES streamd_bench_large_database)
 

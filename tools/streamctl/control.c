@@ -1,6 +1,7 @@
 #include "tools/streamctl/control.h"
 
 #include "base/memory.h"
+#include "platform/process.h"
 #include "schema/wire.h"
 
 #include <errno.h>
@@ -153,11 +154,8 @@ streamd_client *control_open_client(const invocation_t *call, const streamd_opti
     if (status == STREAMD_OK)
         return client;
     if (status == STREAMD_ERROR_SYSTEM)
-        failure_set(failure, "cannot connect: %s, here or in the daemon; raise ulimit %s",
-                    strerror(errno),
-                    errno == ENOMEM  ? "-v"
-                    : errno == EFBIG ? "-f"
-                                     : "-n");
+        failure_set(failure, "cannot connect: %s, here or in the daemon; raise the limit on %s",
+                    strerror(errno), process_limit_behind(errno));
     else
         failure_set(failure, "%s", streamd_status_text(status));
     streamd_close(client);

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "tools/streamctl/output.h"
 
-#include <stdbool.h>
+#include <math.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -20,10 +20,13 @@ void progress_show(progress_t *progress, double done, double total)
     }
 
     double share = done < total ? done / total : 1;
+    if (share == 1 && progress->shown_done && !terminal)
+        return;
+    progress->shown_done = share == 1;
     double spent_s = (double)(now - progress->started_us) / 1e6;
     output_clear_progress();
-    fprintf(stderr, "%s: %.0f%%", progress->label, 100 * share);
-    if (share > 0.02)
+    fprintf(stderr, "%s: %.0f%%", progress->label, floor(100 * share));
+    if (share > 0.02 && share < 1)
         fprintf(stderr, ", %s left", output_duration(spent_s / share - spent_s).text);
     if (!terminal)
         fputc('\n', stderr);
@@ -35,6 +38,7 @@ void progress_show_step(const char *step, double done, double total)
     static progress_t progress;
     if (progress.label != step && progress.started_us)
         progress.started_us = clock_now_us();
+    progress.shown_done &= progress.label == step;
     progress.label = step;
     progress_show(&progress, done, total);
 }

@@ -1,8 +1,9 @@
 /* Progress of long work, on standard error. A terminal gets one line that is rewritten; a log gets
- * a line every ten seconds. Work that ends quickly shows nothing. */
+ * a line every ten seconds, up to the first that says 100%. Work that ends quickly shows nothing. */
 #ifndef STREAMD_STREAMCTL_PROGRESS_H
 #define STREAMD_STREAMCTL_PROGRESS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Start from `progress_t progress = {.label = "Importing"}`. */
@@ -10,6 +11,7 @@ typedef struct progress {
     const char *label;
     int64_t started_us;
     int64_t next_us;
+    bool shown_done;
 } progress_t;
 
 /* Cheap enough to call for every item. `done` and `total` are in any one unit. */
