@@ -5,7 +5,9 @@
 #include "base/channel.h"
 #include "base/clock.h"
 #include "base/memory.h"
+#include "platform/process.h"
 #include "platform/shared_memory.h"
+#include "platform/wakeup.h"
 
 #include <semaphore.h>
 #include <stdatomic.h>
@@ -34,7 +36,10 @@ typedef struct thread {
 struct worker {
     const char *name;
     memory_source_t *memory;
-    uv_async_t wake;
+    /* Not a uv_async_t: before libuv 1.45, the loop spins for as long as a sender is preempted. */
+    os_handle_t wakeup;
+    uv_poll_t wake;
+    atomic_bool woken;
     uv_timer_t stuck_timer;
     channel_t *channel;
     sem_t work;
@@ -95,12 +100,18 @@ static task_t *next_task(worker_t *worker, bool may_end)
     }
 }
 
+static void wake_loop(worker_t *worker)
+{
+    if (!atomic_exchange(&worker->woken, true))
+        wakeup_signal(worker->wakeup);
+}
+
 void worker_post(worker_t *worker, task_t *task)
 {
     task->next = atomic_load(&worker->posted);
     while (!atomic_compare_exchange_weak(&worker->posted, &task->next, task))
         continue;
-    uv_async_send(&worker->wake);
+    wake_loop(worker);
 }
 
 static void run_task(worker_t *worker, task_t *task)
@@ -122,7 +133,7 @@ static void *work(void *user)
     for (task_t *task; (task = next_task(worker, may_end));)
         run_task(worker, task);
     atomic_store(&thread->running, false);
-    uv_async_send(&worker->wake);
+    wake_loop(worker);
     return NULL;
 }
 
@@ -287,6 +298,7 @@ static void on_closed(uv_handle_t *handle)
     }
     if (worker->stopped)
         worker->stopped(worker->user);
+    os_handle_close(&worker->wakeup);
     sem_destroy(&worker->work);
     channel_destroy(worker->channel);
     memory_free(worker);
@@ -304,23 +316,29 @@ static bool close_if_done(worker_t *worker)
     return true;
 }
 
-static void on_wake(uv_async_t *wake)
+static void on_wake(uv_poll_t *wake, int status, int events)
 {
+    (void)status;
+    (void)events;
     worker_t *worker = wake->data;
+    wakeup_clear(worker->wakeup);
+    atomic_store(&worker->woken, false);
     int finished = 0;
     while (finished < FINISHES_PER_TURN && finish_one(worker))
         finished++;
     if (atomic_load(&worker->stopping) && close_if_done(worker))
         return;
     if (finished == FINISHES_PER_TURN)
-        uv_async_send(wake);
+        wake_loop(worker);
     else if (!finished)
         wake_threads(worker, false); /* a thread has ended */
 }
 
-/* pthread_create gives EAGAIN for both. */
+/* By trying each, since pthread_create gives EAGAIN for any cause. */
 const char *worker_refusal(void)
 {
+    if (!process_can_open(1))
+        return "cannot start a thread: raise the limit on open files (ulimit -n)";
     void *stack = pages_reserve(STACK_BYTES + GUARD_BYTES);
     if (!stack)
         return "cannot start a thread: raise the limit on address space (ulimit -v)";
@@ -335,11 +353,19 @@ worker_t *worker_start(uv_loop_t *loop, const char *name, unsigned max_threads)
         memory_free(worker);
         return NULL;
     }
+    worker->wakeup = wakeup_create();
+    if (!os_handle_is_open(worker->wakeup) ||
+        uv_poll_init(loop, &worker->wake, os_handle_native(worker->wakeup))) {
+        os_handle_close(&worker->wakeup);
+        channel_destroy(worker->channel);
+        memory_free(worker);
+        return NULL;
+    }
     worker->name = name;
     worker->memory = memory_source();
     worker->max_threads = max_threads;
     sem_init(&worker->work, 0, 0);
-    uv_async_init(loop, &worker->wake, on_wake); /* cannot fail: a loop has one of its own */
+    uv_poll_start(&worker->wake, UV_READABLE, on_wake);
     uv_timer_init(loop, &worker->stuck_timer);
     worker->wake.data = worker->stuck_timer.data = worker;
     if (add_thread(worker))

@@ -235,6 +235,11 @@ void core_drop_asset(core_t *core, core_asset_t *asset)
     core->planner.forgetting.dropped += !--forecast_of(asset)->keep_count && !kept_content(asset);
 }
 
+bool core_asset_is_missing(const core_asset_t *asset)
+{
+    return asset->failure == STREAMD_ERROR_NOT_FOUND && !content_next(&asset->stored, NULL);
+}
+
 bool core_forget_names(core_t *core)
 {
     return names_forget(&core->planner);

@@ -57,6 +57,9 @@ const char *core_asset_name(const core_asset_t *asset);
 void core_keep_asset(core_asset_t *asset);
 void core_drop_asset(core_t *core, core_asset_t *asset);
 
+/* Whether its last open found no file. */
+bool core_asset_is_missing(const core_asset_t *asset);
+
 /* Frees some assets that are not kept and have no file, once there are many. While the result is
  * true, names may have gone, and it wants to be called again. */
 bool core_forget_names(core_t *core);

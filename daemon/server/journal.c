@@ -1,6 +1,7 @@
 #include "daemon/server/journal.h"
 
 #include "base/clock.h"
+#include "schema/names.h"
 
 #include <assert.h>
 #include <sys/param.h>
@@ -26,11 +27,16 @@ void journal_begin_run(journal_t *journal, const core_t *core)
     journal->run.worst_count = 0;
 }
 
-void journal_forget(journal_t *journal)
+void journal_forget(journal_t *journal, const core_t *core)
 {
     journal->starts[JOURNAL_LOADS] = journal->ends[JOURNAL_LOADS];
     journal->starts[JOURNAL_LATE] = journal->ends[JOURNAL_LATE];
-    journal->run.worst_count = 0;
+    journal_run_t *run = &journal->run;
+    size_t kept = 0;
+    for (size_t i = 0; i < run->worst_count; i++)
+        if (core_find_asset(core, run->worst[i].id))
+            run->worst[kept++] = run->worst[i];
+    run->worst_count = kept;
 }
 
 static size_t place_of(journal_ring_t ring, uint64_t number)
@@ -75,7 +81,7 @@ static void count_late(journal_run_t *run, const journal_late_t *use)
     while (at < run->worst_count &&
            (worst[at].use.name != use->name || worst[at].use.cause != use->cause))
         at++;
-    late_asset_t asset = {*use, at < run->worst_count ? worst[at].count + 1 : 1};
+    late_asset_t asset = {*use, at < run->worst_count ? worst[at].count + 1 : 1, name_id(use->name)};
     at = MIN(at, JOURNAL_WORST_ASSETS - 1);
     run->worst_count = MAX(run->worst_count, at + 1);
     for (; at && worst[at - 1].count < asset.count; at--)

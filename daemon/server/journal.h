@@ -53,6 +53,7 @@ typedef struct journal_event {
 typedef struct late_asset {
     journal_late_t use;
     uint64_t count;
+    uint64_t id;
 } late_asset_t;
 
 typedef struct journal_run {
@@ -69,8 +70,9 @@ typedef struct journal {
     journal_event_t events[JOURNAL_LOAD_EVENTS + 2 * JOURNAL_OTHER_EVENTS];
 } journal_t;
 
-/* Drops everything that has a name, for when the core frees some. */
-void journal_forget(journal_t *journal);
+/* For when the core has freed some names: drops the events that have one, and the worst assets that
+ * have gone. */
+void journal_forget(journal_t *journal, const core_t *core);
 
 void journal_begin_run(journal_t *journal, const core_t *core);
 void journal_note_job(journal_t *journal, const core_job_t *job);

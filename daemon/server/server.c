@@ -19,8 +19,8 @@
 #include <sys/random.h>
 
 #define SHORTEST_TIMED_TURN_US 100
-/* For the loop, the heap, the database, one client and a file to load. */
-#define SERVER_HANDLES 20
+/* For the loop, the workers, the heap, the database, one client and a file to load. */
+#define SERVER_HANDLES 25
 #define CLIENT_HANDLES 5
 #define MAX_LOADER_THREADS 24
 #define LOADER_PATIENCE_US 2000000
@@ -97,7 +97,7 @@ static void tick(uv_prepare_t *prepare)
     core_set_time(server->core, start);
     bool more = games_sync(&server->games, start);
     if (core_forget_names(server->core)) {
-        journal_forget(server->journal);
+        journal_forget(server->journal, server->core);
         more = true;
     }
     server->rule_check.wanted |= server->rules.changed;
@@ -358,6 +358,7 @@ static void connect_parts(server_t *server)
                   server->recorder,
                   &server->declarer,
                   &server->describer,
+                  loader,
                   .usage = {stats_service_tally(server->stats), .journal = server->journal},
                   .closed = on_game_closed,
                   server};

@@ -278,3 +278,26 @@ Test(loading, a_waiting_reference_stays_ready_once_an_urgent_one_has_made_its_as
     cr_expect_eq(patient->error, STREAMD_OK);
     cr_expect_eq(rig_read(rig, patient, 0, 8192), 8192);
 }
+
+Test(loading, files_that_are_smaller_than_was_guessed_leave_room_for_the_rest_at_once)
+{
+    enum {
+        FILES = 1500,
+        ALWAYS = 300
+    };
+    set_up(16 << 20, 1000);
+    rule_t rules[] = {{"*", .latency = STREAMD_LATENCY_LOW},
+                      {"files/0[012]*", .residency = RESIDENCY_ALWAYS}};
+    core_set_rules(rig->core, rules, COUNT_OF(rules));
+    core_set_game_connected(rig->core, true);
+    for (unsigned file = 0; file < FILES; file++) {
+        if (file == ALWAYS)
+            rig_tick(rig, 1000000);
+        rig_asset(rig, file);
+    }
+    for (int round = 0; round < 50; round++) {
+        rig_settle(rig);
+        rig_tick(rig, 1);
+    }
+    cr_expect_eq(rig_status(rig).resident_assets, FILES);
+}

@@ -322,3 +322,40 @@ Test(clients, the_slots_of_a_burst_are_no_longer_scanned_once_it_is_over)
     }
     streamd_close(client);
 }
+
+static streamd_asset numbered_asset(streamd_client *client, unsigned number)
+{
+    char name[32];
+    snprintf(name, sizeof name, "made-up-%u", number);
+    return client_asset(client, name, STREAMD_KIND_BLOB);
+}
+
+Test(clients, names_with_no_file_are_forgotten_while_their_game_runs)
+{
+    enum {
+        NAMES = 12000,
+        AT_ONCE = 500
+    };
+    scratch_write_blob("assets/a", 1, 100);
+    running = daemon_start(ARGS("--record", scratch_path("traces")));
+    streamd_client *client = daemon_client(&running, NULL);
+    streamd_handle held, handles[AT_ONCE];
+    cr_assert_eq(load_named(client, "held", STREAMD_KIND_BLOB, &held), STREAMD_ERROR_NOT_FOUND);
+    for (unsigned first = 0; first < NAMES; first += AT_ONCE) {
+        for (unsigned i = 0; i < AT_ONCE; i++)
+            streamd_acquire(client, &(streamd_use){.asset = numbered_asset(client, first + i)},
+                            &handles[i]);
+        for (unsigned i = 0; i < AT_ONCE; i++) {
+            cr_assert_eq(client_await(client, handles[i]), STREAMD_ERROR_NOT_FOUND);
+            streamd_release(client, handles[i]);
+        }
+    }
+    WAIT_UNTIL(daemon_number(&running, "known_assets") < 2 * 4096 + AT_ONCE);
+    cr_expect(strstr(daemon_ctl(&running, ARGS("top", "--json")).out, "\"held\""));
+    streamd_release(client, held);
+
+    scratch_write_blob("assets/made-up-0", 2, 100);
+    cr_assert_eq(load_named(client, "made-up-0", STREAMD_KIND_BLOB, &held), STREAMD_OK);
+    cr_expect(holds_pattern(client, held, 2, 100));
+    streamd_close(client);
+}

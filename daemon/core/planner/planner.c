@@ -35,6 +35,7 @@ void planner_free(planner_t *planner)
 void planner_rank_all(planner_t *planner)
 {
     planner->all.next = 0;
+    planner->best_left_out = 0;
 }
 
 void planner_set_rules(planner_t *planner, const rule_t *rules, size_t count)
@@ -133,6 +134,8 @@ void planner_tick(planner_t *planner)
     if (planner->contexts_changed)
         contexts_weigh(planner);
     asset_list_t *all = &planner->all;
+    if (all->next == all->count && worth_list_has_grown(planner))
+        planner_rank_all(planner);
     if (!TAILQ_EMPTY(&planner->busy_profiles) || all->next < all->count) {
         worth_cut_list(planner);
         if (!TAILQ_EMPTY(&planner->busy_profiles))

@@ -162,6 +162,7 @@ typedef struct planner {
     int64_t next_sweep_us;
     ranking_t everything;
     ranking_t heads;
+    unsigned best_left_out; /* the highest bin that was below the cut, since the last full pass */
     double crowding; /* the chance that a read makes another use late */
     double list_s;   /* the time that the whole list takes to load */
     queue_t wanted;

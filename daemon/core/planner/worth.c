@@ -125,6 +125,18 @@ void worth_cut_list(planner_t *planner)
     planner->list_s = (double)items * speed_load_us(&planner->scheduler->speed) * 1e-6;
 }
 
+bool worth_list_has_grown(const planner_t *planner)
+{
+    const storage_t *storage = planner->storage;
+    if (!planner->best_left_out || planner->sweep.count <= FULLY_SWEPT_ASSETS ||
+        planner->wanted.count || storage->used > storage->budget / 2)
+        return false;
+    uint64_t ahead = 0;
+    for (unsigned bin = planner->best_left_out + 1; bin < WORTH_BINS; bin++)
+        ahead += planner->everything.bytes[bin];
+    return (double)ahead < LIST_SHARE * (double)storage->budget;
+}
+
 static plan_form_t enter_rankings(planner_t *planner, forecast_t *forecast, estimate_t *it)
 {
     uint64_t rest =
@@ -142,6 +154,8 @@ static plan_form_t enter_rankings(planner_t *planner, forecast_t *forecast, esti
         it->head_worth = it->body_worth;
     if (body.bytes && body.bin >= planner->everything.cut)
         return FORM_WHOLE;
+    if (body.bytes && body.bin > planner->best_left_out)
+        planner->best_left_out = body.bin;
     if (head.bytes && head.bin >= planner->everything.cut && head.bin >= planner->heads.cut)
         return FORM_HEAD;
     return FORM_NONE;

@@ -16,6 +16,10 @@ bool worth_find_head(const planner_t *planner, const asset_t *asset, head_record
 /* Finds the least worth that still gets room. */
 void worth_cut_list(planner_t *planner);
 
+/* Whether half the budget stands empty while assets that were left out would now be in the list, as
+ * when files turn out smaller than was guessed. The sweep could take minutes to reach them. */
+bool worth_list_has_grown(const planner_t *planner);
+
 /* Describes an asset of the list, which it has reached in this form. */
 plan_entry_t worth_describe(const planner_t *planner, const asset_t *asset, plan_form_t form);
 

@@ -65,15 +65,30 @@ static void on_closed(uv_handle_t *handle)
     memory_free(handle->data);
 }
 
+/* Freeing a large region's pages takes milliseconds, so a loader does it. */
+static void free_pages(task_t *task)
+{
+    game_t *game = CONTAINER_OF(task, game_t, freeing);
+    shared_memory_close(&game->memory);
+    game_free_names(&game->region);
+}
+
+static void finish_freeing(task_t *task)
+{
+    game_t *game = CONTAINER_OF(task, game_t, freeing);
+    free_pages(task); /* a loader that is stopping runs nothing */
+    uv_close((uv_handle_t *)&game->doorbell_poll, on_closed);
+    os_handle_close(&game->doorbell);
+}
+
 static void release_some(game_t *game)
 {
     if (!holds_close_some(&game->holds) || !visits_leave_some(&game->visits) ||
-        !game_free_some_names(&game->region))
+        !game_drop_some_names(&game->region))
         return;
     LIST_REMOVE(game, link);
-    shared_memory_close(&game->memory);
-    uv_close((uv_handle_t *)&game->doorbell_poll, on_closed);
-    os_handle_close(&game->doorbell);
+    game->freeing = (task_t){free_pages, .finish = finish_freeing};
+    worker_submit(game->games->loader, &game->freeing);
 }
 
 bool games_release_closed(games_t *games)

@@ -16,6 +16,7 @@ typedef struct games {
     recorder_t *recorder; /* NULL unless runs are recorded */
     declarer_t *declarer;
     describer_t *describer;
+    worker_t *loader;
     usage_t usage;
     uint64_t profiles_asked; /* by the core, ever */
     uint64_t profiles_given;
@@ -47,6 +48,7 @@ typedef struct game {
     game_holds_t holds;
     game_visits_t visits;
     game_declarations_t declarations;
+    task_t freeing;
 } game_t;
 
 /* Takes over the handles that came with the greeting. NULL if they cannot be used. */

@@ -8,6 +8,7 @@
 
 #define SLOTS_PER_RUN 256U
 #define CHANGES_PER_TURN 128
+#define REFERENCES_PER_TURN 1024
 /* Past this many slots, a game that has not rung is scanned less often than every turn, so that the
  * scans take about a hundredth of the time however many slots there are. */
 #define SLOTS_ALWAYS_SCANNED 4096U
@@ -67,6 +68,7 @@ static game_hold_t *open_hold(game_holds_t *holds, uint32_t index, uint64_t stat
                                    .token = mirror,
                                    .store = hold_store(state)};
     mirror->hold = core_open_hold(region->core, &request);
+    game_hold_name(region, hold_name(state));
     return mirror;
 }
 
@@ -111,6 +113,7 @@ static bool close_some(game_hold_list_t *list)
         next = TAILQ_NEXT(mirror, link);
         TAILQ_REMOVE(list, mirror, link);
         core_close_hold(mirror->holds->region->core, mirror->hold);
+        game_release_name(mirror->holds->region, hold_name(mirror->state));
         memory_free(mirror);
     }
     return !mirror;
@@ -215,6 +218,21 @@ static void lower_limit(game_holds_t *holds)
     region->older_holds_end = end;
 }
 
+/* Goes on with the pass over the references that a ring begins. */
+static void follow_references(game_holds_t *holds)
+{
+    if (holds->rung && !holds->unfollowed) {
+        holds->rung = false;
+        holds->unfollowed = (uint32_t)MIN(game_holds_in_use(holds->region), holds->mirror_capacity);
+    }
+    for (unsigned followed = 0; holds->unfollowed && followed < REFERENCES_PER_TURN;) {
+        game_hold_t *mirror = holds->mirrors[--holds->unfollowed];
+        followed += mirror != NULL;
+        if (mirror && !(mirror->state & HOLD_CURSOR))
+            follow_hold(mirror);
+    }
+}
+
 bool holds_sync(game_holds_t *holds, bool rung, int64_t now_us)
 {
     if (holds->region->extended && !holds->again && now_us - holds->limited_us >= LIMIT_EVERY_US) {
@@ -233,13 +251,10 @@ bool holds_sync(game_holds_t *holds, bool rung, int64_t now_us)
     TAILQ_FOREACH (mirror, &holds->cursors, link)
         follow_hold(mirror);
     holds->rung |= rung;
-    if (holds->rung && !holds->resume_at) {
-        holds->rung = false;
-        TAILQ_FOREACH (mirror, &holds->references, link)
-            follow_hold(mirror);
-    }
+    if (!holds->resume_at)
+        follow_references(holds);
     close_some(&closed);
-    return holds->again;
+    return holds->again || holds->rung || holds->unfollowed;
 }
 
 bool holds_close_some(game_holds_t *holds)

@@ -21,8 +21,9 @@ typedef struct game_holds {
     int64_t scanned_us;
     int64_t limited_us; /* when hold_limit was last considered */
     uint32_t resume_at; /* zero unless a pass over the slots is under way */
+    uint32_t unfollowed; /* slots that the pass over the references has yet to look at */
     bool again;         /* the next turn must scan */
-    bool rung;          /* since the references were last looked at */
+    bool rung;          /* since the last pass over the references began */
     bool synced;        /* one pass is complete */
 } game_holds_t;
 

@@ -42,7 +42,7 @@ typedef struct recorded_hold {
     bool loops;
     bool refused;
     bool queued;
-    const core_asset_t *asset; /* NULL until it is paired, which also fills in the row */
+    core_asset_t *asset; /* NULL until it is paired, which also fills in the row */
     trace_row_t row;
 } recorded_hold_t;
 
@@ -92,6 +92,7 @@ static void finish_if_done(const recording_t *recording, recorded_hold_t *hold)
     if (hold->asset) {
         hold->row.duration_us = duration_of(hold);
         write_row(recording, hold->row);
+        core_drop_asset(recording->region->core, hold->asset);
     }
     memory_free(hold);
 }
@@ -235,6 +236,7 @@ void recording_note_use(recording_t *recording, const wire_use_t *wire, const ta
     for (recorded_hold_t *hold; left && (hold = next_unpaired(recording, wire->name));) {
         if (hold->opened_us + USE_LAG_US >= recording->last_frame_us) {
             hold->asset = recording->region->names[wire->name].asset;
+            core_keep_asset(hold->asset);
             hold->row = row;
             hold->row.time_us = time_of_use(recording, hold->opened_us, use->time_us);
             left--;

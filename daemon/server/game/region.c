@@ -7,7 +7,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#define NAMES_FREED_PER_TURN 2048
+#define NAMES_FREED_PER_TURN 1024
+#define RECENT_NAMES 4096
 
 latency_t game_latency(const game_region_t *region, uint32_t latency)
 {
@@ -53,6 +54,33 @@ uint64_t game_peek_asset_id(const game_region_t *region, uint32_t number)
     return copy_name(&region->shared, number, text, &kind) ? name_id(text) : 0;
 }
 
+static void note_recent(game_region_t *region, uint32_t number)
+{
+    size_t place = region->recent_count % RECENT_NAMES;
+    if (!RESERVE(region->recent, region->recent_capacity, place + 1))
+        return;
+    if (region->recent_count++ >= RECENT_NAMES && region->recent[place] != number) {
+        game_name_t *oldest = &region->names[region->recent[place]];
+        if (oldest->asset && !oldest->holds && core_asset_is_missing(oldest->asset)) {
+            core_drop_asset(region->core, oldest->asset);
+            *oldest = (game_name_t){0};
+        }
+    }
+    region->recent[place] = number;
+}
+
+void game_hold_name(game_region_t *region, uint32_t number)
+{
+    region->names[number].holds++;
+}
+
+void game_release_name(game_region_t *region, uint32_t number)
+{
+    game_name_t *name = &region->names[number];
+    if (!--name->holds && core_asset_is_missing(name->asset))
+        note_recent(region, number);
+}
+
 static bool resolve_name(game_region_t *region, uint32_t number)
 {
     char text[NAME_MAX_BYTES + 1];
@@ -60,12 +88,13 @@ static bool resolve_name(game_region_t *region, uint32_t number)
     if (!copy_name(&region->shared, number, text, &name.kind))
         return false;
     name.id = name_id(text);
-    if (name.kind != NAME_KIND_CONTEXT &&
-        !(name.asset = core_asset(region->core, text, &name.refusal)))
+    streamd_status refusal = STREAMD_OK;
+    if (name.kind != NAME_KIND_CONTEXT && !(name.asset = core_asset(region->core, text, &refusal)))
         log_limited(region->log, "%s: %s", text,
-                    name.refusal == STREAMD_ERROR_TOO_MANY_NAMES
+                    refusal == STREAMD_ERROR_TOO_MANY_NAMES
                         ? "the daemon knows too many names: close the game that makes them up"
-                        : streamd_status_text(name.refusal));
+                        : streamd_status_text(refusal));
+    name.refusal = (int16_t)refusal;
     if (name.asset)
         core_keep_asset(name.asset);
     name.text = name.asset ? core_asset_name(name.asset) : name.refusal ? "" : text_copy(text);
@@ -75,6 +104,8 @@ static bool resolve_name(game_region_t *region, uint32_t number)
     while (region->name_count <= number)
         region->names[region->name_count++] = (game_name_t){0};
     region->names[number] = name;
+    if (name.asset)
+        note_recent(region, number);
     return true;
 }
 
@@ -88,7 +119,7 @@ const game_name_t *game_name(game_region_t *region, uint32_t number, bool is_con
     return NULL;
 }
 
-bool game_free_some_names(game_region_t *region)
+bool game_drop_some_names(game_region_t *region)
 {
     for (unsigned freed = 0; region->name_count && freed < NAMES_FREED_PER_TURN; freed++) {
         const game_name_t *name = &region->names[--region->name_count];
@@ -97,7 +128,13 @@ bool game_free_some_names(game_region_t *region)
         else if (name->kind == NAME_KIND_CONTEXT)
             memory_free((char *)name->text);
     }
-    if (!region->name_count)
-        memory_free(region->names);
     return !region->name_count;
+}
+
+void game_free_names(game_region_t *region)
+{
+    memory_free(region->names);
+    memory_free(region->recent);
+    region->names = NULL;
+    region->recent = NULL;
 }
