@@ -1,6 +1,6 @@
-/* Extendible hashing, with linear probing in each shard. The ID is kept in the cell, so that neither
- * a search nor growing touches the objects: with 100,000 of them, those cache misses were most of
- * the cost of ck_hs. */
+/* Extendible hashing, with linear probing in each shard. The ID is kept in the cell, so that
+ * neither a search nor growing touches the objects: with 100,000 of them, those cache misses were
+ * most of the cost of ck_hs. */
 #include "base/id_map.h"
 
 #include "base/memory.h"

@@ -21,7 +21,7 @@
 #define STUCK_MS 3
 #define IDLE_NS 200000000
 #define CHANNEL_SLOTS 256
-#define FINISHES_PER_TURN 64
+#define FINISHES_PER_TURN 32
 /* Vorbis and Opus decode on the stack. */
 #define STACK_BYTES (2U << 20)
 #define GUARD_BYTES (64U << 10)

@@ -274,7 +274,7 @@ static void keep_memory_small(void)
 {
     mallopt(M_ARENA_MAX, 1);
     mallopt(M_MXFAST, 0);
-    mallopt(M_TOP_PAD, 0);
+    mallopt(M_TOP_PAD, 32 << 10); /* with none, each new page takes a system call */
     /* Large buffers go back to the system when they are freed, however many there have been. */
     mallopt(M_MMAP_THRESHOLD, 128 << 10);
     /* Otherwise each connection takes its first 20 pages in one piece. */

@@ -12,7 +12,7 @@
 /* So that a client that floods its socket holds the loop only for a moment at a time. */
 #define BYTES_PER_TURN (256U << 10)
 #define READS_PER_TURN 64
-#define TURN_US 1000
+#define TURN_US 400
 #define PAYLOAD_STEP_BYTES (64U << 10)
 /* Enough turns to empty a full socket buffer. */
 #define DRAINING_TURNS 32

@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "daemon/core/inspect.h"
 
-#define LOOKS_PER_TURN 256
+#define LOOKS_PER_TURN 128
 #define MOST_ASKED 4096
 /* A task takes no further file after this long, so that a miss waits for one header at most. */
 #define TASK_US 1000

@@ -96,3 +96,34 @@ bool jobs_finish_in_place(jobs_t *jobs)
     jobs->in_place_bytes = 0;
     return count > 0;
 }
+
+typedef struct discarded {
+    task_t task;
+    void (*destroy)(void *object);
+    void *object;
+} discarded_t;
+
+static void run_discard(task_t *task)
+{
+    discarded_t *discarded = CONTAINER_OF(task, discarded_t, task);
+    if (discarded->object)
+        discarded->destroy(discarded->object);
+    discarded->object = NULL;
+}
+
+static void finish_discard(task_t *task)
+{
+    run_discard(task); /* a loader that is stopping runs nothing */
+    memory_free(CONTAINER_OF(task, discarded_t, task));
+}
+
+void jobs_discard(jobs_t *jobs, void (*destroy)(void *object), void *object)
+{
+    discarded_t *discarded = NEW(discarded_t);
+    if (!discarded) {
+        destroy(object);
+        return;
+    }
+    *discarded = (discarded_t){{run_discard, .finish = finish_discard}, destroy, object};
+    worker_submit(jobs->loader, &discarded->task);
+}

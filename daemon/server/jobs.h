@@ -26,4 +26,7 @@ void jobs_start(jobs_t *jobs, core_job_t *job);
 /* Calls `finished` for the jobs that were done at once. False if there were none. */
 bool jobs_finish_in_place(jobs_t *jobs);
 
+/* Has a loader call `destroy`, or calls it now if there is no memory for that. */
+void jobs_discard(jobs_t *jobs, void (*destroy)(void *object), void *object);
+
 #endif

@@ -81,7 +81,8 @@ static void count_late(journal_run_t *run, const journal_late_t *use)
     while (at < run->worst_count &&
            (worst[at].use.name != use->name || worst[at].use.cause != use->cause))
         at++;
-    late_asset_t asset = {*use, at < run->worst_count ? worst[at].count + 1 : 1, name_id(use->name)};
+    late_asset_t asset = {*use, at < run->worst_count ? worst[at].count + 1 : 1,
+                          name_id(use->name)};
     at = MIN(at, JOURNAL_WORST_ASSETS - 1);
     run->worst_count = MAX(run->worst_count, at + 1);
     for (; at && worst[at - 1].count < asset.count; at--)

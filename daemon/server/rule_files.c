@@ -4,7 +4,7 @@
 #include "daemon/core/inspect.h"
 #include "schema/names.h"
 
-#define NAMES_PER_TICK 256
+#define NAMES_PER_TICK 32
 
 static void consider_name(const char *name, void *user)
 {

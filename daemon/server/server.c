@@ -139,6 +139,11 @@ static void close_source(void *user, void *source)
     source_close(source);
 }
 
+static void discard(void *user, void (*destroy)(void *object), void *object)
+{
+    jobs_discard(&((server_t *)user)->jobs, destroy, object);
+}
+
 static void on_profile(void *user, profile_t *profile)
 {
     declarer_pass_profile(&((server_t *)user)->declarer, profile);
@@ -299,7 +304,8 @@ static bool create_core(server_t *server, failure_t *failure)
                                        .is_pinned = is_pinned,
                                        .report_move = report_move,
                                        .note_listed = note_listed,
-                                       .find_head = find_head},
+                                       .find_head = find_head,
+                                       .discard = discard},
                               .heap = server->heap.bytes,
                               .heap_bytes = budget,
                               .table = server->table.bytes,

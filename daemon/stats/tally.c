@@ -39,7 +39,7 @@ struct tally {
     uint32_t generation;
     batch_t batch;
     id_map_t contexts;
-    size_t used_count; /* in all of them */
+    size_t used_count;    /* in all of them */
     stay_row_t lost_stay; /* takes the counts of a stay that there was no memory for */
     succession_t succession;
 

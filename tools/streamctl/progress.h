@@ -1,5 +1,6 @@
 /* Progress of long work, on standard error. A terminal gets one line that is rewritten; a log gets
- * a line every ten seconds, up to the first that says 100%. Work that ends quickly shows nothing. */
+ * a line every ten seconds, up to the first that says 100%. Work that ends quickly shows nothing.
+ */
 #ifndef STREAMD_STREAMCTL_PROGRESS_H
 #define STREAMD_STREAMCTL_PROGRESS_H
 

@@ -10,6 +10,7 @@
 
 #define KEPT_CONTEXTS 64
 #define KEPT_ROWS 65536
+#define ROWS_FREED_AT_ONCE 2048
 /* A context that is entered again after this long is read anew, with what has been learned since.
  */
 #define PROFILE_LIFE_US 30000000
@@ -317,8 +318,9 @@ static void unlink_row(planner_t *planner, linked_profile_t *statistics)
     worth_rank(planner, link->asset);
 }
 
-static void free_statistics(linked_profile_t *statistics)
+static void free_statistics(void *object)
 {
+    linked_profile_t *statistics = object;
     profile_free(statistics->profile);
     memory_free(statistics->rows);
     memory_free(statistics);
@@ -351,7 +353,10 @@ void contexts_work(planner_t *planner, size_t at_most)
     }
     TAILQ_REMOVE(&planner->busy_profiles, statistics, link);
     statistics->busy = false;
-    if (!statistics->context)
+    const core_host_t *host = &planner->env->host;
+    if (!statistics->context && count > ROWS_FREED_AT_ONCE && host->discard)
+        host->discard(host->user, free_statistics, statistics);
+    else if (!statistics->context)
         free_statistics(statistics);
 }
 

@@ -9,7 +9,7 @@
 #include <string.h>
 
 #define WORTH_A_PASS 4096
-#define ASSETS_PER_CALL 256
+#define ASSETS_PER_CALL 128
 
 asset_t *names_add(planner_t *planner, const char *name, streamd_status *status)
 {

@@ -163,8 +163,8 @@ typedef struct planner {
     ranking_t everything;
     ranking_t heads;
     unsigned best_left_out; /* the highest bin that was below the cut, since the last full pass */
-    double crowding; /* the chance that a read makes another use late */
-    double list_s;   /* the time that the whole list takes to load */
+    double crowding;        /* the chance that a read makes another use late */
+    double list_s;          /* the time that the whole list takes to load */
     queue_t wanted;
     size_t batch_count; /* of those, how many are in TIER_BATCH */
     bool in_batch;      /* the last load was from the heads file */

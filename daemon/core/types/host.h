@@ -84,6 +84,8 @@ typedef struct core_host {
     void (*note_listed)(void *user, uint64_t context, uint64_t asset, streamd_kind kind);
     /* False if the heads file lacks the asset. */
     bool (*find_head)(void *user, uint64_t asset, variant_t variant, head_record_t *record);
+    /* Calls `destroy`, which takes long, now or later and on any thread. */
+    void (*discard)(void *user, void (*destroy)(void *object), void *object);
 } core_host_t;
 
 typedef enum core_policy {

@@ -7,7 +7,7 @@
 #include <sys/param.h>
 
 #define SLOTS_PER_RUN 256U
-#define CHANGES_PER_TURN 128
+#define CHANGES_PER_TURN 64
 #define REFERENCES_PER_TURN 1024
 /* Past this many slots, a game that has not rung is scanned less often than every turn, so that the
  * scans take about a hundredth of the time however many slots there are. */

@@ -19,12 +19,12 @@ typedef struct game_holds {
     game_hold_list_t cursors;
     uint32_t taken; /* how many of `states` are */
     int64_t scanned_us;
-    int64_t limited_us; /* when hold_limit was last considered */
-    uint32_t resume_at; /* zero unless a pass over the slots is under way */
+    int64_t limited_us;  /* when hold_limit was last considered */
+    uint32_t resume_at;  /* zero unless a pass over the slots is under way */
     uint32_t unfollowed; /* slots that the pass over the references has yet to look at */
-    bool again;         /* the next turn must scan */
-    bool rung;          /* since the last pass over the references began */
-    bool synced;        /* one pass is complete */
+    bool again;          /* the next turn must scan */
+    bool rung;           /* since the last pass over the references began */
+    bool synced;         /* one pass is complete */
 } game_holds_t;
 
 void holds_init(game_holds_t *holds, game_region_t *region, telemetry_t *telemetry);
