@@ -22,6 +22,7 @@ static rule_t try_every_rule(const rule_t *rules, size_t count, const char *name
         sum.latency = rule->latency ? rule->latency : sum.latency;
         sum.residency = rule->residency ? rule->residency : sum.residency;
         sum.store = rule->store ? rule->store : sum.store;
+        sum.channels = rule->channels ? rule->channels : sum.channels;
     }
     return sum;
 }
