@@ -16,6 +16,7 @@ graphics_packages=(
     libcglm-dev=module:cglm libegl-dev=module:egl libgles-dev=module:glesv2
     libstb-dev=module:stb libmeshoptimizer-dev=header:meshoptimizer.h
     libsdl2-dev=module:sdl2 libzip-dev=module:libzip libegl-mesa0 libgl1-mesa-dri
+    libgdal-dev=module:gdal
 )
 deb_packages=(dpkg-dev file)
 test_packages=(

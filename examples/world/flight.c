@@ -14,11 +14,15 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define METRES_PER_SECOND 20.0F
 #define CLEARANCE_METRES 6
 #define LONGEST_STEP_SECONDS 0.25F
 #define LOADING_STEP_US 4000
+
+/* Of the heap. Sounds and clips need little here, so all the tiles in use can stay in it. */
+#define TERRAIN_SHARE 0.75F
 
 typedef struct flight {
     const flight_plan_t *plan;
@@ -89,7 +93,11 @@ static bool create_world(flight_t *flight, failure_t *failure)
     if (streamd_character_load(flight->client, name, 0, &flight->character, &problem))
         return FAIL(failure, "%s: %s", name, problem);
     streamd_crowd_options crowd = {.max_members = plan->walkers};
-    streamd_terrain_options terrain = {.folder = TERRAIN_FOLDER, .max_held_tiles = 24};
+    streamd_terrain_options terrain = {.size = sizeof terrain,
+                                       .folder = TERRAIN_FOLDER,
+                                       .pool_tiles = plan->height > 540 ? 256 : 160,
+                                       .max_held_tiles = 24,
+                                       .heap_share = TERRAIN_SHARE};
     return succeeded(
                streamd_crowd_create(flight->client, flight->character, &crowd, &flight->crowd),
                "the crowd", failure) &&
@@ -207,9 +215,12 @@ static void draw(flight_t *flight)
     const flight_plan_t *plan = flight->plan;
     streamd_counters heap = {0};
     streamd_get_counters(flight->client, &heap);
-    flight->log->budget_bytes = heap.budget_bytes;
-    if (heap.used_bytes > flight->log->peak_bytes)
-        flight->log->peak_bytes = heap.used_bytes;
+    streamd_terrain_counters ground = {0};
+    streamd_terrain_get_counters(flight->terrain, &ground);
+    flight->log->peak_tiles = MAX(flight->log->peak_tiles, ground.resident_tiles);
+    flight->log->peak_pixel_error = fmaxf(flight->log->peak_pixel_error, ground.pixel_error);
+    footprint_note(&flight->log->streamed, flight->client);
+    flight->log->peak_bytes = MAX(flight->log->peak_bytes, heap.used_bytes);
 
     scene_draw(&flight->scene, &flight->view, flight->forward);
     write_panel(flight, &heap);
@@ -281,9 +292,14 @@ bool flight_run(const flight_plan_t *plan, flight_log_t *log, failure_t *failure
                  scene_open(&flight.scene, plan->surface, flight.terrain, flight.crowd, failure) &&
                  overlay_open(&flight.overlay, plan->learned, plan->width, plan->height, failure);
     log->loading_seconds = (double)(clock_now_us() - start) / 1e6;
-    if (ready)
+    if (ready) {
         fly(&flight);
-    bool done = ready && save_pictures(&flight, failure);
+        log->everything = footprint_of_everything(plan->content->folder, flight.terrain);
+    }
+    bool done =
+        ready &&
+        footprint_add_daemon(&log->streamed, private_daemon_socket(flight.daemon), failure) &&
+        save_pictures(&flight, failure);
     land(&flight);
     return done;
 }

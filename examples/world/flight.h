@@ -5,6 +5,7 @@
 
 #include "examples/support/surface.h"
 #include "examples/world/content.h"
+#include "examples/world/footprint.h"
 #include "examples/world/learned.h"
 
 typedef struct flight_plan {
@@ -29,8 +30,11 @@ typedef struct flight_log {
     float peak_level; /* zero on a sound card */
     double loading_seconds;
     double flying_seconds;
-    uint64_t budget_bytes;
-    uint64_t peak_bytes;
+    uint64_t peak_bytes; /* used in the heap */
+    uint32_t peak_tiles;
+    float peak_pixel_error;
+    footprint_t streamed;
+    footprint_t everything;
 } flight_log_t;
 
 bool flight_run(const flight_plan_t *plan, flight_log_t *log, failure_t *failure);

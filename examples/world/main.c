@@ -95,11 +95,12 @@ static void print_run(unsigned run, const flight_log_t *log, const learned_t *be
         printf("%s %lld of %lld %s", kind ? "," : ":", after->late[kind] - before->late[kind],
                after->uses[kind] - before->uses[kind], kind_styles[kind].label);
     printf("\n  heap at most %s of %s; loaded in %.1f s; %.0f frames a second; %u footsteps",
-           text_of_size(log->peak_bytes).text, text_of_size(log->budget_bytes).text,
+           text_of_size(log->peak_bytes).text, text_of_size(log->streamed.heap).text,
            log->loading_seconds, log->frames / log->flying_seconds, log->footsteps);
     if (log->peak_level > 0)
         printf(", mixed to a peak of %.0f dB", 20 * log10f(log->peak_level));
-    putchar('\n');
+    printf("\n  at most %u tiles in use, for %.1f pixels of error\n", log->peak_tiles,
+           log->peak_pixel_error);
     fflush(stdout);
 }
 
@@ -126,6 +127,8 @@ static bool fly_all(const options_t *options, const content_t *content, surface_
         before = after;
         after = (learned_t){0};
     }
+    if (good)
+        footprint_print(&log.streamed, &log.everything);
     learned_free(&before);
     free(db);
     temporary_folder_remove(folder);

@@ -11,7 +11,7 @@ depends=$(dpkg-deb --field debs/streamd_*.deb Depends)
 for library in libuv1 libsqlite3 libsndfile1 libvorbis0a libopus0 libflac libmpg123; do
     grep -q $library <<<"$depends"
 done
-if grep -iE 'gl|assimp|sdl|tiff' <<<"$depends"; then
+if grep -iE 'gl|assimp|sdl|tiff|gdal' <<<"$depends"; then
     exit 1
 fi
 echo "ok: the package depends on $depends"

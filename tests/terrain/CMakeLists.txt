@@ -7,7 +7,8 @@ target_link_libraries(streamd_terrain_rig PUBLIC streamd_test_support streamd_la
 add_dependencies(streamd_terrain_rig streamd-bake)
 
 streamd_test(terrain_bake
-  SOURCES bake_test.c format_test.c geotiff_test.c sources_test.c
+  SOURCES bake_test.c elevation_test.c format_test.c geotiff_test.c mosaic_test.c sources.c
+          sources_test.c
   LIBRARIES streamd_terrain_rig PkgConfig::spng PkgConfig::tiff PkgConfig::zip)
 streamd_test(terrain_stream
   SOURCES budget_test.c mesh_test.c rebake_test.c stream_test.c

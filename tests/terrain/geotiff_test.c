@@ -109,8 +109,8 @@ Test(geotiff, every_direction_scale_and_kind_of_void)
         {"upside down", .matrix = {-2, [5] = 2}, .west_last = true, .south_first = true,
          .south_east = 93},
         {"depths",
-         .metadata = "<Item name=\"SCALE\" sample=\"0\" role=\"scale\">-0.25</Item>"
-                     "<Item name=\"SCALE\" sample=\"1\" role=\"scale\">7</Item>",
+         .metadata = "<GDALMetadata><Item name=\"SCALE\" sample=\"0\" role=\"scale\">-0.25</Item>"
+                     "<Item name=\"SCALE\" sample=\"1\" role=\"scale\">7</Item></GDALMetadata>",
          .nodata = "1", .south_east = -23.25F, .voids = 1},
         {"alpha plane", .alpha_plane = true, .south_east = 93, .voids = SIDE},
         {"mask", .mask = true, .south_east = 93, .voids = 8},

@@ -1,7 +1,7 @@
 /* Heightmap files as they come: every format, and every way to be wrong. */
 #include "base/memory.h"
 #include "tests/support/scratch.h"
-#include "tests/terrain/maps.h"
+#include "tests/terrain/sources.h"
 
 #include <criterion/criterion.h>
 #include <float.h>
@@ -13,29 +13,6 @@
 
 #define WIDTH 70
 #define HEIGHT 45
-
-static outcome_t expect_heights(const char *source, const char *const *flags, map_t map,
-                                float tolerance)
-{
-    outcome_t outcome = bake(source, "out", flags);
-    cr_assert_eq(outcome.status, 0, "%s", outcome.err);
-    map_t baked = baked_heights(scratch_path("out"));
-    cr_assert(baked.width == map.width && baked.height == map.height);
-    float worst = 0;
-    for (size_t i = 0; i < (size_t)map.width * map.height; i++)
-        worst = fmaxf(worst, fabsf(baked.heights[i] - map.heights[i]));
-    cr_expect_leq(worst, tolerance, "%s is off by %g", source, worst);
-    return outcome;
-}
-
-static const char *expect_refusal(const char *source, const char *const *flags, const char *cause)
-{
-    outcome_t outcome = bake(source, "refused", flags);
-    cr_expect_eq(outcome.status, 1, "%s", source);
-    cr_expect(strstr(outcome.err, cause) && strstr(outcome.err, source), "%s", outcome.err);
-    cr_expect_neq(access(scratch_path("refused/terrain.map"), F_OK), 0);
-    return outcome.err;
-}
 
 static const char *cut_in_half(const char *path)
 {
@@ -122,12 +99,6 @@ Test(sources, raw_of_the_wrong_size_names_both_sizes)
     const char *path = map_write_raw(map_mountains(WIDTH, HEIGHT), "a.raw", false);
     cr_expect(strstr(expect_refusal(path, ARGS("--size=70x46"), "6300"), "6440"));
     cr_expect(strstr(expect_refusal(path, NULL, "6300"), "--size"));
-}
-
-Test(sources, raw_floats_are_suspected)
-{
-    static const float samples[65 * 65];
-    expect_refusal(scratch_write("a.raw", samples, sizeof samples), NULL, "8 or 32 bits");
 }
 
 Test(sources, the_latitude_is_found_anywhere_in_the_name)
@@ -237,6 +208,7 @@ Test(sources, what_is_no_heightmap_is_refused)
     expect_refusal(scratch_write_text("a.png", "<html>Not found</html>"), NULL, "not a PNG");
     expect_refusal(scratch_write_text("empty.tif", ""), NULL, "empty");
     expect_refusal(scratch_write_text("N42E001.hgt.gz", "\x1f\x8b\x08\x08"), NULL, "gunzip");
+    expect_refusal(scratch_write_text("378.webp", "RIFF....WEBPVP8L"), NULL, "convert it to PNG");
     expect_refusal(scratch_path("absent.png"), NULL, "No such file");
     expect_refusal(scratch_path("."), NULL, "not a regular file");
     expect_refusal(write_png(map_flat(1, 9), 16, 1, false, 0), NULL, "1 x 9");
@@ -247,8 +219,8 @@ Test(sources, what_is_no_heightmap_is_refused)
 
 Test(sources, bad_usage)
 {
-    const char *flags[] = {"--size=1x5",      "--size=9x",       "--cell-size=0", "--nodata=x",
-                           "--height-scale=", "--byte-order=up", "second.png"};
+    const char *flags[] = {"--size=1x5",      "--size=9x",       "--cell-size=0",   "--nodata=x",
+                           "--height-scale=", "--byte-order=up", "--encoding=jpeg", "--overlap=-1"};
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         cr_expect_eq(bake("a.raw", "out", ARGS(flags[i])).status, 2, "%s", flags[i]);
 }

@@ -3,18 +3,16 @@
 #include "base/text.h"
 #include "tools/bake/commands.h"
 #include "tools/bake/output.h"
-#include "tools/bake/terrain/options.h"
+#include "tools/bake/terrain/mosaic.h"
 #include "tools/bake/terrain/pyramid.h"
+#include "tools/bake/terrain/sources.h"
 #include "tools/bake/terrain/survey.h"
 #include "tools/bake/terrain/voids.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 
 typedef struct bake {
     terrain_options_t options;
@@ -24,48 +22,12 @@ typedef struct bake {
     terrain_map_file_t map;
 } bake_t;
 
-/* Formats are told by content, and those without a header by the file's name. */
-static bool read_any(heightmap_t *map, FILE *file, failure_t *failure)
+static bool read_inputs(bake_t *bake, failure_t *failure)
 {
-    struct stat status;
-    if (fstat(fileno(file), &status) != 0 || !S_ISREG(status.st_mode))
-        return FAIL(failure, "it is not a regular file; name the heightmap itself");
-    if (status.st_size == 0)
-        return FAIL(failure, "the file is empty; export it again");
-
-    char magic[4] = "";
-    if (fread(magic, 1, sizeof magic, file) < sizeof magic)
-        return FAIL(failure, "the file is cut short; export it again");
-    rewind(file);
-
-    /* Without a header the first samples may spell anything, TIFF's short signature included. */
-    bool raw = has_extension(map->path, "raw") || has_extension(map->path, "r16") || map->raw.width;
-    if (!memcmp(magic, "\x89PNG", 4))
-        return read_png(map, file, failure);
-    if (has_extension(map->path, "gz"))
-        return FAIL(failure, "it is compressed; unpack it with gunzip first");
-    if (has_extension(map->path, "hgt"))
-        return read_hgt(map, file, (uint64_t)status.st_size, failure);
-    if (raw)
-        return read_raw(map, file, (uint64_t)status.st_size, failure);
-    if (!memcmp(magic, "II*", 4) || !memcmp(magic, "MM\0*", 4) || !memcmp(magic, "II+", 4) ||
-        !memcmp(magic, "MM\0+", 4))
-        return read_tiff(map, failure);
-    if (!memcmp(magic, "PK\3\4", 4))
-        return read_zipped_hgt(map, failure);
-    return FAIL(failure, "it is not a PNG, TIFF, .hgt, .raw or .r16 heightmap; export it as one, "
-                         "or give --size if it holds bare 16-bit samples");
-}
-
-static bool read_source(heightmap_t *map, failure_t *failure)
-{
-    map->nodata = NAN;
-    map->scale = 1;
-    FILE *file = fopen(map->path, "rbe");
-    if (!file)
-        return FAIL(failure, "cannot open it: %s", strerror(errno));
-    bool done = read_any(map, file, failure);
-    fclose(file);
+    if (bake->options.input_count == 1)
+        return source_read(&bake->source, failure);
+    bool done = mosaic_read(&bake->source, &bake->options, failure);
+    bake->options.nodata = NAN; /* it has been applied to each file, in that file's units */
     return done;
 }
 
@@ -96,12 +58,13 @@ static double source_height(const bake_t *bake, float sample)
 static bool set_scale(bake_t *bake, failure_t *failure)
 {
     const terrain_options_t *options = &bake->options;
-    const double *cell = options->cell_size[0] > 0 ? options->cell_size : bake->source.cell_size;
+    double cell[2] = {options->cell_size[0], options->cell_size[1]};
+    if (cell[0] == 0)
+        location_cell_size(&bake->source.location, bake->source.samples.height, cell);
     terrain_map_file_t *map = &bake->map;
     *map = (terrain_map_file_t){
         .samples = {bake->source.samples.width, bake->source.samples.height},
-        .cell_size = {cell[0] != 0 ? (float)fabs(cell[0]) : 1,
-                      cell[1] != 0 ? (float)fabs(cell[1]) : 1},
+        .cell_size = {(float)cell[0], (float)cell[1]},
         .height_base = (float)(source_height(bake, bake->survey.min) * options->height_scale +
                                options->height_offset),
         .height_step =
@@ -111,13 +74,10 @@ static bool set_scale(bake_t *bake, failure_t *failure)
                          "--cell-size, --height-scale and --nodata");
 }
 
-static bool run_bake(bake_t *bake, failure_t *failure)
+static bool write_terrain(bake_t *bake, failure_t *failure)
 {
     spool_t *samples = &bake->source.samples;
-    bake->source.no_voids_wanted = bake->options.nodata_given && isnan(bake->options.nodata);
-    if (!output_make_folder(bake->options.output, failure) ||
-        !read_source(&bake->source, failure) || !find_voids(bake, failure) ||
-        !set_scale(bake, failure))
+    if (!find_voids(bake, failure) || !set_scale(bake, failure))
         return false;
     if (bake->source.eight_bit)
         log_line(NULL, "warning: 8-bit heights show as steps on slopes; export 16 bits if you can");
@@ -128,6 +88,15 @@ static bool run_bake(bake_t *bake, failure_t *failure)
         return false;
     bake->map.stamp = pyramid_stamp(TERRAIN_MAP_MAGIC, sizeof bake->map, hash);
     return pyramid_write(&bake->map, samples, bake->options.output, &bake->progress, failure);
+}
+
+static bool run_bake(bake_t *bake, failure_t *failure)
+{
+    failure_t cause;
+    return output_make_folder(bake->options.output, failure) && read_inputs(bake, failure) &&
+           (write_terrain(bake, &cause) ||
+            FAIL(failure, "%s%s: %s", bake->source.path,
+                 bake->options.input_count > 1 ? " and the others" : "", cause.text));
 }
 
 static json_t *json_height(const bake_t *bake, float sample)
@@ -173,16 +142,19 @@ int bake_terrain(int argc, char **argv)
 {
     bake_t bake = {.options = terrain_options_parse(argc, argv)};
     bake.progress.quiet = bake.options.quiet;
-    bake.source = (heightmap_t){.path = bake.options.input,
-                                .raw = bake.options.raw,
-                                .progress = &bake.progress,
-                                .samples = spool_in(bake.options.output)};
+    bake.source =
+        (heightmap_t){.path = bake.options.inputs[0],
+                      .raw = bake.options.raw,
+                      .encoding = bake.options.encoding,
+                      .no_voids_wanted = bake.options.nodata_given && isnan(bake.options.nodata),
+                      .progress = &bake.progress,
+                      .samples = spool_in(bake.options.output)};
     failure_t failure;
     bool done = run_bake(&bake, &failure);
     spool_close(&bake.source.samples);
     progress_break(&bake.progress);
     if (!done)
-        log_line(NULL, "%s: %s", bake.options.input, failure.text);
+        log_line(NULL, "%s", failure.text);
     else if (bake.options.json)
         print_json(&bake);
     else

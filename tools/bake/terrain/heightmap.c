@@ -1,17 +1,30 @@
 #include "tools/bake/terrain/heightmap.h"
 
+#include "base/memory.h"
 #include "schema/terrain.h"
 
+#include <ctype.h>
 #include <inttypes.h>
-#include <math.h>
+#include <stdlib.h>
 #include <string.h>
-
-#define METRES_PER_DEGREE 111195.0
 
 bool has_extension(const char *name, const char *extension)
 {
     const char *dot = strrchr(name, '.');
     return dot && strcasecmp(dot + 1, extension) == 0;
+}
+
+FILE *open_beside(const char *path, const char *extension)
+{
+    const char *dot = strrchr(basename(path), '.');
+    int stem = (int)(dot ? (size_t)(dot - path) : strlen(path));
+    char *other = text_format("%.*s.%s", stem, path, extension);
+    FILE *file = fopen(other, "rbe");
+    for (char *c = other + stem; *c; c++)
+        *c = (char)toupper(*c);
+    file = file ? file : fopen(other, "rbe");
+    free(other);
+    return file;
 }
 
 bool heightmap_set_size(heightmap_t *map, uint64_t width, uint64_t height, failure_t *failure)
@@ -29,8 +42,10 @@ bool heightmap_put_row(heightmap_t *map, uint32_t z, const float *row, failure_t
                        failure);
 }
 
-void heightmap_set_cell_degrees(heightmap_t *map, double east, double south, double latitude)
+void heightmap_set_encoding(heightmap_t *map, encoding_t encoding)
 {
-    map->cell_size[0] = east * METRES_PER_DEGREE * cos(latitude * M_PI / 180);
-    map->cell_size[1] = south * METRES_PER_DEGREE;
+    map->encoding = encoding;
+    map->eight_bit = false;
+    map->scale = encoding == ENCODING_TERRARIUM ? 1.0 / 256 : 0.1;
+    map->offset = encoding == ENCODING_TERRARIUM ? -32768 : -10000;
 }

@@ -3,6 +3,7 @@
 #ifndef STREAMD_BAKE_TERRAIN_HEIGHTMAP_H
 #define STREAMD_BAKE_TERRAIN_HEIGHTMAP_H
 
+#include "tools/bake/terrain/location.h"
 #include "tools/bake/terrain/progress.h"
 #include "tools/bake/terrain/spool.h"
 
@@ -20,17 +21,26 @@ typedef struct raw_layout {
     uint32_t height;
     byte_order_t order;
     bool is_signed;
+    bool is_float;
 } raw_layout_t;
+
+/* How a picture holds heights. In colour, a sample is red * 65536 + green * 256 + blue. */
+typedef enum encoding {
+    ENCODING_GREY,
+    ENCODING_TERRAIN_RGB,
+    ENCODING_TERRARIUM
+} encoding_t;
 
 typedef struct heightmap {
     const char *path;
     raw_layout_t raw;
+    encoding_t encoding;
     bool no_voids_wanted; /* --nodata none */
     progress_t *progress;
 
     spool_t samples;
-    double cell_size[2]; /* in metres; zero if the file does not say */
-    float nodata;        /* NaN if the file does not say */
+    location_t location;
+    float nodata; /* NaN if the file does not say */
     /* The file's values times `scale`, plus `offset`, are heights. If the scale is negative, the
      * samples are negated, so that higher is always more. */
     double scale, offset;
@@ -40,15 +50,19 @@ typedef struct heightmap {
 
 bool heightmap_set_size(heightmap_t *map, uint64_t width, uint64_t height, failure_t *failure);
 bool heightmap_put_row(heightmap_t *map, uint32_t z, const float *row, failure_t *failure);
-void heightmap_set_cell_degrees(heightmap_t *map, double east, double south, double latitude);
+void heightmap_set_encoding(heightmap_t *map, encoding_t encoding);
 
 /* Each fills in everything from `samples` on. */
 bool read_png(heightmap_t *map, FILE *file, failure_t *failure);
-bool read_tiff(heightmap_t *map, failure_t *failure);
+bool read_with_gdal(heightmap_t *map, failure_t *failure);
+bool read_ascii_grid(heightmap_t *map, FILE *file, failure_t *failure);
 bool read_raw(heightmap_t *map, FILE *file, uint64_t bytes, failure_t *failure);
 bool read_hgt(heightmap_t *map, FILE *file, uint64_t bytes, failure_t *failure);
 bool read_zipped_hgt(heightmap_t *map, failure_t *failure);
 
 bool has_extension(const char *name, const char *extension);
+
+/* Opens the file that has the same name but for `extension`, in lower or upper case; or NULL. */
+FILE *open_beside(const char *path, const char *extension);
 
 #endif

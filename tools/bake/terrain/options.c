@@ -6,6 +6,8 @@
 #include <math.h>
 #include <string.h>
 
+#define MAX_INPUTS 65536
+
 enum {
     KEY_CELL_SIZE = 256,
     KEY_HEIGHT_SCALE,
@@ -14,6 +16,10 @@ enum {
     KEY_SIZE,
     KEY_BYTE_ORDER,
     KEY_SIGNED,
+    KEY_FLOAT,
+    KEY_ENCODING,
+    KEY_OVERLAP,
+    KEY_Y_AXIS,
     KEY_JSON
 };
 
@@ -28,15 +34,33 @@ static const flag_t flags[] = {
     {"nodata", KEY_NODATA, "VALUE", 0,
      "The value that marks a void, or \"none\" (default: the file's own, or else a usual marker "
      "that lies far below all other samples)"},
+    {"encoding", KEY_ENCODING, "NAME", 0,
+     "How a picture's colours hold heights: \"terrain-rgb\" or \"terrarium\" (default: a PNG in "
+     "colour is Terrain-RGB)"},
     {"json", KEY_JSON, NULL, 0, "Print the summary as JSON"},
     {"quiet", 'q', NULL, 0, "Show no progress"},
-    {.help = "For RAW and R16:"},
+    {.help = "For RAW, R16 and R32:"},
     {"size", KEY_SIZE, "WIDTHxHEIGHT", 0, "Samples along each side (default: a square)"},
     {"byte-order", KEY_BYTE_ORDER, "ORDER", 0,
      "\"little\" or \"big\" (default: little, unless only big looks like ground)"},
     {"signed", KEY_SIGNED, NULL, 0, "The samples are signed"},
+    {"float", KEY_FLOAT, NULL, 0, "The samples are 32-bit floats"},
+    {.help = "For several files that are named as in map_x0_y0:"},
+    {"overlap", KEY_OVERLAP, "N", 0,
+     "Samples that neighbours share (default: 0 or 1, by how their borders fit)"},
+    {"y-axis", KEY_Y_AXIS, "DIRECTION", 0,
+     "\"north\" or \"south\": where y grows (default: by how their borders fit)"},
     {0},
 };
+
+/* For an option that takes one of two words. */
+static bool is_second(flag_state_t *state, const char *option, const char *text, const char *first,
+                      const char *second)
+{
+    if (strcasecmp(text, first) != 0 && strcasecmp(text, second) != 0)
+        flags_error(state, "%s takes \"%s\" or \"%s\"", option, first, second);
+    return strcasecmp(text, second) == 0;
+}
 
 static int parse_option(int key, char *text, flag_state_t *state)
 {
@@ -71,9 +95,9 @@ static int parse_option(int key, char *text, flag_state_t *state)
                        &options->raw.height);
         return 0;
     case KEY_BYTE_ORDER:
-        if (strcasecmp(text, "little") != 0 && strcasecmp(text, "big") != 0)
-            flags_error(state, "--byte-order takes \"little\" or \"big\"");
-        options->raw.order = strcasecmp(text, "big") == 0 ? BYTE_ORDER_BIG : BYTE_ORDER_LITTLE;
+        options->raw.order = is_second(state, "--byte-order", text, "little", "big")
+                                 ? BYTE_ORDER_BIG
+                                 : BYTE_ORDER_LITTLE;
         return 0;
     case 'o':
         options->output = text;
@@ -87,13 +111,31 @@ static int parse_option(int key, char *text, flag_state_t *state)
     case KEY_SIGNED:
         options->raw.is_signed = true;
         return 0;
-    case FLAG_ARGUMENT:
-        if (options->input)
-            flags_error(state, "name one heightmap at a time");
-        options->input = text;
+    case KEY_FLOAT:
+        options->raw.is_float = true;
+        return 0;
+    case KEY_ENCODING:
+        options->encoding = is_second(state, "--encoding", text, "terrain-rgb", "terrarium")
+                                ? ENCODING_TERRARIUM
+                                : ENCODING_TERRAIN_RGB;
+        return 0;
+    case KEY_OVERLAP:
+        options->grid.overlap =
+            strcmp(text, "0") == 0
+                ? 0
+                : (int)argument_count(state, "--overlap", text, TERRAIN_MAX_SIDE);
+        return 0;
+    case KEY_Y_AXIS:
+        options->grid.y_south = is_second(state, "--y-axis", text, "north", "south") ? 1 : -1;
+        return 0;
+    case FLAG_ARGUMENTS:
+        options->inputs = state->argv + state->next;
+        options->input_count = (size_t)(state->argc - state->next);
+        if (options->input_count > MAX_INPUTS)
+            flags_error(state, "name at most %d files", MAX_INPUTS);
         return 0;
     case FLAG_END:
-        if (!options->input || !options->output || !*options->output)
+        if (!options->input_count || !options->output || !*options->output)
             flags_error(state, "name a heightmap, and a folder with -o");
         return 0;
     default:
@@ -106,11 +148,12 @@ terrain_options_t terrain_options_parse(int argc, char **argv)
     const flag_set_t parser = {
         .options = flags,
         .parser = parse_option,
-        .arguments = "HEIGHTMAP -o DIR",
-        .doc = "Bakes a PNG, RAW, R16, SRTM .hgt (zipped or not) or GeoTIFF heightmap of any size "
-               "into a pyramid of tiles.",
+        .arguments = "HEIGHTMAP... -o DIR",
+        .doc = "Bakes a heightmap of any size, or several that adjoin, into a pyramid of tiles. It "
+               "reads PNG, Terrain-RGB, RAW, R16, R32, SRTM .hgt (zipped or not), GeoTIFF and ESRI "
+               "grids.",
     };
-    terrain_options_t options = {.height_scale = 1};
+    terrain_options_t options = {.height_scale = 1, .grid.overlap = -1};
     flags_parse(&parser, argc, argv, FLAGS_ANYWHERE, &options);
     return options;
 }

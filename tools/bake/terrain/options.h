@@ -3,9 +3,11 @@
 #define STREAMD_BAKE_TERRAIN_OPTIONS_H
 
 #include "tools/bake/terrain/heightmap.h"
+#include "tools/bake/terrain/piece.h"
 
 typedef struct terrain_options {
-    const char *input;
+    char **inputs;
+    size_t input_count;
     const char *output;
     double cell_size[2]; /* zero unless given */
     double height_scale;
@@ -13,6 +15,8 @@ typedef struct terrain_options {
     bool nodata_given;
     float nodata; /* NaN for none */
     raw_layout_t raw;
+    encoding_t encoding;
+    grid_layout_t grid;
     bool json;
     bool quiet;
 } terrain_options_t;

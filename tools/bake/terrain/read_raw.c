@@ -1,9 +1,10 @@
-/* Bare 16-bit samples: RAW and R16, and SRTM's .hgt, which may be in the zip that it comes in. */
+/* Bare samples of 16 bits or floats: RAW, R16 and R32, and SRTM's .hgt, which may be in the zip
+ * that it comes in. */
 #include "base/memory.h"
 #include "tools/bake/terrain/heightmap.h"
+#include "tools/bake/terrain/survey.h"
 
-#include <ctype.h>
-#include <fnmatch.h>
+#include <endian.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -18,18 +19,35 @@ static int decode_sample(const uint8_t *bytes, byte_order_t order, bool is_signe
     return is_signed && value > INT16_MAX ? value - 65536 : value;
 }
 
+static float decode_float(const uint8_t *bytes, byte_order_t order)
+{
+    uint32_t word;
+    float value;
+    memcpy(&word, bytes, sizeof word);
+    word = order == BYTE_ORDER_BIG ? be32toh(word) : le32toh(word);
+    memcpy(&value, &word, sizeof value);
+    return value;
+}
+
+static size_t sample_bytes(const raw_layout_t *layout)
+{
+    return layout->is_float ? 4 : 2;
+}
+
 static bool read_rows(heightmap_t *map, FILE *file, raw_layout_t layout, failure_t *failure)
 {
     if (!heightmap_set_size(map, layout.width, layout.height, failure))
         return false;
-    uint8_t *bytes = memory_zeroed(layout.width, 2);
+    uint8_t *bytes = memory_zeroed(layout.width, sample_bytes(&layout));
     float *row = NEW_ARRAY(float, layout.width);
     bool good = true;
     for (uint32_t z = 0; good && z < layout.height; z++) {
-        good = fread(bytes, 2, layout.width, file) == layout.width ||
+        good = fread(bytes, sample_bytes(&layout), layout.width, file) == layout.width ||
                FAIL(failure, "row %u cannot be read: the file is cut short or damaged", z);
         for (uint32_t x = 0; x < layout.width; x++)
-            row[x] = (float)decode_sample(bytes + 2 * x, layout.order, layout.is_signed);
+            row[x] = layout.is_float
+                         ? decode_float(bytes + 4 * x, layout.order)
+                         : (float)decode_sample(bytes + 2 * x, layout.order, layout.is_signed);
         good = good && heightmap_put_row(map, z, row, failure);
     }
     free(row);
@@ -37,26 +55,51 @@ static bool read_rows(heightmap_t *map, FILE *file, raw_layout_t layout, failure
     return good;
 }
 
-/* Terrain editors also export bare bytes and bare floats, and either fills a square of bytes. */
-static const char *depth_hint(uint64_t bytes)
+static bool is_square(uint64_t count)
 {
-    uint64_t side = (uint64_t)lround(sqrt((double)bytes));
-    return side * side == bytes ? ", or has samples of 8 or 32 bits and must be exported with 16"
-                                : "";
+    uint64_t side = (uint64_t)lround(sqrt((double)count));
+    return side * side == count;
 }
 
 static bool settle_size(raw_layout_t *layout, uint64_t bytes, failure_t *failure)
 {
     bool given = layout->width;
     if (!given)
-        layout->width = layout->height = (uint32_t)lround(sqrt((double)bytes / 2));
-    uint64_t expected = 2 * (uint64_t)layout->width * layout->height;
+        layout->width = layout->height =
+            (uint32_t)lround(sqrt((double)bytes / (double)sample_bytes(layout)));
+    uint64_t expected = sample_bytes(layout) * (uint64_t)layout->width * layout->height;
     return bytes == expected ||
            FAIL(failure,
-                "it has %" PRIu64 " bytes, but %s%u x %u samples of 16 bits take %" PRIu64
+                "it has %" PRIu64 " bytes, but %s%u x %u samples of %zu bits take %" PRIu64
                 "; it is cut short, or needs %s--size WIDTHxHEIGHT%s",
                 bytes, given ? "" : "the nearest square's ", layout->width, layout->height,
-                expected, given ? "another " : "", depth_hint(bytes));
+                8 * sample_bytes(layout), expected, given ? "another " : "",
+                is_square(bytes) && !layout->is_float
+                    ? ", or has samples of 8 or 32 bits, and must be exported with 16 or as floats"
+                    : "");
+}
+
+/* Other bytes, read as floats, are mostly far larger or smaller than any height. */
+static bool is_height_or_void(float value)
+{
+    return value == 0 || isnan(value) || value < SURVEY_ABYSS ||
+           (fabsf(value) > 1e-9F && fabsf(value) < 1e7F);
+}
+
+/* The order in which all but a thousandth of the file are likely floats, if there is one. */
+static byte_order_t order_of_floats(FILE *file)
+{
+    uint64_t count = 0, odd_little = 0, odd_big = 0;
+    uint8_t bytes[8192];
+    for (size_t got; (got = fread(bytes, 4, sizeof bytes / 4, file)) > 0; count += got)
+        for (const uint8_t *at = bytes; at < bytes + 4 * got; at += 4) {
+            odd_little += !is_height_or_void(decode_float(at, BYTE_ORDER_LITTLE));
+            odd_big += !is_height_or_void(decode_float(at, BYTE_ORDER_BIG));
+        }
+    rewind(file);
+    if (odd_little > count / 1000 && odd_big > count / 1000)
+        return BYTE_ORDER_UNKNOWN;
+    return odd_big < odd_little ? BYTE_ORDER_BIG : BYTE_ORDER_LITTLE;
 }
 
 /* Ground read in the wrong order is noise. Little-endian is usual, so big-endian must be far
@@ -88,35 +131,36 @@ static byte_order_t guess_order(FILE *file, bool is_signed)
 bool read_raw(heightmap_t *map, FILE *file, uint64_t bytes, failure_t *failure)
 {
     raw_layout_t layout = map->raw;
+    bool fits_floats = layout.width ? bytes == 4 * (uint64_t)layout.width * layout.height
+                                    : bytes % 4 == 0 && is_square(bytes / 4);
+    byte_order_t float_order = fits_floats ? order_of_floats(file) : BYTE_ORDER_UNKNOWN;
+    if (float_order && !layout.is_float && !layout.is_signed && !has_extension(map->path, "r16")) {
+        log_line(NULL, "reading the samples as 32-bit floats, which fit the file's size and bytes");
+        layout.is_float = true;
+    }
     if (!settle_size(&layout, bytes, failure))
         return false;
-    if (layout.order == BYTE_ORDER_UNKNOWN)
-        layout.order = guess_order(file, layout.is_signed);
+    if (!layout.order)
+        layout.order = layout.is_float ? float_order : guess_order(file, layout.is_signed);
+    if (!layout.order)
+        return FAIL(failure,
+                    "its bytes are not floats of likely heights in either order; export it "
+                    "again, or give --byte-order to read it as it is");
     return read_rows(map, file, layout, failure);
-}
-
-/* Of the middle of a tile whose name holds a corner such as N42E001. */
-static double latitude_in_name(const char *path)
-{
-    for (const char *at = basename(path); *at; at++)
-        if (fnmatch("[ns][0-9][0-9]?([_-])[ew][0-9]*", at, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
-            return (double)strtol((char[]){at[1], at[2], 0}, NULL, 10) *
-                       (tolower(*at) == 'n' ? 1 : -1) +
-                   0.5;
-    log_line(NULL, "the name holds no corner such as N42E001, so the file's own cells are taken "
-                   "as at the equator; --cell-size overrides that");
-    return 0;
 }
 
 static bool read_srtm(heightmap_t *map, const char *name, FILE *file, uint64_t bytes,
                       failure_t *failure)
 {
-    raw_layout_t layout = {map->raw.width, map->raw.height, BYTE_ORDER_BIG, true};
+    raw_layout_t layout = {map->raw.width, map->raw.height, BYTE_ORDER_BIG, .is_signed = true};
     if (!settle_size(&layout, bytes, failure) || !read_rows(map, file, layout, failure))
         return false;
     map->nodata = SRTM_VOID;
-    heightmap_set_cell_degrees(map, 1.0 / (layout.width - 1), 1.0 / (layout.height - 1),
-                               latitude_in_name(name));
+    map->location = location_of_srtm(name, layout.width, layout.height);
+    if (!map->location.is_placed)
+        log_line(NULL,
+                 "the name holds no corner such as N42E001, so the file's own cells are taken "
+                 "as at the equator; --cell-size overrides that");
     return true;
 }
 

@@ -46,16 +46,25 @@ void spool_close(spool_t *spool)
     spool->file = -1;
 }
 
+spool_t spool_after(const spool_t *last, uint32_t width, uint32_t height)
+{
+    spool_t next = *last;
+    next.start += (uint64_t)last->width * last->height * last->sample_bytes;
+    next.width = width;
+    next.height = height;
+    return next;
+}
+
 bool spool_read(const spool_t *spool, uint32_t z, void *row, failure_t *failure)
 {
     size_t bytes = spool->width * spool->sample_bytes;
-    ssize_t done = pread(spool->file, row, bytes, (off_t)(z * bytes));
+    ssize_t done = pread(spool->file, row, bytes, (off_t)(spool->start + z * bytes));
     return done == (ssize_t)bytes || spool_failed(spool, done < 0 ? errno : EIO, failure);
 }
 
 bool spool_write(const spool_t *spool, uint32_t z, const void *row, failure_t *failure)
 {
     size_t bytes = spool->width * spool->sample_bytes;
-    ssize_t done = pwrite(spool->file, row, bytes, (off_t)(z * bytes));
+    ssize_t done = pwrite(spool->file, row, bytes, (off_t)(spool->start + z * bytes));
     return done == (ssize_t)bytes || spool_failed(spool, done < 0 ? errno : ENOSPC, failure);
 }

@@ -14,6 +14,7 @@ typedef struct spool {
     uint32_t width;
     uint32_t height;
     size_t sample_bytes;
+    uint64_t start; /* in the file */
 } spool_t;
 
 static inline spool_t spool_in(const char *folder)
@@ -24,6 +25,9 @@ static inline spool_t spool_in(const char *folder)
 /* Makes a grid of floats, all zero, or says how much room the folder lacks. */
 bool spool_open(spool_t *spool, uint32_t width, uint32_t height, failure_t *failure);
 void spool_close(spool_t *spool);
+
+/* Another grid, behind the last one in the same file. Only the first is closed. */
+spool_t spool_after(const spool_t *last, uint32_t width, uint32_t height);
 
 bool spool_read(const spool_t *spool, uint32_t z, void *row, failure_t *failure);
 bool spool_write(const spool_t *spool, uint32_t z, const void *row, failure_t *failure);

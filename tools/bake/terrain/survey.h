@@ -4,10 +4,10 @@
 
 #include "tools/bake/terrain/spool.h"
 
-/* Voids count in none of the other fields. */
 /* No ground is this low. */
 #define SURVEY_ABYSS (-1e30F)
 
+/* Voids count in none of the other fields. */
 typedef struct survey {
     uint64_t voids;
     float min;
