@@ -20,6 +20,7 @@
 #define RELIEF_METRES 130.0
 
 #define GENERATED_SIDE 2049
+#define FIGURE_POSE_BYTES (256 << 10)
 #define MODEL_CHARACTER "model.character"
 
 static bool bake(const char *const *words, failure_t *failure)
@@ -119,7 +120,8 @@ static bool bake_model(const char *root, const char *model, failure_t *failure)
 bool content_make(content_t *content, const char *heightmap, const char *model, failure_t *failure)
 {
     *content = (content_t){.folder = temporary_folder_create(failure),
-                           .character = model ? MODEL_CHARACTER : FIGURE_CHARACTER};
+                           .character = model ? MODEL_CHARACTER : FIGURE_CHARACTER,
+                           .pose_bytes = model ? 0 : FIGURE_POSE_BYTES};
     return content->folder && make_terrain(content->folder, heightmap, failure) &&
            (model ? bake_model(content->folder, model, failure)
                   : figure_bake(content->folder, NULL, failure)) &&

@@ -9,6 +9,7 @@
 typedef struct content {
     char *folder;
     const char *character; /* its asset's name */
+    uint32_t pose_bytes;   /* that its clips need on the GPU; zero if unknown */
 } content_t;
 
 /* `heightmap` and `model` may be NULL. Pass `folder` to temporary_folder_remove whether or not this

@@ -21,7 +21,7 @@
 #define LONGEST_STEP_SECONDS 0.25F
 #define LOADING_STEP_US 4000
 
-/* Of the heap. Sounds and clips need little here, so all the tiles in use can stay in it. */
+/* Of the heap. Sounds and clips need little here, so most tiles in use can stay in it. */
 #define TERRAIN_SHARE 0.75F
 
 typedef struct flight {
@@ -32,6 +32,7 @@ typedef struct flight {
     streamd_context contexts[ZONE_COUNT];
     streamd_terrain *terrain;
     streamd_character *character;
+    streamd_crowd_pool *poses;
     streamd_crowd *crowd;
     walkers_t walkers;
     speakers_t speakers;
@@ -92,7 +93,12 @@ static bool create_world(flight_t *flight, failure_t *failure)
     const char *problem, *name = plan->content->character;
     if (streamd_character_load(flight->client, name, 0, &flight->character, &problem))
         return FAIL(failure, "%s: %s", name, problem);
-    streamd_crowd_options crowd = {.max_members = plan->walkers};
+    streamd_crowd_pool_options poses = {.bytes = plan->content->pose_bytes};
+    if (!succeeded(streamd_crowd_pool_create(flight->client, &poses, &flight->poses), "the poses",
+                   failure))
+        return false;
+    streamd_crowd_options crowd = {
+        .size = sizeof crowd, .max_members = plan->walkers, .pool = flight->poses};
     streamd_terrain_options terrain = {.size = sizeof terrain,
                                        .folder = TERRAIN_FOLDER,
                                        .pool_tiles = plan->height > 540 ? 256 : 160,
@@ -276,6 +282,7 @@ static void land(flight_t *flight)
     speakers_close(&flight->speakers);
     walkers_free(&flight->walkers);
     streamd_crowd_destroy(flight->crowd);
+    streamd_crowd_pool_destroy(flight->poses);
     streamd_character_destroy(flight->character);
     streamd_terrain_destroy(flight->terrain);
     streamd_close(flight->client);

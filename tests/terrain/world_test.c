@@ -28,6 +28,11 @@ Test(world, streams_every_kind_and_learns)
      */
     cr_expect_lt(late[1], late[0], "%s", outcome.out);
     cr_expect_eq(access(scratch_path("pictures/run2-pass.png"), R_OK), 0);
+
+    double streamed = 0, everything = 0;
+    const char *sums = strstr(outcome.out, "in all");
+    cr_assert(sums && sscanf(sums, "in all %lf MiB %lf MiB", &streamed, &everything) == 2);
+    cr_expect(streamed > 3 + 10 && streamed < everything, "%s", outcome.out);
 }
 
 Test(world, a_bad_heightmap_is_named)
