@@ -47,4 +47,11 @@ size_t shared_memory_resident(const shared_memory_t *memory);
 void *pages_reserve(size_t bytes);
 void pages_release(void *pages, size_t bytes);
 
+size_t page_bytes(void);
+
+/* For whole pages of any private memory, such as malloc's. The first stops the system from merging
+ * them into huge pages. The second gives them back, and they read as zeros from then on. */
+void pages_keep_small(void *pages, size_t bytes);
+void pages_discard(void *pages, size_t bytes);
+
 #endif

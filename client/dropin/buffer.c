@@ -169,7 +169,8 @@ static void stop_following(buffer_t *buffer, buffer_state_t state, size_t bytes)
     drop_in.paged_count -= buffer_is_followed(buffer);
     stop_sweeping(buffer);
     bursts_remove(&drop_in.bursts, &buffer->member, drop_in.client);
-    paged_free(&buffer->paged);
+    free(buffer->paged.pages);
+    buffer->paged = (paged_t){0};
     buffer->state = state;
     set_bytes(buffer, bytes);
     if (!buffer->workers)
@@ -178,11 +179,11 @@ static void stop_following(buffer_t *buffer, buffer_state_t state, size_t bytes)
 
 static void restore(buffer_t *buffer)
 {
-    void *scratch = memory_zeroed(1, PLAYHEAD_SCRATCH_BYTES);
+    void *scratch = memory_zeroed(1, SCRATCH_BYTES);
     buffer->restoring = true;
     stop_sweeping(buffer);
     range_t rest = {0, buffer->paged.frames};
-    for (range_t gap; (gap = paged_first_gap(&buffer->paged, rest, PLAYHEAD_SCRATCH_BYTES)).end;) {
+    for (range_t gap; (gap = paged_first_gap(&buffer->paged, rest, SCRATCH_BYTES)).end;) {
         read_unlocked(buffer, gap, scratch);
         rest.start = gap.start;
     }
@@ -267,8 +268,8 @@ static void keep_start(buffer_t *buffer, const uint8_t *data, size_t bytes)
     paged_t *paged = &buffer->paged;
     size_t fresh = MIN(FRESH_BYTES_EACH, FRESH_BYTES - buffer->device->fresh_bytes);
     paged_release_from(paged, (paged->head_bytes + fresh) / pcm_frame_bytes(paged->format));
-    size_t gap_start = paged->head_bytes + paged_filled_bytes(paged);
-    size_t gap_end = gap_start + paged_missing_bytes(paged);
+    size_t gap_end = paged->tail_offset;
+    size_t gap_start = gap_end - paged_missing_bytes(paged);
     buffer->device->fresh_bytes += gap_start - paged->head_bytes;
     if (paged->observed)
         return;
@@ -294,7 +295,7 @@ static bool follow(buffer_t *buffer, ALenum format, pcm_format_t pcm, const void
     buffer->mappable = true;
     buffer->loaded_us = clock_now_us();
     buffer->paged = (paged_t){samples, pcm, frames, .observed = measure};
-    paged_init(&buffer->paged, head_bytes);
+    paged_init(&buffer->paged, head_bytes, NEW_ARRAY(uint8_t, paged_count_pages(&buffer->paged)));
     bursts_add(&drop_in.bursts, &buffer->member, buffer->file.hash, buffer->loaded_us);
     drop_in.paged_count++;
     if (found) {

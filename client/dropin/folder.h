@@ -8,7 +8,7 @@
 #define STREAMD_DROPIN_FOLDER_H
 
 #include "base/id_map.h"
-#include "client/dropin/paged.h"
+#include "client/openal/paging/paged.h"
 
 /* The functions that take one are for one thread at a time. */
 typedef struct folder {

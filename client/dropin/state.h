@@ -13,10 +13,13 @@
 
 #include "client/dropin/bursts.h"
 #include "client/dropin/folder.h"
-#include "client/dropin/playhead.h"
 #include "client/dropin/real.h"
+#include "client/openal/paging/playhead.h"
 
 #include <pthread.h>
+
+/* The most that is copied at once. */
+#define SCRATCH_BYTES (256U << 10)
 
 typedef struct device {
     uint64_t id; /* the ALCdevice's address */
@@ -111,7 +114,7 @@ typedef struct drop_in {
 
     pthread_cond_t pump_wakeup;
     pthread_cond_t reader_wakeup;
-    void *scratch; /* PLAYHEAD_SCRATCH_BYTES, for whoever holds the lock */
+    void *scratch; /* SCRATCH_BYTES, for whoever holds the lock */
 } drop_in_t;
 
 extern drop_in_t drop_in;

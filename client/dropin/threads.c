@@ -21,7 +21,7 @@ static bool started;
 /* Its pages cost nothing until they are used. */
 static void *new_scratch(void)
 {
-    return memory_zeroed(1, PLAYHEAD_SCRATCH_BYTES);
+    return memory_zeroed(1, SCRATCH_BYTES);
 }
 
 static void *pump(void *unused)

@@ -44,7 +44,8 @@ static void activate(voice_t *voice)
                                  real.alGetFloat};
     bool loopback = voice->context->device->loopback;
     voice->head = (playhead_t){&queries, (ALuint)voice->id, &voice->buffer->paged,
-                               .max_doppler = loopback ? LOOPBACK_DOPPLER : REAL_TIME_DOPPLER};
+                               .max_doppler = loopback ? LOOPBACK_DOPPLER : REAL_TIME_DOPPLER,
+                               .scratch_bytes = SCRATCH_BYTES};
     voice->active = true;
     voice->reported = voice->late = false;
     voice->request = (range_t){0};

@@ -1,23 +1,39 @@
 #include "client/openal/feed.h"
 
-static size_t buffer_count(const feeder_t *feeder)
+#include <AL/alext.h>
+
+ALCdevice *feed_find_device(void)
 {
-    return feeder->set_callback ? 1 : QUEUE_BUFFERS;
+    ALCdevice *device = alcGetContextsDevice(alcGetCurrentContext());
+    return alcIsExtensionPresent(device, "ALC_EXT_disconnect") ? device : NULL;
 }
 
-bool feed_create(feed_t *feed, feeder_t *feeder)
+bool feed_device_is_lost(ALCdevice *device)
+{
+    ALCint connected = ALC_TRUE;
+    if (device)
+        alcGetIntegerv(device, ALC_CONNECTED, 1, &connected);
+    return !connected;
+}
+
+static size_t buffer_count(const feed_common_t *common)
+{
+    return common->set_callback ? 1 : QUEUE_BUFFERS;
+}
+
+bool feed_create(feed_t *feed, feed_common_t *common)
 {
     ALuint ids[QUEUE_BUFFERS];
-    feed->feeder = feeder;
+    feed->common = common;
     alGenSources(1, &feed->source);
     if (alGetError() != AL_NO_ERROR)
         return false;
-    alGenBuffers((ALsizei)buffer_count(feeder), ids);
+    alGenBuffers((ALsizei)buffer_count(common), ids);
     if (alGetError() != AL_NO_ERROR) {
         alDeleteSources(1, &feed->source);
         return false;
     }
-    for (size_t i = 0; i < buffer_count(feeder); i++)
+    for (size_t i = 0; i < buffer_count(common); i++)
         feed->buffers[i].id = ids[i];
     return true;
 }
@@ -38,7 +54,7 @@ void feed_drop_cursor(feed_t *feed)
     if (feed->phase == FEED_IDLE)
         return;
     feed_empty_source(feed);
-    streamd_release(feed->feeder->client, feed->cursor);
+    streamd_release(feed->common->client, feed->cursor);
     feed->phase = FEED_IDLE;
 }
 
@@ -47,7 +63,7 @@ void feed_destroy(feed_t *feed)
     feed_order(feed, FEED_STOP);
     feed_drop_cursor(feed);
     alDeleteSources(1, &feed->source);
-    for (size_t i = 0; i < buffer_count(feed->feeder); i++)
+    for (size_t i = 0; i < buffer_count(feed->common); i++)
         alDeleteBuffers(1, &feed->buffers[i].id);
 }
 
@@ -55,13 +71,13 @@ void feed_order(feed_t *feed, uint64_t order)
 {
     uint64_t untaken = atomic_exchange(&feed->order, order);
     if (untaken != FEED_NO_ORDER && untaken != FEED_STOP)
-        streamd_release(feed->feeder->client, (streamd_handle){untaken});
+        streamd_release(feed->common->client, (streamd_handle){untaken});
 }
 
 size_t feed_chunk_frames(const feed_t *feed)
 {
     float pitch = atomic_load_explicit(&feed->pitch, memory_order_relaxed);
-    size_t frames = (size_t)feed->sample_rate * feed->feeder->queue_ms / (1000 * QUEUE_CHUNKS) + 1;
+    size_t frames = (size_t)feed->sample_rate * feed->common->queue_ms / (1000 * QUEUE_CHUNKS) + 1;
     return pitch > 1 ? (size_t)((float)frames * pitch) : frames;
 }
 
@@ -75,6 +91,6 @@ bool feed_source_is_stopped(const feed_t *feed)
 void feed_count_gap(feed_t *feed)
 {
     if (!feed->dry)
-        atomic_fetch_add(&feed->feeder->dry, 1);
+        atomic_fetch_add(&feed->common->dry, 1);
     feed->dry = true;
 }

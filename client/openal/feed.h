@@ -9,6 +9,7 @@
 #include <streamd/streamd.h>
 
 #include <AL/al.h>
+#include <AL/alc.h>
 #include <stdatomic.h>
 
 #define FEED_NO_ORDER UINT64_C(0)
@@ -24,8 +25,9 @@ typedef void (*set_callback_t)(ALuint buffer, ALenum format, ALsizei sample_rate
                                sample_callback_t callback, void *user);
 
 /* What the feeds of one player share. */
-typedef struct feeder {
+typedef struct feed_common {
     streamd_client *client;
+    streamd_allocator allocator;
     set_callback_t set_callback; /* NULL when queues are used */
     bool multichannel;
     bool device_lost; /* as the pump last saw it */
@@ -35,7 +37,7 @@ typedef struct feeder {
     _Atomic uint64_t memory_bytes;
     _Atomic uint64_t dry;
     _Atomic uint64_t failed;
-} feeder_t;
+} feed_common_t;
 
 typedef enum feed_phase {
     FEED_IDLE,
@@ -51,7 +53,7 @@ typedef struct feed_buffer {
 } feed_buffer_t;
 
 typedef struct feed {
-    feeder_t *feeder;
+    feed_common_t *common;
     ALuint source;
 
     /* From the game. */
@@ -88,7 +90,11 @@ static inline bool status_is_over(streamd_status status)
     return status < 0 || status == STREAMD_END;
 }
 
-bool feed_create(feed_t *feed, feeder_t *feeder);
+/* The current context's device, or NULL if it cannot say that it is lost. */
+ALCdevice *feed_find_device(void);
+bool feed_device_is_lost(ALCdevice *device);
+
+bool feed_create(feed_t *feed, feed_common_t *common);
 void feed_destroy(feed_t *feed);
 
 /* From the game: hands over a cursor, or FEED_STOP, in place of any order not yet taken. */

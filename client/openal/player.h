@@ -6,10 +6,7 @@
 #include <streamd/openal.h>
 
 #include "client/openal/feed.h"
-
-#include <AL/alc.h>
-#include <pthread.h>
-#include <semaphore.h>
+#include "client/openal/thread.h"
 
 #define VOICE_INDEX_BITS 12
 #define MAX_VOICES (1U << VOICE_INDEX_BITS)
@@ -24,14 +21,9 @@ typedef struct voice {
 } voice_t;
 
 struct streamd_player {
-    feeder_t feeder;
-    ALCcontext *context;
+    feed_common_t common;
     ALCdevice *device; /* NULL if OpenAL cannot tell when it is lost */
-
-    bool threaded;
-    pthread_t thread;
-    sem_t wake;
-    atomic_bool closing;
+    thread_t thread;
 
     pthread_mutex_t lock;
     uint64_t plays;
@@ -41,7 +33,5 @@ struct streamd_player {
     uint32_t voice_count;
     voice_t *voices;
 };
-
-void player_wake(streamd_player *player);
 
 #endif

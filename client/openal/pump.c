@@ -1,44 +1,28 @@
 #include "client/openal/pump.h"
 
 #include "client/openal/callback.h"
+#include "client/openal/format.h"
 #include "client/openal/queue.h"
-
-#include <AL/alext.h>
-
-#define MAX_SAMPLE_RATE 768000
-
-static ALenum format_of(const feeder_t *feeder, uint32_t channels)
-{
-    static const ALenum formats[] = {
-        [1] = AL_FORMAT_MONO16,  [2] = AL_FORMAT_STEREO16, [4] = AL_FORMAT_QUAD16,
-        [6] = AL_FORMAT_51CHN16, [7] = AL_FORMAT_61CHN16,  [8] = AL_FORMAT_71CHN16,
-    };
-    return channels <= (feeder->multichannel ? 8U : 2U) ? formats[channels] : AL_NONE;
-}
 
 static streamd_status read_format(feed_t *feed)
 {
     streamd_info info = {.size = sizeof info};
-    streamd_status status = streamd_get_info(feed->feeder->client, feed->cursor, &info);
+    streamd_status status = streamd_get_info(feed->common->client, feed->cursor, &info);
     if (status != STREAMD_OK)
         return status;
-    if (info.kind != STREAMD_KIND_SOUND)
-        return STREAMD_ERROR_WRONG_KIND;
-    feed->format = format_of(feed->feeder, info.channels);
     feed->sample_rate = info.sample_rate;
     feed->frame_bytes = info.channels * (uint32_t)sizeof(int16_t);
-    bool playable = feed->format != AL_NONE && info.sample_rate <= MAX_SAMPLE_RATE;
-    return playable ? STREAMD_OK : STREAMD_ERROR_UNSUPPORTED;
+    return format_of(&info, feed->common->multichannel, &feed->format);
 }
 
 static streamd_status play(feed_t *feed)
 {
-    return feed->feeder->set_callback ? callback_play(feed) : queue_play(feed);
+    return feed->common->set_callback ? callback_play(feed) : queue_play(feed);
 }
 
 static streamd_status start_when_readable(feed_t *feed, bool paused)
 {
-    streamd_status status = streamd_poll(feed->feeder->client, feed->cursor);
+    streamd_status status = streamd_poll(feed->common->client, feed->cursor);
     if (status == STREAMD_OK)
         status = read_format(feed);
     feed->starved = status != STREAMD_OK;
@@ -55,7 +39,7 @@ static streamd_status wait_for_device(feed_t *feed)
 {
     feed_empty_source(feed);
     feed->starved = false;
-    streamd_status status = streamd_cursor_available(feed->feeder->client, feed->cursor, 1, NULL);
+    streamd_status status = streamd_cursor_available(feed->common->client, feed->cursor, 1, NULL);
     if (status_is_over(status))
         return status;
     return atomic_load(&feed->loop) ? STREAMD_OK : STREAMD_END;
@@ -63,7 +47,7 @@ static streamd_status wait_for_device(feed_t *feed)
 
 static streamd_status advance(feed_t *feed, bool paused)
 {
-    if (feed->feeder->device_lost && !paused)
+    if (feed->common->device_lost && !paused)
         return wait_for_device(feed);
     if (feed->phase == FEED_WAITING)
         return start_when_readable(feed, paused);
@@ -94,12 +78,12 @@ static void take_orders(feed_t *feed)
                                  .loop = atomic_load(&feed->loop),
                                  .loop_start = atomic_load(&feed->loop_start),
                                  .loop_end = atomic_load(&feed->loop_end)};
-        streamd_cursor_steer(feed->feeder->client, feed->cursor, &motion);
+        streamd_cursor_steer(feed->common->client, feed->cursor, &motion);
         feed->starved = true;
     }
     if (take_request(feed, &feed->seek_cursor)) {
         feed_empty_source(feed);
-        streamd_cursor_seek(feed->feeder->client, feed->cursor, atomic_load(&feed->seek_frame));
+        streamd_cursor_seek(feed->common->client, feed->cursor, atomic_load(&feed->seek_frame));
     }
 }
 
@@ -121,7 +105,7 @@ static void publish(feed_t *feed, streamd_status status)
     if (status_is_over(status))
         feed_drop_cursor(feed);
     if (status < 0)
-        atomic_fetch_add(&feed->feeder->failed, 1);
+        atomic_fetch_add(&feed->common->failed, 1);
     atomic_store_explicit(&feed->status, status, memory_order_release);
     atomic_store_explicit(&feed->status_cursor, feed->cursor.id, memory_order_release);
 }

@@ -1,7 +1,6 @@
 #include "client/openal/queue.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include "client/allocate.h"
 
 /* Played buffers go just behind the queued ones and are reused first, so the spare ones stay
  * empty. */
@@ -23,42 +22,42 @@ static void enqueue_scratch(feed_t *feed, size_t frames)
     feed_buffer_t *buffer = &feed->buffers[feed->queued++];
     size_t bytes = frames * feed->frame_bytes;
     if (bytes != buffer->bytes)
-        atomic_fetch_add(&feed->feeder->memory_bytes, (uint64_t)bytes - buffer->bytes);
+        atomic_fetch_add(&feed->common->memory_bytes, (uint64_t)bytes - buffer->bytes);
     buffer->frames = frames;
     buffer->bytes = bytes;
-    alBufferData(buffer->id, feed->format, feed->feeder->scratch, (ALsizei)bytes,
+    alBufferData(buffer->id, feed->format, feed->common->scratch, (ALsizei)bytes,
                  (ALsizei)feed->sample_rate);
     alSourceQueueBuffers(feed->source, 1, &buffer->id);
 }
 
-static bool reserve_scratch(feeder_t *feeder, size_t bytes)
+static bool reserve_scratch(feed_common_t *common, size_t bytes)
 {
-    if (bytes <= feeder->scratch_bytes)
+    if (bytes <= common->scratch_bytes)
         return true;
-    void *larger = realloc(feeder->scratch, bytes);
+    void *larger = allocate_resized(&common->allocator, common->scratch, 0, bytes);
     if (!larger)
         return false;
-    atomic_fetch_add(&feeder->memory_bytes, bytes - feeder->scratch_bytes);
-    feeder->scratch = larger;
-    feeder->scratch_bytes = bytes;
+    atomic_fetch_add(&common->memory_bytes, bytes - common->scratch_bytes);
+    common->scratch = larger;
+    common->scratch_bytes = bytes;
     return true;
 }
 
 /* After a real gap it reads without asking first, which reports the use as late. */
 static streamd_status enqueue_chunk(feed_t *feed, size_t frames, bool ran_out)
 {
-    feeder_t *feeder = feed->feeder;
-    if (!reserve_scratch(feeder, frames * feed->frame_bytes))
-        return STREAMD_ERROR_SYSTEM;
+    feed_common_t *common = feed->common;
+    if (!reserve_scratch(common, frames * feed->frame_bytes))
+        return STREAMD_ERROR_NO_MEMORY;
     streamd_status status = STREAMD_OK;
     if (!ran_out)
-        status = streamd_cursor_available(feeder->client, feed->cursor, frames, &frames);
+        status = streamd_cursor_available(common->client, feed->cursor, frames, &frames);
     if (frames == 0 || status < 0)
         return status;
 
     size_t got = 0;
     streamd_status read =
-        streamd_cursor_read(feeder->client, feed->cursor, feeder->scratch, frames, &got);
+        streamd_cursor_read(common->client, feed->cursor, common->scratch, frames, &got);
     if (got > 0)
         enqueue_scratch(feed, got);
     return read == STREAMD_OK ? status : read;

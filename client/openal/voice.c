@@ -45,10 +45,10 @@ streamd_status streamd_player_get_counters(streamd_player *player,
         .peak_voices = player->peak_voices,
         .stolen = player->stolen,
         .refused = player->refused,
-        .failed = atomic_load(&player->feeder.failed),
-        .dry = atomic_load(&player->feeder.dry),
-        .memory_bytes = atomic_load(&player->feeder.memory_bytes),
-        .callbacks = player->feeder.set_callback != NULL,
+        .failed = atomic_load(&player->common.failed),
+        .dry = atomic_load(&player->common.dry),
+        .memory_bytes = atomic_load(&player->common.memory_bytes),
+        .callbacks = player->common.set_callback != NULL,
     };
     pthread_mutex_unlock(&player->lock);
     sized_give(counters, &now, sizeof now, SIZE_THROUGH(streamd_player_counters, callbacks));
@@ -187,7 +187,7 @@ static streamd_status start(streamd_player *player, voice_t *voice, const stream
                             const streamd_playback *playback)
 {
     streamd_handle cursor;
-    streamd_status status = open_cursor(player->feeder.client, use, playback, &cursor);
+    streamd_status status = open_cursor(player->common.client, use, playback, &cursor);
     if (status < 0)
         return status;
     if (is_busy(voice)) {
@@ -225,7 +225,7 @@ static streamd_status play(streamd_player *player, const streamd_use *use,
     if (voice && status >= 0)
         voice->id = chosen->id;
     pthread_mutex_unlock(&player->lock);
-    player_wake(player);
+    thread_wake(&player->thread);
     return status;
 }
 
@@ -272,7 +272,7 @@ static streamd_status unlock(streamd_player *player)
 
 static streamd_status unlock_and_wake(streamd_player *player)
 {
-    player_wake(player);
+    thread_wake(&player->thread);
     return unlock(player);
 }
 

@@ -19,3 +19,7 @@ if(STREAMD_MINIAUDIO)
   target_link_libraries(streamd_miniaudio PUBLIC Threads::Threads m ${CMAKE_DL_LIBS})
   streamd_program(example-miniaudio SOURCES miniaudio.c LIBRARIES streamd::client streamd_miniaudio)
 endif()
+
+if(STREAMD_OPENAL)
+  streamd_program(example-openal SOURCES openal.c LIBRARIES streamd::openal PkgConfig::openal)
+endif()

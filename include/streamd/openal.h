@@ -1,4 +1,5 @@
-/* libstreamd-openal: plays sounds from streamd's heap on OpenAL sources, a little at a time.
+/* libstreamd-openal: plays sounds from streamd's heap on OpenAL sources, a little at a time. A
+ * player has sources of its own. A feeder, further down, serves the game's.
  *
  *     ...with an OpenAL context current, and `boom` registered as a sound:
  *     streamd_player *player;
@@ -142,6 +143,93 @@ STREAMD_API streamd_status streamd_voice_set_position(streamd_player *player, st
  * state to the player. The next sound resets OpenAL 1.1's properties, but no extension's. */
 STREAMD_API streamd_status streamd_voice_get_source(streamd_player *player, streamd_voice voice,
                                                     uint32_t *source);
+
+/* ---- The feeder: for sources that the game owns ----
+ *
+ *     streamd_feeder *feeder;
+ *     streamd_feeder_create(client, NULL, &feeder);
+ *     ...in place of setting AL_BUFFER, and again each frame while it is PENDING:
+ *     if (streamd_feeder_attach(feeder, source, &(streamd_use){.asset = boom}) == STREAMD_OK)
+ *         alSourcePlay(source);
+ *
+ * The source gets a static buffer of the sound's full length, of which only the start and the part
+ * that is about to be mixed are in memory. So the game plays, pauses, stops, loops, pitches and
+ * queries it with OpenAL's own calls. The file's loop points are the buffer's. Do not give that
+ * buffer to another source. streamd_feeder_queue is the way for an OpenAL that cannot map buffers.
+ *
+ * Any thread on which the feeder's context is current, except the mixer's, may make these calls.
+ * None waits for the daemon. They share a lock, and may wait while the feeder's thread copies for
+ * that same source. They leave OpenAL's error state alone, unless OpenAL runs out of memory. */
+
+typedef struct streamd_feeder streamd_feeder;
+
+typedef struct streamd_feeder_options {
+    uint32_t size;
+    uint32_t max_sources; /* attached at once; default 256, at most 4096 */
+    uint32_t ahead_ms;    /* how much is kept ahead of a source; default 300, 100 to 10,000 */
+    bool threadless;      /* start no thread: the caller runs streamd_feeder_pump */
+} streamd_feeder_options;
+
+typedef struct streamd_feeder_counters {
+    uint32_t size;
+    uint32_t sources; /* attached or pending now */
+    uint64_t dry;     /* gaps: a source reached frames that were not there, and played silence */
+    uint64_t memory_bytes; /* the feeder's own, and the samples in memory */
+} streamd_feeder_counters;
+
+/* `options` may be NULL. The current OpenAL context and the client must outlive the feeder.
+ * Allocates. ERROR_ARGUMENT if no context is current. */
+STREAMD_API streamd_status streamd_feeder_create(streamd_client *client,
+                                                 const streamd_feeder_options *options,
+                                                 streamd_feeder **feeder);
+
+/* Detaches every source. Waits for the feeder's thread; no other call on it may be running. */
+STREAMD_API void streamd_feeder_destroy(streamd_feeder *feeder);
+
+/* Stops the source and gives it the sound. OK means that alSourcePlay will start it at once, now
+ * and at any later time. PENDING or DISCONNECTED leaves the source empty: repeat the call, which
+ * counts as the same use. A use without a box is reported at the source's position, unless that is
+ * relative or the origin. Allocates; OpenAL Soft 1.25 also clears the sound's whole length.
+ *
+ * ERROR_TOO_MANY_HANDLES past max_sources. ERROR_UNSUPPORTED if this OpenAL cannot map buffers, as
+ * OpenAL Soft can since 1.19, and for a sound of 2 GiB or more, or with other than 1, 2, 4, 6, 7 or
+ * 8 channels. Otherwise errors are a cursor's, and leave it detached. */
+STREAMD_API streamd_status streamd_feeder_attach(streamd_feeder *feeder, uint32_t source,
+                                                 const streamd_use *use);
+
+/* Stops the source and plays the sound on it from `frame`, through a queue of buffers. Call it
+ * once: the source starts by itself when the bytes arrive. `motion` may be NULL, and its speed is
+ * taken from AL_PITCH. The game may set any property but AL_LOOPING and the offsets, and may pause
+ * and resume the source. Stop it with streamd_feeder_detach: after alSourceStop it would go on.
+ * Allocates. Returns as streamd_feeder_poll does, and an error leaves it detached. */
+STREAMD_API streamd_status streamd_feeder_queue(streamd_feeder *feeder, uint32_t source,
+                                                const streamd_use *use,
+                                                const streamd_motion *motion, uint64_t frame);
+
+/* Sets AL_SAMPLE_OFFSET once the frames there are in memory. While it is PENDING or DISCONNECTED
+ * the source goes on as it was: repeat the call. Setting an offset yourself also works, but is
+ * silent until the feeder has noticed and loaded. ERROR_ARGUMENT past the sound's end.
+ * A queue is emptied at once instead, and plays from there when it can, even if it was paused. */
+STREAMD_API streamd_status streamd_feeder_seek(streamd_feeder *feeder, uint32_t source,
+                                               uint64_t frame);
+
+/* OK if the source had all that it needs at the last look; PENDING or DISCONNECTED if it waits for
+ * bytes. After an error it plays on with silence for what is missing, until it is attached again;
+ * only ERROR_NO_ROOM is retried. A queue stops at an error, and gives END once it has played out.
+ * ERROR_STALE_HANDLE if the source is not attached. */
+STREAMD_API streamd_status streamd_feeder_poll(streamd_feeder *feeder, uint32_t source);
+
+/* Stops and empties the source, and frees its buffer. Call it before deleting a source. One that is
+ * given another buffer is detached by itself. So is a deleted one, but a query of the feeder's
+ * thread may then set AL_INVALID_NAME. ERROR_STALE_HANDLE if the source is not attached. */
+STREAMD_API streamd_status streamd_feeder_detach(streamd_feeder *feeder, uint32_t source);
+
+/* Does a threadless feeder's work: call it before mixing each 50 ms, or more often. Returns PENDING
+ * while some source waits for bytes, so an offline mix that pumps until OK is exact. */
+STREAMD_API streamd_status streamd_feeder_pump(streamd_feeder *feeder);
+
+STREAMD_API streamd_status streamd_feeder_get_counters(streamd_feeder *feeder,
+                                                       streamd_feeder_counters *counters);
 
 #ifdef __cplusplus
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -116,4 +117,21 @@ void pages_release(void *pages, size_t bytes)
 {
     if (pages)
         munmap(pages, bytes);
+}
+
+size_t page_bytes(void)
+{
+    return (size_t)getpagesize();
+}
+
+void pages_keep_small(void *pages, size_t bytes)
+{
+    madvise(pages, bytes, MADV_NOHUGEPAGE);
+}
+
+void pages_discard(void *pages, size_t bytes)
+{
+    /* It is refused in a process that has locked its memory. */
+    if (madvise(pages, bytes, MADV_DONTNEED))
+        memset(pages, 0, bytes);
 }

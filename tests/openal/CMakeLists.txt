@@ -7,7 +7,8 @@ target_link_libraries(streamd_test_rig
   PUBLIC streamd_test_support streamd::openal PkgConfig::openal PkgConfig::sndfile)
 
 streamd_test(openal
-  SOURCES churn_test.c compact_test.c device_test.c player_test.c pressure.c voice_test.c
+  SOURCES churn_test.c compact_test.c device_test.c feeder_test.c player_test.c pressure.c
+          voice_test.c
   LIBRARIES streamd_codec streamd_test_rig)
 streamd_test(openal_commands SOURCES play_test.c LIBRARIES streamd_test_rig)
 

@@ -143,6 +143,17 @@ Test(examples, minimal_writes_the_samples)
     daemon_stop(&daemon);
 }
 
+Test(examples, openal_plays_on_its_own_source)
+{
+    const char *path = record_default_device();
+    daemon_t daemon = start_with_sound();
+    cr_assert_eq(process_run(ARGS(STREAMD_BIN_DIR "/example-openal", "noise.wav")).status, 0);
+    recording_t recording = read_recording(path);
+    cr_assert_float_eq(seconds_of_sound(&recording), 0.5, 0.05);
+    cr_assert_eq(process_run(ARGS(STREAMD_BIN_DIR "/example-openal", "none.wav")).status, 1);
+    daemon_stop(&daemon);
+}
+
 Test(examples, fly_by_comes_from_the_left)
 {
     const char *path = record_default_device();

@@ -53,6 +53,18 @@ Test(player, the_least_important_voice_gives_way)
     rig_close(&rig);
 }
 
+Test(player, says_so_when_openal_has_no_source_left)
+{
+    rig_t rig = open_with_sound(THREADLESS);
+    for (ALuint source; alGetError() == AL_NO_ERROR;)
+        alGenSources(1, &source);
+    streamd_player *second;
+    streamd_status status = streamd_player_create(rig.client, NULL, &second);
+    cr_assert(status == STREAMD_ERROR_NO_VOICE && !second);
+    cr_assert(strstr(streamd_status_text(status), "OpenAL has no source left"));
+    rig_close(&rig);
+}
+
 /* More plays than the client has handles, so a cursor that leaked would show as an error. */
 Test(player, plays_more_sounds_than_openal_has_sources_in_flat_memory)
 {

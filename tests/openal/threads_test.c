@@ -1,5 +1,6 @@
 /* For ThreadSanitizer: game threads start, steer and stop voices, and take them from each other,
- * while the player's thread feeds them and OpenAL mixes in real time. */
+ * while the player's thread feeds them and OpenAL mixes in real time. They do the same
+ * with sources of their own, and a feeder. */
 #include "tests/openal/loopback.h"
 #include "tests/support/daemon.h"
 
@@ -14,6 +15,7 @@
 typedef struct game {
     streamd_client *client;
     streamd_player *player;
+    streamd_feeder *feeder;
     streamd_use use;
 } game_t;
 
@@ -21,6 +23,21 @@ static bool is_waiting(const game_t *game, streamd_voice voice)
 {
     streamd_flush(game->client);
     return streamd_voice_poll(game->player, voice) == STREAMD_PENDING;
+}
+
+static void play_own_source(const game_t *game, unsigned round)
+{
+    ALuint source;
+    alGenSources(1, &source);
+    WAIT_UNTIL(streamd_feeder_attach(game->feeder, source, &game->use) == STREAMD_OK);
+    WAIT_UNTIL(streamd_feeder_seek(game->feeder, source, (uint64_t)round * 1000) == STREAMD_OK);
+    WAIT_UNTIL(streamd_feeder_poll(game->feeder, source) == STREAMD_OK);
+    alSourcePlay(source);
+    CHECK(streamd_feeder_queue(game->feeder, source, &game->use, &(streamd_motion){.loop = true},
+                               0) >= 0);
+    WAIT_UNTIL(streamd_feeder_poll(game->feeder, source) == STREAMD_OK);
+    CHECK(streamd_feeder_detach(game->feeder, source) == STREAMD_OK);
+    alDeleteSources(1, &source);
 }
 
 static void *play(void *user)
@@ -35,6 +52,7 @@ static void *play(void *user)
         streamd_voice_set_position(player, voice, (float)i, 0, 0);
         streamd_voice_seek(player, voice, (uint64_t)i * 1000);
         WAIT_UNTIL(!is_waiting(game, voice));
+        play_own_source(game, i);
         if (i % 3 == 0)
             streamd_voice_stop(player, voice);
         else if (i % 3 == 1)
@@ -53,6 +71,7 @@ int main(void)
     CHECK(streamd_embed_open(&options, &game.client) >= 0);
     CHECK(streamd_player_create(game.client, &(streamd_player_options){.max_voices = 4},
                                 &game.player) == STREAMD_OK);
+    CHECK(streamd_feeder_create(game.client, NULL, &game.feeder) == STREAMD_OK);
     game.use = (streamd_use){.asset = client_asset(game.client, "hum.wav", STREAMD_KIND_SOUND)};
 
     pthread_t threads[THREADS];
@@ -64,6 +83,7 @@ int main(void)
     streamd_player_counters counters = {0};
     streamd_player_get_counters(game.player, &counters);
     CHECK(counters.stolen && !counters.failed);
+    streamd_feeder_destroy(game.feeder);
     streamd_player_destroy(game.player);
     streamd_close(game.client);
     loopback_close(&output);

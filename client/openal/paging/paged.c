@@ -1,23 +1,16 @@
-#include "client/dropin/paged.h"
+#include "client/openal/paging/paged.h"
 
-#include "base/memory.h"
+#include "platform/shared_memory.h"
 
-#include <sys/mman.h>
 #include <sys/param.h>
-#include <unistd.h>
 
-/* A page's byte is FILLED, plus the number of sweeps that it has left. */
+/* A page's byte is FILLED, plus the number of sweeps that it has left if it can leave. */
 #define FILLED 0x80
 #define SWEEPS 2
 #define SWEEPS_MASK 0x7f
 
 #define MIN_GAIN_PAGES 1
 #define SILENCE_8_BIT 0x80
-
-static size_t page_bytes(void)
-{
-    return (size_t)getpagesize();
-}
 
 size_t pcm_frame_bytes(pcm_format_t format)
 {
@@ -35,41 +28,62 @@ bool paged_can_gain(size_t bytes, size_t head_bytes)
     return bytes >= head_bytes + (MIN_GAIN_PAGES + 1) * page_bytes();
 }
 
+static size_t total_bytes(const paged_t *paged)
+{
+    return paged->frames * pcm_frame_bytes(paged->format);
+}
+
+/* Page 0 is the system's page that holds the first sample, after this many bytes of another's. */
+static size_t skew(const paged_t *paged)
+{
+    return (uintptr_t)paged->samples % page_bytes();
+}
+
 static size_t page_offset(const paged_t *paged, size_t page)
 {
-    return paged->head_bytes + page * page_bytes();
+    return page ? MIN(page * page_bytes() - skew(paged), total_bytes(paged)) : 0;
+}
+
+static size_t first_page_from(const paged_t *paged, size_t offset)
+{
+    return howmany(skew(paged) + offset, page_bytes());
 }
 
 /* The pages that hold any byte of some frames, as a range of page numbers. */
 static range_t pages_of(const paged_t *paged, range_t frames)
 {
     size_t size = pcm_frame_bytes(paged->format);
-    size_t start = MAX(frames.start * size, paged->head_bytes) - paged->head_bytes;
-    size_t end = MAX(frames.end * size, paged->head_bytes) - paged->head_bytes;
+    size_t start = frames.start * size, end = MIN(frames.end, paged->frames) * size;
     if (start >= end)
         return (range_t){0};
-    return (range_t){start / page_bytes(), MIN(howmany(end, page_bytes()), paged->page_count)};
+    return (range_t){(skew(paged) + start) / page_bytes(), first_page_from(paged, end)};
 }
 
-void paged_init(paged_t *paged, size_t head_bytes)
+static range_t leaving_pages_of(const paged_t *paged, range_t frames)
 {
-    uintptr_t address = (uintptr_t)paged->samples;
-    size_t bytes = paged->frames * pcm_frame_bytes(paged->format);
-    paged->head_bytes = roundup(address + head_bytes, page_bytes()) - address;
-    paged->page_count = (bytes - paged->head_bytes) / page_bytes();
-    paged->pages =
-        memset(NEW_ARRAY(uint8_t, paged->page_count), FILLED | SWEEPS, paged->page_count);
+    range_t pages = pages_of(paged, frames);
+    return (range_t){MAX(pages.start, paged->leaving.start), MIN(pages.end, paged->leaving.end)};
+}
+
+size_t paged_count_pages(const paged_t *paged)
+{
+    return first_page_from(paged, total_bytes(paged));
+}
+
+void paged_init(paged_t *paged, size_t head_bytes, uint8_t *pages)
+{
+    paged->page_count = paged_count_pages(paged);
+    size_t first = MIN(first_page_from(paged, head_bytes), paged->page_count);
+    size_t end = MAX((skew(paged) + total_bytes(paged)) / page_bytes(), first);
+    paged->leaving = (range_t){first, end};
+    paged->head_bytes = page_offset(paged, first);
+    paged->tail_offset = page_offset(paged, end);
+    paged->pages = memset(pages, FILLED, paged->page_count);
+    memset(pages + first, FILLED | SWEEPS, end - first);
     paged->loop_end = paged->frames;
     /* Otherwise the kernel may bring back 2 MiB for each page that is filled. */
-    if (!paged->observed)
-        madvise(paged->samples + paged->head_bytes, paged->page_count * page_bytes(),
-                MADV_NOHUGEPAGE);
-}
-
-void paged_free(paged_t *paged)
-{
-    free(paged->pages);
-    *paged = (paged_t){0};
+    if (first < end && !paged->observed)
+        pages_keep_small(paged->samples + paged->head_bytes, (end - first) * page_bytes());
 }
 
 static void release(paged_t *paged, range_t pages)
@@ -79,18 +93,27 @@ static void release(paged_t *paged, range_t pages)
         paged->pages[page] = 0;
     }
     if (pages.start < pages.end && !paged->observed)
-        madvise(paged->samples + page_offset(paged, pages.start),
-                (pages.end - pages.start) * page_bytes(), MADV_DONTNEED);
+        pages_discard(paged->samples + page_offset(paged, pages.start),
+                      (pages.end - pages.start) * page_bytes());
 }
 
 void paged_release_from(paged_t *paged, size_t frame)
 {
-    release(paged, pages_of(paged, (range_t){frame, paged->frames}));
+    release(paged, leaving_pages_of(paged, (range_t){frame, paged->frames}));
+}
+
+void paged_clear(paged_t *paged)
+{
+    release(paged, paged->leaving);
+    memset(paged->samples, 0, paged->head_bytes);
+    memset(paged->samples + paged->tail_offset, 0, total_bytes(paged) - paged->tail_offset);
+    memset(paged->pages, 0, paged->page_count);
+    paged->missing_pages = paged->page_count;
 }
 
 void paged_want(paged_t *paged, range_t range)
 {
-    range_t pages = pages_of(paged, range);
+    range_t pages = leaving_pages_of(paged, range);
     for (size_t page = pages.start; page < pages.end; page++) {
         if (!paged->pages[page] && paged->format.sample_bytes == 1 && !paged->observed)
             memset(paged->samples + page_offset(paged, page), SILENCE_8_BIT, page_bytes());
@@ -101,13 +124,14 @@ void paged_want(paged_t *paged, range_t range)
 bool paged_sweep(paged_t *paged)
 {
     bool remaining = false;
-    for (size_t page = 0; page < paged->page_count; page++) {
+    size_t end = paged->leaving.end;
+    for (size_t page = paged->leaving.start; page < end; page++) {
         size_t start = page;
-        while (page < paged->page_count && (paged->pages[page] & SWEEPS_MASK) == 1)
+        while (page < end && (paged->pages[page] & SWEEPS_MASK) == 1)
             page++;
         if (page > start)
             release(paged, (range_t){start, page});
-        if (page < paged->page_count && paged->pages[page]) {
+        if (page < end && paged->pages[page]) {
             paged->pages[page]--;
             remaining = true;
         }
@@ -135,11 +159,11 @@ range_t paged_first_gap(const paged_t *paged, range_t range, size_t most_bytes)
 range_t paged_whole_pages(const paged_t *paged, range_t range)
 {
     size_t size = pcm_frame_bytes(paged->format);
-    size_t end = MAX(range.end * size, paged->head_bytes) - paged->head_bytes;
-    end = page_offset(paged, end / page_bytes());
-    return end >= range.start * size + page_bytes() && end <= range.end * size
-               ? (range_t){range.start, howmany(end, size)}
-               : (range_t){0};
+    size_t first = range.start ? first_page_from(paged, range.start * size) : 0;
+    size_t end = range.end < paged->frames ? (skew(paged) + range.end * size) / page_bytes()
+                                           : paged->page_count;
+    return first < end ? (range_t){range.start, howmany(page_offset(paged, end), size)}
+                       : (range_t){0};
 }
 
 /* Exact for samples that were widened; those of compact storage are rounded. */
@@ -155,21 +179,32 @@ bool paged_fill(paged_t *paged, range_t range, const void *stored)
     size_t missing = paged->missing_pages;
     range_t pages = pages_of(paged, range);
     for (size_t page = pages.start; page < pages.end; page++) {
-        size_t offset = page_offset(paged, page);
-        if (paged->pages[page] & FILLED || offset < range.start * size ||
-            offset + page_bytes() > range.end * size)
+        size_t offset = page_offset(paged, page), end = page_offset(paged, page + 1);
+        if (paged->pages[page] & FILLED || offset < range.start * size || end > range.end * size)
             continue;
-        paged->pages[page] = FILLED | SWEEPS;
+        bool leaves = page >= paged->leaving.start && page < paged->leaving.end;
+        paged->pages[page] = leaves ? FILLED | SWEEPS : FILLED;
         paged->missing_pages--;
         size_t from = offset - range.start * size;
         if (paged->observed)
             continue;
         if (paged->format.sample_bytes == 1)
-            narrow(paged->samples + offset, (const int16_t *)stored + from, page_bytes());
+            narrow(paged->samples + offset, (const int16_t *)stored + from, end - offset);
         else
-            memcpy(paged->samples + offset, (const uint8_t *)stored + from, page_bytes());
+            memcpy(paged->samples + offset, (const uint8_t *)stored + from, end - offset);
     }
     return paged->missing_pages < missing;
+}
+
+void paged_fill_partly(paged_t *paged, range_t range, const void *stored)
+{
+    size_t size = pcm_frame_bytes(paged->format);
+    size_t start = range.start * size, end = range.end * size;
+    range_t pages = pages_of(paged, range);
+    if (pages.start == pages.end || paged->pages[pages.end - 1] & FILLED)
+        return;
+    size_t offset = MAX(start, page_offset(paged, pages.end - 1));
+    memcpy(paged->samples + offset, (const uint8_t *)stored + (offset - start), end - offset);
 }
 
 void paged_copy_out(const paged_t *paged, range_t range, void *stored)

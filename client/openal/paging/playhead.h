@@ -1,17 +1,14 @@
 /* Follows one OpenAL source through a paged buffer, and fills the pages ahead of it from a streamd
- * cursor. It only queries the source, so whoever owns that may do anything with it. It knows
- * nothing else of the drop-in. One thread at a time, on which the source's context is current. */
-#ifndef STREAMD_DROPIN_PLAYHEAD_H
-#define STREAMD_DROPIN_PLAYHEAD_H
+ * cursor. It only queries the source, so whoever owns that may do anything with it. One thread at
+ * a time, on which the source's context is current. */
+#ifndef STREAMD_CLIENT_OPENAL_PLAYHEAD_H
+#define STREAMD_CLIENT_OPENAL_PLAYHEAD_H
 
-#include "client/dropin/paged.h"
+#include "client/openal/paging/paged.h"
 
 #include <streamd/streamd.h>
 
 #include <AL/al.h>
-
-/* What a playhead's caller lends it for one copy. */
-#define PLAYHEAD_SCRATCH_BYTES (256U << 10)
 
 typedef struct source_queries {
     LPALGETSOURCEI source_integer;
@@ -24,7 +21,9 @@ typedef struct playhead {
     const source_queries_t *al;
     ALuint source;
     paged_t *paged;
-    float max_doppler; /* the most that motion is expected to raise the pitch by */
+    float max_doppler;    /* the most that motion is expected to raise the pitch by */
+    size_t scratch_bytes; /* what the caller lends for one copy: at least four pages */
+    uint64_t content;     /* as in streamd_info, if the pages must all come from one; or zero */
 
     streamd_handle cursor;
     ALint state;
@@ -46,8 +45,8 @@ size_t playhead_frames_in(const playhead_t *head, int64_t us);
 /* Wants the next `frames`, and returns the first gap among them, in playing order. Sets `ready`. */
 range_t playhead_next_gap(playhead_t *head, size_t frames);
 
-/* Opens the cursor at the first frame that is missing. */
-void playhead_open(playhead_t *head, streamd_client *client, const streamd_use *use);
+/* Opens the cursor at the first frame that is missing. Returns as streamd_open_cursor does. */
+streamd_status playhead_open(playhead_t *head, streamd_client *client, const streamd_use *use);
 void playhead_close(playhead_t *head, streamd_client *client);
 
 /* Fills what the heap has of the next `frames`, and adds its size to `copied_bytes`. Returns OK if

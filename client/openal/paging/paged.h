@@ -1,11 +1,12 @@
 /* The samples of a real OpenAL buffer, of which only some pages are in memory.
  *
  * The buffer keeps its full length, so OpenAL itself answers every query about it. Its head, and
- * the partial page at its end, always stay. Any other page is filled when a source nears it, and is
- * given back to the system by the second sweep after it was last wanted. The mixer reads meanwhile:
- * a filled page is never written, and a missing one is silence. One thread at a time. */
-#ifndef STREAMD_DROPIN_PAGED_H
-#define STREAMD_DROPIN_PAGED_H
+ * the partial page at its end, stay once they are filled. Any other page is filled when a source
+ * nears it, and is given back to the system by the second sweep after it was last wanted. The mixer
+ * reads meanwhile: a filled page is never written, and a missing one is silence. One thread at a
+ * time. The drop-in and the feeder both build on it. */
+#ifndef STREAMD_CLIENT_OPENAL_PAGED_H
+#define STREAMD_CLIENT_OPENAL_PAGED_H
 
 #include "schema/drop_in.h"
 
@@ -23,7 +24,9 @@ typedef struct paged {
     size_t loop_end;
     bool observed; /* only keep the accounts: the samples are never touched */
 
-    size_t head_bytes; /* up to the first page that can leave */
+    size_t head_bytes;  /* up to the first page that can leave */
+    size_t tail_offset; /* just past the last */
+    range_t leaving;    /* the numbers of those pages */
     size_t page_count;
     uint8_t *pages;
     size_t missing_pages;
@@ -37,9 +40,13 @@ pcm_format_t pcm_stored_format(pcm_format_t format);
 /* Whether a buffer of `bytes` would give back enough pages to be worth its records. */
 bool paged_can_gain(size_t bytes, size_t head_bytes);
 
-/* The caller has set the fields up to `observed`. Every page starts as filled. */
-void paged_init(paged_t *paged, size_t head_bytes);
-void paged_free(paged_t *paged);
+/* For these two, the caller has set the fields up to `observed`. `pages` is paged_count_pages
+ * bytes, which the caller frees. Every page starts as filled. */
+size_t paged_count_pages(const paged_t *paged);
+void paged_init(paged_t *paged, size_t head_bytes, uint8_t *pages);
+
+/* Makes every page missing, the head and the end too. Not for 8-bit samples. */
+void paged_clear(paged_t *paged);
 
 /* Gives back at once every page from `frame` on. */
 void paged_release_from(paged_t *paged, size_t frame);
@@ -60,10 +67,14 @@ range_t paged_whole_pages(const paged_t *paged, range_t range);
  * whether there was one. */
 bool paged_fill(paged_t *paged, range_t range, const void *stored);
 
-/* The reverse, for filled frames. */
+/* Writes the start of a gap that ends within a page, which still counts as missing. Not for 8-bit
+ * samples. */
+void paged_fill_partly(paged_t *paged, range_t range, const void *stored);
+
+/* The reverse of paged_fill, for filled frames. */
 void paged_copy_out(const paged_t *paged, range_t range, void *stored);
 
-/* Neither counts what always stays. */
+/* In whole pages. */
 size_t paged_filled_bytes(const paged_t *paged);
 size_t paged_missing_bytes(const paged_t *paged);
 

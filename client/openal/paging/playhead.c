@@ -1,4 +1,4 @@
-#include "client/dropin/playhead.h"
+#include "client/openal/paging/playhead.h"
 
 #include <AL/alext.h>
 #include <math.h>
@@ -83,7 +83,7 @@ range_t playhead_next_gap(playhead_t *head, size_t frames)
     head->ready = frames;
     for (int i = 0; i < 3; i++) {
         paged_want(paged, path[i]);
-        if (!first.end && (first = paged_first_gap(paged, path[i], PLAYHEAD_SCRATCH_BYTES)).end)
+        if (!first.end && (first = paged_first_gap(paged, path[i], head->scratch_bytes)).end)
             head->ready =
                 i == 2 ? frames : distance + MAX(first.start, path[i].start) - path[i].start;
         distance += path[i].end - path[i].start;
@@ -98,18 +98,20 @@ range_t playhead_next_gap(playhead_t *head, size_t frames)
 static size_t next_missing_frame(const playhead_t *head, size_t from)
 {
     range_t gap =
-        paged_first_gap(head->paged, (range_t){from, head->paged->frames}, PLAYHEAD_SCRATCH_BYTES);
+        paged_first_gap(head->paged, (range_t){from, head->paged->frames}, head->scratch_bytes);
     return gap.end ? gap.start : head->paged->frames;
 }
 
-void playhead_open(playhead_t *head, streamd_client *client, const streamd_use *use)
+streamd_status playhead_open(playhead_t *head, streamd_client *client, const streamd_use *use)
 {
     playhead_close(head, client);
     /* The daemon would feed a paced cursor just in time, and this one has a lead to build. */
     streamd_motion motion = {.unpaced = true};
-    if (streamd_open_cursor(client, use, &motion, next_missing_frame(head, head->position),
-                            &head->cursor) < 0)
+    streamd_status status = streamd_open_cursor(
+        client, use, &motion, next_missing_frame(head, head->position), &head->cursor);
+    if (status < 0)
         head->cursor = (streamd_handle){0};
+    return status;
 }
 
 void playhead_close(playhead_t *head, streamd_client *client)
@@ -126,13 +128,14 @@ static void move_cursor(const playhead_t *head, streamd_client *client, size_t f
         streamd_cursor_seek(client, head->cursor, frame);
 }
 
-/* Guards against a daemon that was given another folder, in which the name means something else. */
+/* The file may have changed since the buffer was made, or a new daemon may have another folder. */
 static streamd_status check_format(const playhead_t *head, streamd_client *client)
 {
     streamd_info info = {0};
     streamd_status status = streamd_get_info(client, head->cursor, &info);
     if (status == STREAMD_OK &&
-        (info.frames != head->paged->frames || info.channels != head->paged->format.channels))
+        (info.frames != head->paged->frames || info.channels != head->paged->format.channels ||
+         (head->content && info.content != head->content)))
         return STREAMD_ERROR_CHANGED;
     return status;
 }
