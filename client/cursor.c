@@ -84,24 +84,31 @@ static streamd_status travel(const view_t *view, uint64_t *frame, uint8_t *out, 
     }
 }
 
-/* Keeps the daemon up with a cursor that has just been read. */
+/* The daemon cannot tell from the time where an unpaced cursor is, so it has to look. */
+static void announce_progress(streamd_client *client, const view_t *view)
+{
+    atomic_fetch_add(&view->hold->changes, 1);
+    client_ring(client);
+}
+
+/* Keeps the daemon up with a cursor that has just been read. Only a sound has a pace. */
 static void after_read(streamd_client *client, const view_t *view, streamd_status status,
                        uint64_t from_frame, uint64_t to_frame, size_t got)
 {
-    bool paced = !(PEEK(view->hold->motion) & MOTION_UNPACED);
+    bool paced = view->facts.sample_rate && !(PEEK(view->hold->motion) & MOTION_UNPACED);
     if (status == STREAMD_PENDING) {
         if (!got && !PEEK(view->own->playing))
             return; /* still waiting for what the daemon knows about */
         POKE(view->own->playing, false);
         if (paced)
             atomic_fetch_add(&view->hold->dry_runs, 1);
-        client_ring(client);
+        announce_progress(client, view);
     } else if (got) {
         POKE(view->own->playing, true);
         uint64_t size = view->layout.frame_bytes;
         if (!paced && !(view->entry_state & ENTRY_WHOLE) &&
             block_at(&view->layout, from_frame * size) != block_at(&view->layout, to_frame * size))
-            client_ring(client);
+            announce_progress(client, view);
     }
 }
 

@@ -37,8 +37,8 @@ const char *streamd_status_text(streamd_status status)
     case STREAMD_ERROR_CHANGED:
         return "the file changed while in use and its old bytes are gone: acquire it again";
     case STREAMD_ERROR_TOO_LARGE:
-        return "the asset is larger than the heap or the size limit: raise --budget (only a sound "
-               "can be streamed from a smaller heap)";
+        return "the asset is larger than the heap or the size limit: raise --budget or "
+               "--max-asset-size (only a reference must fit the heap, unless the daemon is 1.0)";
     case STREAMD_ERROR_NO_ROOM:
         return "the whole budget is held: release something, or raise --budget";
     case STREAMD_ERROR_TOO_MANY_HANDLES:

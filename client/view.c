@@ -41,16 +41,28 @@ static bool find_variant(streamd_client *client, view_t *view, uint32_t mapping,
            entry_serves(table, &view->facts, view->entry_state, hold_store(view->state));
 }
 
-bool view_find_current(streamd_client *client, view_t *view)
+/* Only a hold that the daemon has not seen yet keeps it from evicting whatever is flagged whole. */
+static bool find_current(streamd_client *client, view_t *view, bool is_new)
 {
     uint32_t mapping = atomic_load(&client->newest);
+    bool is_cursor = view->state & HOLD_CURSOR;
     view->mapping = &client->mappings[mapping];
-    for (variant_t variant = 0; mapping && variant < VARIANT_COUNT; variant++)
-        if (find_variant(client, view, mapping, variant)) {
+    for (variant_t variant = 0; mapping && variant < VARIANT_COUNT; variant++) {
+        if (!find_variant(client, view, mapping, variant))
+            continue;
+        bool whole = view->entry_state & ENTRY_WHOLE;
+        if (entry_suits(&view->mapping->table, &view->facts, view->entry_state, is_cursor) ||
+            (is_cursor && is_new && whole)) {
             POKE(client->names.known[hold_name(view->state)].binding, view->binding);
-            return (view->state & HOLD_CURSOR) || (view->entry_state & ENTRY_WHOLE);
+            return is_cursor || whole;
         }
+    }
     return false;
+}
+
+bool view_find_current(streamd_client *client, view_t *view)
+{
+    return find_current(client, view, true);
 }
 
 streamd_status view_waiting_status(streamd_client *client, const view_t *view)
@@ -73,7 +85,7 @@ streamd_status view_bind(streamd_client *client, view_t *view)
         if (!bound && view_was_rebound(view))
             continue;
         view_t next = *view;
-        bool found = !PEEK(client->region.pins[view->index]) && view_find_current(client, &next);
+        bool found = !PEEK(client->region.pins[view->index]) && find_current(client, &next, false);
         /* The entry first, and then the error. The daemon may refuse a hold and then make its asset
          * whole for another, and it keeps nothing in the heap for the refused one. */
         streamd_status waiting = view_waiting_status(client, view);

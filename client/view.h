@@ -41,7 +41,8 @@ static inline bool view_is_live(streamd_client *client, const view_t *view)
     return atomic_load(&client->region.states[view->index]) == view->state;
 }
 
-/* Fills in the view from the asset's current entry, if the hold may bind to that. */
+/* Fills in the view from the asset's current entry, if a hold that is being opened may bind to it.
+ */
 bool view_find_current(streamd_client *client, view_t *view);
 
 /* Fills in the view from the hold's binding, after moving that to the newest mapping if it has what

@@ -15,8 +15,11 @@
 typedef enum variant {
     VARIANT_EXACT,   /* the logical bytes themselves, so a packet is one byte */
     VARIANT_COMPACT, /* only a sound can be */
+    VARIANT_PAGED,   /* anything but a sound, exact and in many blocks, for cursors */
     VARIANT_COUNT
 } variant_t;
+
+#define SOUND_VARIANT_COUNT (VARIANT_COMPACT + 1)
 
 typedef struct layout {
     uint64_t bytes; /* logical, like every size here that is not called stored */

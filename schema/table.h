@@ -41,9 +41,10 @@ typedef struct table_header {
 enum {
     ENTRY_CURRENT = 1, /* the newest content of its asset: new holds may bind to it */
     ENTRY_WHOLE = 2,   /* every block is resident: a reference may be taken without asking */
-    /* These two stay as they were published. */
+    /* These stay as they were published. */
     ENTRY_COMPACT = 4,
-    ENTRY_NOT_DEFAULT = 8 /* the daemon's settings choose another variant */
+    ENTRY_NOT_DEFAULT = 8, /* the daemon's settings choose another variant */
+    ENTRY_PAGED = 16
 };
 
 /* The ID that an entry is published under. A client of release 1.0 finds only exact ones. */
@@ -160,7 +161,7 @@ static inline layout_t entry_layout(const entry_facts_t *facts, uint64_t state)
 }
 
 /* Whether a hold that asks for `store` may bind to an entry. Of an asset's current entries, at most
- * one says yes, and the daemon serves the hold from that same one. */
+ * one passes this and entry_suits, and the daemon serves the hold from that same one. */
 static inline bool entry_serves(const table_t *table, const entry_facts_t *facts, uint64_t state,
                                 streamd_store store)
 {
@@ -170,6 +171,15 @@ static inline bool entry_serves(const table_t *table, const entry_facts_t *facts
         return store == STREAMD_STORE_COMPACT;
     return store == STREAMD_STORE_EXACT || facts->kind != STREAMD_KIND_SOUND ||
            !table->entry_index.small;
+}
+
+/* Anything but a sound is paged for cursors, and one block for references. A cursor that finds that
+ * block whole as it opens may bind to it all the same, and the daemon follows the binding. */
+static inline bool entry_suits(const table_t *table, const entry_facts_t *facts, uint64_t state,
+                               bool is_cursor)
+{
+    bool paged = is_cursor && facts->kind != STREAMD_KIND_SOUND && table->entry_index.small;
+    return paged == !!(state & ENTRY_PAGED);
 }
 
 /* A sound and a file's own bytes are different payloads; the other kinds are only labels. */

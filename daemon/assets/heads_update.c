@@ -162,7 +162,7 @@ static void publish(heads_update_t *update)
 static void write_slice(heads_update_t *update)
 {
     int64_t end_us = clock_now_us() + SLICE_US;
-    while (update->next < update->name_count * VARIANT_COUNT) {
+    while (update->next < update->name_count * SOUND_VARIANT_COUNT) {
         if (clock_now_us() >= end_us) {
             cache_writer_pause(update->writer);
             return;

@@ -147,12 +147,15 @@ static void make_way_for(core_t *core, asset_t *asset, const asset_format_t *ope
 void core_finish_job(core_t *core, core_job_t *finished)
 {
     running_job_t *job = CONTAINER_OF(finished, running_job_t, public);
-    if (finished->kind == JOB_OPEN && finished->status == STREAMD_OK)
+    if (finished->kind == JOB_OPEN && finished->status == STREAMD_OK) {
+        if (finished->paged && !finished->format.sample_rate)
+            finished->format.variant = VARIANT_PAGED;
         make_way_for(core, job->asset, &finished->format);
+    }
     jobs_finish(&core->scheduler, job);
     if (finished->kind == JOB_OPEN) {
         planner_note_opened(&core->planner, job->asset, job->planned);
-        holds_note_opened(&core->scheduler, job->asset, job->asset->failure);
+        holds_note_opened(&core->scheduler, job->asset, finished);
     } else {
         /* A sound plays on without the copy in the cache that there was no memory to make. */
         bool harmless =

@@ -46,6 +46,11 @@ variant_t core_asset_variant(const core_asset_t *asset)
     return asset->stored.variant;
 }
 
+bool core_asset_is_paged(const core_asset_t *asset)
+{
+    return asset->stored.paged;
+}
+
 uint64_t core_hold_readable(const core_hold_t *hold, uint64_t offset, uint64_t at_most)
 {
     const content_t *content = hold->content;

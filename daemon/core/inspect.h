@@ -35,6 +35,9 @@ const core_asset_t *core_asset_at(const core_t *core, size_t number);
 /* The variant that the planner would open. */
 variant_t core_asset_variant(const core_asset_t *asset);
 
+/* Whether only cursors are known to read it, so that it is kept paged unless it is a sound. */
+bool core_asset_is_paged(const core_asset_t *asset);
+
 /* How many bytes a client could read through the hold from `offset` on, without a gap. */
 uint64_t core_hold_readable(const core_hold_t *hold, uint64_t offset, uint64_t at_most);
 

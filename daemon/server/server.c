@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/paths.h"
 #include "daemon/core/heap/table.h"
+#include "daemon/core/inspect.h"
 #include "daemon/server/commands.h"
 #include "daemon/server/jobs.h"
 #include "daemon/server/listener.h"
@@ -185,6 +186,15 @@ static bool find_head(void *user, uint64_t asset, variant_t variant, head_record
 
 /* ---- Events from the parts ---- */
 
+static void tally_opened(server_t *server, const core_job_t *job)
+{
+    uint64_t id = name_id(job->name);
+    asset_format_t format = job->format;
+    if (!format.sample_rate && core_asset_is_paged(core_find_asset(server->core, id)))
+        format.variant = VARIANT_PAGED;
+    tally_loaded(server->games.usage.tally, id, job->name, &format);
+}
+
 static void on_job_finished(void *user, core_job_t *job, const char *problem)
 {
     server_t *server = user;
@@ -193,7 +203,7 @@ static void on_job_finished(void *user, core_job_t *job, const char *problem)
     if (problem)
         log_limited(&server->log, "%s", problem);
     if (job->kind == JOB_OPEN && job->status == STREAMD_OK && server->games.usage.tracked_games)
-        tally_loaded(server->games.usage.tally, name_id(job->name), job->name, &job->format);
+        tally_opened(server, job);
     if (!job->guessed || job->status != STREAMD_ERROR_NOT_FOUND)
         journal_note_job(server->journal, job);
     core_set_time(server->core, clock_now_us());

@@ -19,6 +19,7 @@ typedef struct asset_row {
     uint32_t byte_rate;
     uint64_t bytes;
     int64_t loaded_ms;
+    bool paged; /* as in profile_asset_t */
 } asset_row_t;
 
 /* The time spent in a context. */

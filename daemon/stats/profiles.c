@@ -100,6 +100,7 @@ static void add_asset(reader_t *reader, profile_t *profile, const usage_row_t *u
                           .first_use_s = (float)usage_first_use_s(usage),
                           .bytes = asset.bytes,
                           .byte_rate = asset.byte_rate,
+                          .paged = asset.paged,
                           .has_box = usage->has_box,
                           .box = usage->box};
 }

@@ -5,27 +5,31 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define SUM(column) column " = " column " + excluded." column
 #define EXTREME(pick, column) column " = " pick "(" column ", excluded." column ")"
 #define BOUND(pick, column)                                                                        \
     column " = coalesce(" pick "(" column ", excluded." column "), " column ", excluded." column ")"
 
+/* Added to the stored kind of a paged asset. Release 1.0 reads any such kind as BLOB. */
+#define KIND_PAGED 8U
+
 /* Of two spellings of a name, the greater is kept; of two sets of facts, the later. */
 static void add_asset(store_t *store, const asset_row_t *asset)
 {
+    unsigned kind = asset->kind + (asset->paged ? KIND_PAGED : 0);
     sql_run(store,
             "INSERT INTO assets VALUES (?1, ?2, ?3, ?4, ?5, ?6)"
             " ON CONFLICT DO UPDATE SET name = ?2 WHERE ?2 > name",
-            SQL_VALUES(INTEGER(asset->id), TEXT(asset->name), INTEGER(asset->kind),
-                       INTEGER(asset->bytes), INTEGER(asset->byte_rate),
-                       INTEGER(asset->loaded_ms)));
+            SQL_VALUES(INTEGER(asset->id), TEXT(asset->name), INTEGER(kind), INTEGER(asset->bytes),
+                       INTEGER(asset->byte_rate), INTEGER(asset->loaded_ms)));
     if (asset->kind || asset->bytes)
         sql_run(store,
                 "UPDATE assets SET (loaded_ms, bytes, byte_rate, kind) = (?2, ?3, ?4, ?5)"
                 " WHERE id = ?1 AND (?2, ?3, ?4, ?5) > (loaded_ms, bytes, byte_rate, kind)",
                 SQL_VALUES(INTEGER(asset->id), INTEGER(asset->loaded_ms), INTEGER(asset->bytes),
-                           INTEGER(asset->byte_rate), INTEGER(asset->kind)));
+                           INTEGER(asset->byte_rate), INTEGER(kind)));
 }
 
 static void add_context(store_t *store, uint64_t id, const char *name)
@@ -227,9 +231,12 @@ static bool read_asset(sqlite3_stmt *query, asset_row_t *asset)
     const char *name = sql_text(query, 1);
     if (!name_is_valid_asset(name) || name_id(name) != sql_id(query, 0))
         return false;
+    uint32_t kind = sql_within(query, 2, STREAMD_KIND_AUTO, UINT32_MAX);
+    bool paged = kind > KIND_PAGED + STREAMD_KIND_SOUND && kind <= KIND_PAGED + STREAMD_KIND_BLOB;
     *asset = (asset_row_t){.id = sql_id(query, 0),
                            .name = text_copy(name),
-                           .kind = sql_within(query, 2, STREAMD_KIND_AUTO, STREAMD_KIND_BLOB),
+                           .kind = paged ? kind - KIND_PAGED : MIN(kind, STREAMD_KIND_BLOB),
+                           .paged = paged,
                            .bytes = sql_count(query, 3),
                            .byte_rate = sql_within(query, 4, 0, UINT32_MAX),
                            .loaded_ms = (int64_t)sql_count(query, 5)};

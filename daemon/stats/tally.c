@@ -351,6 +351,7 @@ void tally_loaded(tally_t *tally, uint64_t asset, const char *name, const asset_
     if (!row)
         return;
     row->kind = format->kind;
+    row->paged = format->variant == VARIANT_PAGED;
     row->bytes = format->bytes;
     row->byte_rate = format->sample_rate * format->channels * (uint32_t)sizeof(int16_t);
     row->loaded_ms = batch_clock_ms();

@@ -296,8 +296,9 @@ STREAMD_API void streamd_set_viewer(streamd_client *client, float x, float y, fl
 STREAMD_API streamd_status streamd_acquire(streamd_client *client, const streamd_use *use,
                                            streamd_handle *handle);
 
-/* Opens a cursor at `frame`: only the blocks just ahead of it are kept coming, so the sound may be
- * larger than the heap. `motion` may be NULL. Returns as streamd_acquire does. [real-time] */
+/* Opens a cursor at `frame`: only the blocks just ahead of it are kept coming, so the asset may be
+ * larger than the heap. Anything but a sound is read unpaced, and a daemon of version 1.0 loads it
+ * whole. `motion` may be NULL. Returns as streamd_acquire does. [real-time] */
 STREAMD_API streamd_status streamd_open_cursor(streamd_client *client, const streamd_use *use,
                                                const streamd_motion *motion, uint64_t frame,
                                                streamd_handle *handle);
@@ -320,9 +321,9 @@ STREAMD_API streamd_status streamd_read(streamd_client *client, streamd_handle h
                                         uint64_t offset, void *buffer, size_t bytes, size_t *got);
 
 /* Holds still the block that contains `offset`, until the unpin, the next pin through this handle,
- * or the release. Anything but a sound is one block. Keep pins short: they stand in the way of
- * compaction. ERROR_COMPACT for a compact sound, whose PCM is not in the heap: a use that pins a
- * sound asks for STREAMD_STORE_EXACT. [real-time] */
+ * or the release. Through a reference, anything but a sound is one block. Keep pins short: they
+ * stand in the way of compaction. ERROR_COMPACT for a compact sound, whose PCM is not in the heap:
+ * a use that pins a sound asks for STREAMD_STORE_EXACT. [real-time] */
 STREAMD_API streamd_status streamd_pin(streamd_client *client, streamd_handle handle,
                                        uint64_t offset, streamd_span *span);
 STREAMD_API streamd_status streamd_unpin(streamd_client *client, streamd_handle handle);

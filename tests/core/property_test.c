@@ -33,6 +33,11 @@ static void change_motion(scenario_t *it, rig_hold_t *hold, unsigned file)
                                    .loop = below(it, 2)};
 }
 
+static uint64_t frame_bytes(const rig_hold_t *hold)
+{
+    return entry_layout(&hold->facts, hold->state).frame_bytes;
+}
+
 /* Returns how many frames it played. */
 static uint64_t play(scenario_t *it, rig_hold_t *hold, uint64_t frames)
 {
@@ -40,12 +45,13 @@ static uint64_t play(scenario_t *it, rig_hold_t *hold, uint64_t frames)
     uint64_t start = cursor->loop_start, end = cursor->loop_end;
     if (!rig_bind(it->rig, hold))
         return 0;
+    uint64_t size = frame_bytes(hold);
     bool loops = cursor->loop && loop_resolve(&hold->facts, &start, &end) && cursor->frame <= end;
     if (loops && cursor->frame == end)
         cursor->frame = start;
     if (loops && frames > end - cursor->frame)
         frames = end - cursor->frame;
-    frames = rig_read(it->rig, hold, 2 * cursor->frame, 2 * frames) / 2;
+    frames = rig_read(it->rig, hold, size * cursor->frame, size * frames) / size;
     cursor->frame += frames;
     it->frames_played += frames;
     return frames;
@@ -69,7 +75,7 @@ static void use_hold(scenario_t *it, size_t index)
         unsigned file = below(it, FILES);
         change_motion(it, hold, file);
         hold->store = it->variants ? below(it, 3) : STREAMD_STORE_DEFAULT;
-        rig_open(rig, index, file, rig->files[file].is_sound && below(it, 5), 1 + below(it, 3));
+        rig_open(rig, index, file, below(it, rig->files[file].is_sound ? 5 : 2), 1 + below(it, 3));
     } else if (hold->error || !below(it, 6)) {
         rig_close(rig, hold);
     } else if (hold->is_cursor && !below(it, 6)) {
@@ -112,7 +118,7 @@ static void check_progress(scenario_t *it)
             if (!hold->hold || hold->error)
                 continue;
             cr_assert(rig_bind(rig, hold), "an admitted hold is stuck");
-            if (hold->is_cursor && 2 * hold->cursor.frame < hold->facts.bytes)
+            if (hold->is_cursor && frame_bytes(hold) * hold->cursor.frame < hold->facts.bytes)
                 cr_assert_gt(play(it, hold, 6000), 0, "an admitted cursor is stuck");
         }
     }

@@ -99,10 +99,14 @@ rig_hold_t *rig_open(rig_t *rig, size_t index, unsigned file, bool is_cursor, st
 {
     rig_hold_t *hold = &rig->holds[index];
     CHECK(!hold->hold);
-    *hold = (rig_hold_t){
-        .file = file, .is_cursor = is_cursor, .cursor = hold->cursor, .store = hold->store};
+    *hold = (rig_hold_t){.file = file,
+                         .is_cursor = is_cursor,
+                         .cursor = hold->cursor,
+                         .store = hold->store,
+                         .kind = hold->kind};
     hold->cursor.speed = 1;
     core_hold_request_t request = {.asset = rig_asset(rig, file),
+                                   .kind = hold->kind,
                                    .is_cursor = is_cursor,
                                    .latency = latency_resolve(&LATENCY_CLASSES_DEFAULT, level, 0),
                                    .since_us = rig->now_us,
@@ -138,15 +142,18 @@ static void do_job(rig_t *rig, core_job_t *job, unsigned number)
     job->prepared = true;
     if (file->missing) {
         job->status = job->kind == JOB_OPEN ? STREAMD_ERROR_NOT_FOUND : STREAMD_ERROR_READ;
+    } else if (job->kind == JOB_OPEN && file->compact_fails && job->variant == VARIANT_COMPACT) {
+        job->status = STREAMD_ERROR_READ;
     } else if (job->kind == JOB_OPEN) {
+        bool is_sound = file->is_sound && job->asset_kind != STREAMD_KIND_BLOB;
         rig_source_t *source = job->source = NEW(rig_source_t);
         *source = (rig_source_t){number, .stamp = (uint64_t)file->generation * RIG_FILES + number};
-        job->format = (asset_format_t){file->is_sound ? STREAMD_KIND_SOUND : STREAMD_KIND_BLOB,
-                                       file->is_sound * 44100,
-                                       file->is_sound,
+        job->format = (asset_format_t){is_sound ? STREAMD_KIND_SOUND : STREAMD_KIND_BLOB,
+                                       is_sound * 44100,
+                                       is_sound,
                                        file->bytes,
                                        .stamp = source->stamp,
-                                       .variant = file->is_sound ? job->variant : VARIANT_EXACT};
+                                       .variant = is_sound ? job->variant : VARIANT_EXACT};
         source->stamp = job->format.variant ? ~source->stamp : source->stamp;
         source->stored_bytes = format_layout(&job->format).stored_bytes;
     } else if (job->kind == JOB_READ) {
@@ -197,13 +204,19 @@ bool rig_bind(rig_t *rig, rig_hold_t *hold)
         entry_facts_t facts;
         uint64_t state = entry == TABLE_NONE ? 0 : entry_read(&table->entries[entry], &facts);
         if (!(state & (hold->is_cursor ? ENTRY_CURRENT : ENTRY_WHOLE)) ||
-            !entry_serves(table, &facts, state, hold->store))
+            !entry_serves(table, &facts, state, hold->store) ||
+            !kind_serves(facts.kind, hold->kind))
+            continue;
+        bool suits = entry_suits(table, &facts, state, hold->is_cursor);
+        if (!suits && !(hold->is_cursor && !hold->hold && (state & ENTRY_WHOLE)))
             continue;
         CHECK(!hold->serial);
         hold->serial = state >> 32;
         hold->entry = entry;
         hold->facts = facts;
         hold->state = state;
+        if (!suits)
+            break;
     }
     return hold->serial;
 }

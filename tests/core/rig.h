@@ -13,6 +13,7 @@ typedef struct rig_file {
     uint64_t bytes;
     bool is_sound; /* mono, at 44.1 kHz */
     bool missing;
+    bool compact_fails; /* to open */
     uint32_t generation;
     unsigned reads;
     uint64_t bytes_read;
@@ -30,6 +31,7 @@ typedef struct rig_hold {
     entry_facts_t facts;
     uint64_t state;
     streamd_store store;
+    streamd_kind kind;
     uint64_t pin;
     unsigned late;
     late_cause_t cause;
@@ -50,7 +52,7 @@ void rig_destroy(rig_t *rig);
 
 core_asset_t *rig_asset(rig_t *rig, unsigned file);
 
-/* Uses rig->holds[index], whose `cursor` and `store` are kept. */
+/* Uses rig->holds[index], whose `cursor`, `store` and `kind` are kept. */
 rig_hold_t *rig_open(rig_t *rig, size_t index, unsigned file, bool is_cursor,
                      streamd_latency level);
 void rig_close(rig_t *rig, rig_hold_t *hold);

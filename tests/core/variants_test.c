@@ -1,4 +1,4 @@
-/* Compact and exact contents of one sound, and what clients of release 1.0 find. */
+/* An asset's contents in several variants, and what clients of release 1.0 find. */
 #include "tests/core/rig.h"
 
 #include <criterion/criterion.h>
@@ -73,4 +73,57 @@ Test(variants, blocks_past_the_small_index_are_found)
     rig_settle(rig);
     cr_expect_eq(rig_read(rig, cursor, 0, bytes), bytes);
     cr_expect(rig->mapping.table.header->full_index_in_use);
+}
+
+Test(variants, a_failed_open_refuses_only_the_holds_of_its_variant)
+{
+    set_up(1 << 20, 100000);
+    rig->files[0].compact_fails = true;
+    rig->holds[1].store = STREAMD_STORE_EXACT;
+    rig_hold_t *compact = rig_open(rig, 0, 0, false, STREAMD_LATENCY_LOW);
+    rig_hold_t *exact = rig_open(rig, 1, 0, false, STREAMD_LATENCY_HIGH);
+    rig_settle(rig);
+    cr_expect_eq(compact->error, STREAMD_ERROR_READ);
+    cr_expect_eq(exact->error, STREAMD_OK);
+    cr_expect_eq(rig_read(rig, exact, 0, 100000), 100000);
+}
+
+Test(variants, a_request_for_the_bytes_gives_way_to_a_compact_sound_that_is_still_loading)
+{
+    set_up(1 << 20, 100000);
+    rig->holds[0].kind = STREAMD_KIND_SOUND;
+    rig_hold_t *sound = rig_open(rig, 0, 0, false, STREAMD_LATENCY_HIGH);
+    rig_tick(rig, 0);
+    rig_finish(rig, 0);
+    rig->holds[1] = (rig_hold_t){.kind = STREAMD_KIND_BLOB, .store = STREAMD_STORE_EXACT};
+    rig_hold_t *bytes = rig_open(rig, 1, 0, false, STREAMD_LATENCY_LOW);
+    rig_settle(rig);
+    cr_expect_eq(bytes->error, STREAMD_ERROR_WRONG_KIND);
+    cr_expect_eq(rig_read(rig, sound, 0, 100000), 100000);
+}
+
+Test(variants, a_hold_with_no_kind_joins_a_cursor_on_the_bytes_of_a_sound)
+{
+    set_up(1 << 20, 300000);
+    rig->holds[0].kind = STREAMD_KIND_BLOB;
+    rig_hold_t *cursor = rig_open(rig, 0, 0, true, STREAMD_LATENCY_HIGH);
+    rig_settle(rig);
+    rig_hold_t *any = rig_open(rig, 1, 0, false, STREAMD_LATENCY_HIGH);
+    rig_settle(rig);
+    cr_expect_eq(rig_read(rig, any, 0, 300000), 300000);
+    cr_expect_eq(any->facts.kind, STREAMD_KIND_BLOB);
+    cr_expect_eq(rig_read(rig, cursor, 0, 1000), 1000);
+}
+
+Test(variants, a_cursor_on_a_blob_of_3_gib_holds_two_blocks)
+{
+    set_up(1 << 20, 0);
+    rig->files[0] = (rig_file_t){.bytes = UINT64_C(3) << 30};
+    rig->holds[1].cursor.frame = rig->files[0].bytes - 70000;
+    rig_hold_t *reference = rig_open(rig, 0, 0, false, STREAMD_LATENCY_LOW);
+    rig_hold_t *cursor = rig_open(rig, 1, 0, true, STREAMD_LATENCY_HIGH);
+    rig_settle(rig);
+    cr_expect_eq(reference->error, STREAMD_ERROR_TOO_LARGE);
+    cr_expect_eq(rig_read(rig, cursor, cursor->cursor.frame, 70000), 70000);
+    cr_expect_eq(rig_status(rig).held_bytes, 2 * (64 << 10));
 }

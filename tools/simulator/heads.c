@@ -8,7 +8,7 @@
 
 typedef struct sound {
     uint64_t id;
-    head_record_t records[VARIANT_COUNT];
+    head_record_t records[SOUND_VARIANT_COUNT];
     char folded_name[];
 } sound_t;
 
@@ -33,7 +33,7 @@ static void add_sound(const char *name, void *user)
     sound->id = name_id(name);
     for (size_t i = 0; name[i]; i++)
         sound->folded_name[i] = name_fold(name[i]);
-    for (variant_t variant = 0; variant < VARIANT_COUNT; variant++) {
+    for (variant_t variant = 0; variant < SOUND_VARIANT_COUNT; variant++) {
         layout_t layout = layout_of(variant, format->bytes, format->channels);
         sound->records[variant].bytes = (uint32_t)heads_stored_bytes(&layout, format->sample_rate);
     }
@@ -55,7 +55,7 @@ modelled_heads_t *modelled_heads_create(library_t *library)
     if (heads->count)
         qsort(heads->sounds, heads->count, sizeof *heads->sounds, by_name);
     uint64_t position = 0;
-    for (variant_t variant = 0; variant < VARIANT_COUNT; variant++)
+    for (variant_t variant = 0; variant < SOUND_VARIANT_COUNT; variant++)
         for (size_t i = 0; i < heads->count; i++) {
             head_record_t *record = &heads->sounds[i]->records[variant];
             record->position = position;

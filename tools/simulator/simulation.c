@@ -167,6 +167,11 @@ static void begin_use(player_t *player, const trace_event_t *use)
         free(voice);
         return;
     }
+    /* A trace does not say how a blob was held, but the statistics may. */
+    if (format && !format->sample_rate && core_asset_is_paged(asset)) {
+        voice->frame_size = 1;
+        voice->is_cursor = true;
+    }
     core_hold_request_t request = {.asset = asset,
                                    .kind = use->asset->kind,
                                    .is_cursor = voice->is_cursor,

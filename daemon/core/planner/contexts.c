@@ -284,6 +284,10 @@ static void link_row(planner_t *planner, linked_profile_t *statistics)
         forecast->bytes = row->bytes;
         forecast->byte_rate = row->byte_rate;
     }
+    if (row->paged && !forecast->used_paged) {
+        forecast->used_paged = true;
+        names_choose_variant(planner, asset);
+    }
     const core_host_t *host = &planner->env->host;
     head_record_t record;
     bool found = host->find_head &&
@@ -292,7 +296,7 @@ static void link_row(planner_t *planner, linked_profile_t *statistics)
     bool declared = row_is_only_declared(link);
     statistics->rare_rows += !declared && row->rate * statistics->profile->played_s < 1.5F;
     if (!kept_content(asset) && !asset->opening) {
-        asset->kind = declared ? asset->kind : row->kind;
+        asset->kind = declared || content_any(&asset->stored) ? asset->kind : row->kind;
         asset->failure = STREAMD_OK; /* it may have been installed since */
     }
     if (host->note_listed)

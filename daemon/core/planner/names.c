@@ -65,6 +65,10 @@ void names_choose_variant(planner_t *planner, asset_t *asset)
     stored_asset_t *stored = &asset->stored;
     stored->variant = store_variant(forecast_of(asset)->asked_store,
                                     store_variant(planner->game_store, stored->default_variant));
+    /* The one block serves cursors too, so it is kept if anything else asks for it. */
+    const forecast_t *forecast = forecast_of(asset);
+    stored->paged = forecast->used_paged && !forecast->used_whole && !planner->game_store &&
+                    forecast->rule_residency != RESIDENCY_ALWAYS;
     for (content_t *content = NULL; (content = content_next(stored, content));)
         content_rank(planner->storage, content);
 }

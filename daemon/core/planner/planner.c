@@ -59,12 +59,15 @@ static late_cause_t likeliest_cause(const planner_t *planner, const core_hold_re
 hold_t *planner_open_hold(planner_t *planner, core_hold_request_t request)
 {
     if (!request.untracked) {
-        if (forecast_of(request.asset)->asked_store != request.store) {
-            forecast_of(request.asset)->asked_store = request.store;
+        forecast_t *forecast = forecast_of(request.asset);
+        bool *used = request_pages(&request) ? &forecast->used_paged : &forecast->used_whole;
+        if (forecast->asked_store != request.store || !*used) {
+            forecast->asked_store = request.store;
+            *used = true;
             names_choose_variant(planner, request.asset);
         }
         forecast_note_latency(planner, request.asset, request.latency);
-        if (forecast_of(request.asset)->rule_latency)
+        if (forecast->rule_latency)
             request.latency = request.asset->latency;
     }
     return hold_open(planner->scheduler, &request, likeliest_cause(planner, &request));

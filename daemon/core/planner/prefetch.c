@@ -94,10 +94,11 @@ bool prefetch_start_next(planner_t *planner, bool only_low_latency)
         head_record_t record;
         planner->in_batch = batch_pays(planner) && worth_find_head(planner, asset, &record);
         const head_record_t *head = planner->in_batch ? &record : NULL;
+        open_request_t request = {asset->kind, asset->stored.variant, asset->stored.paged};
         if (kept_content(asset)
                 ? forecast_of(asset)->form >= FORM_HEAD && start_read(planner, asset, head)
-                : !asset->opening && jobs_start_open(planner->scheduler, asset, asset->kind,
-                                                     asset->stored.variant, true, head))
+                : !asset->opening &&
+                      jobs_start_open(planner->scheduler, asset, request, true, head))
             return true;
     }
     if (last_tier != TIER_CACHE || !planner->unprepared.count || planner->scheduler->preparing)

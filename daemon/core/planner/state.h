@@ -111,6 +111,8 @@ typedef struct forecast {
     bool spare_room_only;
     bool batched; /* counted in `batch_count` */
     bool siblings_sought;
+    bool used_paged;   /* by a cursor that can page, in this run or the last to load it */
+    bool used_whole;   /* by any other hold */
     hold_t *rule_hold; /* what keeps it always resident */
     char name[];
 } forecast_t;
@@ -177,10 +179,9 @@ static inline forecast_t *forecast_of(const asset_t *asset)
     return CONTAINER_OF(asset, forecast_t, asset);
 }
 
-/* The current content in the variant that is worth keeping, or NULL. */
 static inline content_t *kept_content(const asset_t *asset)
 {
-    return content_for(&asset->stored, asset->stored.variant);
+    return content_kept(&asset->stored);
 }
 
 static inline bool row_is_only_declared(const row_link_t *link)

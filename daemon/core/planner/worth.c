@@ -40,6 +40,7 @@ typedef struct estimate {
     double body_worth;
     bool urgent;          /* loading it ahead prevents more lateness than the read causes */
     bool spare_room_only; /* it would load in time on use, but cannot start before it is whole */
+    bool head_only;       /* it is paged, and its cursors may never read the rest */
     bool eligible;        /* for loading ahead */
 } estimate_t;
 
@@ -55,7 +56,8 @@ static layout_t likely_layout(const planner_t *planner, const asset_t *asset, ui
     uint64_t bytes = forecast->bytes ? forecast->bytes : GUESSED_BYTES;
     layout_t layout =
         content ? content->layout : layout_of(asset->stored.variant, bytes, *byte_rate > 0);
-    return pacing_cut(planner->scheduler, asset, layout, *byte_rate);
+    return pacing_cut(planner->scheduler, asset, layout, *byte_rate,
+                      !*byte_rate && asset->stored.paged);
 }
 
 static bool fits_batch(const planner_t *planner, const layout_t *layout, uint32_t record_bytes)
@@ -76,8 +78,9 @@ static estimate_t estimate(const planner_t *planner, const asset_t *asset)
     uint64_t head = block_stored_bytes(&layout, 0);
     if (!head || (planner->features_off & FEATURE_HEADS))
         head = it.bytes;
+    it.head_only = !byte_rate && head < it.bytes;
     double chance =
-        speed_chance_late(&planner->scheduler->speed, byte_rate ? 0 : it.bytes, it.latency.ms);
+        speed_chance_late(&planner->scheduler->speed, byte_rate ? 0 : head, it.latency.ms);
     bool low = it.latency.level == STREAMD_LATENCY_LOW;
 
     double seek_price = planner->storage->seek_price;
@@ -86,9 +89,9 @@ static estimate_t estimate(const planner_t *planner, const asset_t *asset)
                 fmin(it.prediction.rate * REFILL_LIFE_S, 1) * chance * LATE_USE_BYTES > seek_price;
     double saved_lateness = it.prediction.rate * chance * LATE_USE_BYTES;
     /* On a crowded device the body comes too late for the head, and only a whole sound is safe. */
-    double dry = planner->crowding;
+    double dry = it.head_only ? 0 : planner->crowding;
     it.head_worth = it.body_worth + (1 - dry) * saved_lateness / (double)head;
-    if (head < it.bytes && it.head_worth > HEAD_ADVANTAGE * it.body_worth) {
+    if (it.head_only || (head < it.bytes && it.head_worth > HEAD_ADVANTAGE * it.body_worth)) {
         it.head_bytes = head;
         it.body_worth += dry * saved_lateness / (double)it.bytes;
     } else
@@ -141,7 +144,7 @@ static plan_form_t enter_rankings(planner_t *planner, forecast_t *forecast, esti
 {
     uint64_t rest =
         it->bytes > it->head_bytes ? storage_room(planner->storage, it->bytes - it->head_bytes) : 0;
-    bool fits = it->eligible && it->bytes <= planner->storage->budget;
+    bool fits = it->eligible && !it->head_only && it->bytes <= planner->storage->budget;
     ranked_t head = {it->eligible ? it->head_bytes : 0, ranking_bin(it->head_worth)};
     ranked_t body = {fits ? rest : 0, ranking_bin(it->body_worth)};
     ranking_move(&planner->heads, forecast->head, head);

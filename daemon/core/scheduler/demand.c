@@ -175,7 +175,7 @@ void demand_serve_first(scheduler_t *scheduler)
         serve_admitted(scheduler, hold);
     } else if (!hold->asset->opening) {
         memory_mark_t mark = memory_mark();
-        if (jobs_start_open(scheduler, hold->asset, hold->kind, hold_variant(hold), false, NULL))
+        if (jobs_start_open(scheduler, hold->asset, hold_request(hold), false, NULL))
             return;
         if (memory_failed_since(mark))
             hold_refuse(scheduler, hold, STREAMD_ERROR_NO_MEMORY);

@@ -135,7 +135,8 @@ static bool try_admit(scheduler_t *scheduler, hold_t *hold)
 
 static void attach(scheduler_t *scheduler, hold_t *hold, content_t *content)
 {
-    bool needs_all = !hold->is_cursor || !format_byte_rate(&content->format);
+    bool needs_all =
+        !hold->is_cursor || !(content->format.sample_rate || content_is_paged(content));
     if (needs_all && !content->whole &&
         content_room(scheduler->storage, content) > scheduler->storage->budget) {
         refuse_detached(scheduler, hold, STREAMD_ERROR_TOO_LARGE);
@@ -161,14 +162,26 @@ static uint32_t bound_serial(const scheduler_t *scheduler, const hold_t *hold)
                : 0;
 }
 
+static content_t *find_wanted_content(const hold_t *hold)
+{
+    open_request_t request = hold_request(hold);
+    return content_for(&hold->asset->stored, request.variant, request.paged);
+}
+
 /* The content that the client has bound the hold to, or else the one that it will. */
 static content_t *find_bound_content(const scheduler_t *scheduler, const hold_t *hold)
 {
-    content_t *content = hold->asset->stored.retired;
+    const stored_asset_t *asset = &hold->asset->stored;
+    content_t *exact = asset->current[VARIANT_EXACT];
+    /* See entry_suits. */
+    if (hold->pages && content_is_published(exact) && !exact->format.sample_rate &&
+        exact->serial == bound_serial(scheduler, hold))
+        return exact;
+    content_t *content = asset->retired;
     uint32_t serial = content ? bound_serial(scheduler, hold) : 0;
     while (content && (!content_is_published(content) || content->serial != serial))
         content = content->older;
-    return content ? content : content_for(&hold->asset->stored, hold_variant(hold));
+    return content ? content : find_wanted_content(hold);
 }
 
 static bool is_held_by_client(const content_t *content)
@@ -187,18 +200,30 @@ static void retire(scheduler_t *scheduler, content_t *content)
         detach(scheduler, hold);
 }
 
+/* Retires the asset's current contents, for a hold of another kind. False if a client holds one. */
+static bool retire_unheld(scheduler_t *scheduler, stored_asset_t *asset)
+{
+    for (variant_t variant = 0; variant < VARIANT_COUNT; variant++)
+        if (asset->current[variant] && is_held_by_client(asset->current[variant]))
+            return false;
+    for (content_t *content; (content = content_any(asset));) {
+        retire(scheduler, content);
+        content_tidy(scheduler->storage, content);
+    }
+    return true;
+}
+
 /* Finds a detached hold its content, or has one opened. */
 static void route(scheduler_t *scheduler, hold_t *hold)
 {
     asset_t *asset = hold->asset;
     content_t *content = find_bound_content(scheduler, hold);
-    if (content && !kind_serves(content->format.kind, hold->kind)) {
-        if (is_held_by_client(content) || !content_is_current(content)) {
+    const content_t *model = content ? content : content_any(&asset->stored);
+    if (model && !kind_serves(model->format.kind, hold->kind)) {
+        if (!content_is_current(model) || !retire_unheld(scheduler, &asset->stored)) {
             refuse_detached(scheduler, hold, STREAMD_ERROR_WRONG_KIND);
             return;
         }
-        retire(scheduler, content);
-        content_tidy(scheduler->storage, content);
         content = NULL;
     }
     if (content) {
@@ -233,6 +258,7 @@ hold_t *hold_open(scheduler_t *scheduler, const core_hold_request_t *request, la
     hold->kind = request->kind;
     hold->store = request->store;
     hold->is_cursor = request->is_cursor;
+    hold->pages = request_pages(request);
     hold->state = HOLD_REFUSED;
     hold->late = request->untracked;
     hold->latency = request->latency;
@@ -345,20 +371,28 @@ void holds_admit_waiting(scheduler_t *scheduler)
         wake_by(scheduler->env, finished ? now_us + ROOM_POLL_US : now_us);
 }
 
-void holds_note_opened(scheduler_t *scheduler, asset_t *asset, streamd_status status)
+static bool asks_the_same(const hold_t *hold, const core_job_t *open)
 {
+    open_request_t request = hold_request(hold);
+    return request.kind == open->asset_kind && request.variant == open->variant &&
+           request.paged == open->paged;
+}
+
+void holds_note_opened(scheduler_t *scheduler, asset_t *asset, const core_job_t *open)
+{
+    streamd_status status = open->status;
     /* Holds that want the file as another kind go last. They have it opened anew unless it is held,
      * and two kinds would otherwise undo each other's opens for ever. */
     hold_list_t served = LIST_HEAD_INITIALIZER(served), others = LIST_HEAD_INITIALIZER(others);
     for (hold_t *hold; (hold = LIST_FIRST(&asset->unopened));) {
         detach(scheduler, hold);
-        const content_t *content = content_for(&asset->stored, hold_variant(hold));
+        const content_t *content = content_any(&asset->stored);
         bool fits = content && kind_serves(content->format.kind, hold->kind);
         LIST_INSERT_HEAD(fits ? &served : &others, hold, link);
     }
     for (hold_t *hold; (hold = LIST_FIRST(LIST_EMPTY(&served) ? &others : &served));) {
         LIST_REMOVE(hold, link);
-        if (status < 0 && status != STREAMD_ERROR_CHANGED && hold->kind == asset->kind)
+        if (status < 0 && status != STREAMD_ERROR_CHANGED && asks_the_same(hold, open))
             refuse_detached(scheduler, hold, status);
         else
             route(scheduler, hold);

@@ -21,8 +21,8 @@ void hold_ran_dry(scheduler_t *scheduler, hold_t *hold);
 /* Gives room to the holds that wait for it, the most urgent first. */
 void holds_admit_waiting(scheduler_t *scheduler);
 
-/* The asset's open has ended, with or without a content. */
-void holds_note_opened(scheduler_t *scheduler, asset_t *asset, streamd_status status);
+/* The asset's open has ended. If it failed, only the holds that ask for the same are refused. */
+void holds_note_opened(scheduler_t *scheduler, asset_t *asset, const core_job_t *open);
 
 void holds_note_whole(scheduler_t *scheduler, content_t *content);
 void holds_review_soon(scheduler_t *scheduler, content_t *content);

@@ -85,8 +85,8 @@ static void start_load(scheduler_t *scheduler, running_job_t *job, const head_re
     start(scheduler, job, expected_us);
 }
 
-bool jobs_start_open(scheduler_t *scheduler, asset_t *asset, streamd_kind kind, variant_t variant,
-                     bool planned, const head_record_t *head)
+bool jobs_start_open(scheduler_t *scheduler, asset_t *asset, open_request_t request, bool planned,
+                     const head_record_t *head)
 {
     if (scheduler->stalled_opens >= MAX_STALLED_OPENS ||
         (asset->failure == STREAMD_ERROR_CHANGED &&
@@ -95,8 +95,9 @@ bool jobs_start_open(scheduler_t *scheduler, asset_t *asset, streamd_kind kind, 
     running_job_t *job = new_job(JOB_OPEN, asset, NULL, 0);
     if (!job)
         return false;
-    job->public.asset_kind = asset->kind = kind;
-    job->public.variant = variant;
+    job->public.asset_kind = asset->kind = request.kind;
+    job->public.variant = request.variant;
+    job->public.paged = request.paged;
     job->public.guessed = planned;
     job->planned = planned;
     asset->opening = true;
@@ -175,7 +176,7 @@ static void finish_open(scheduler_t *scheduler, running_job_t *job)
     asset->opening = false;
     asset->opened_us = scheduler->env->now_us;
     scheduler->stalled_opens -= job->stalled;
-    if (status == STREAMD_OK && !format_byte_rate(&job->public.format) &&
+    if (status == STREAMD_OK && !format_byte_rate(&job->public.format) && !job->public.paged &&
         job->public.format.bytes > INT32_MAX)
         status = STREAMD_ERROR_TOO_LARGE; /* for one block */
     if (status == STREAMD_OK && job->public.format.sample_rate &&
@@ -186,7 +187,10 @@ static void finish_open(scheduler_t *scheduler, running_job_t *job)
         status = STREAMD_ERROR_NO_MEMORY;
     if (job->public.status == STREAMD_OK && (!wanted || status != STREAMD_OK))
         scheduler->env->host.close_source(scheduler->env->host.user, job->public.source);
-    asset->failure = asset->changed_while_opening ? STREAMD_OK : status;
+    job->public.status = status = asset->changed_while_opening ? STREAMD_OK : status;
+    /* Another variant's failure must not stop the planner from loading the one that it keeps. */
+    bool harmless = status != STREAMD_ERROR_CHANGED && content_kept(&asset->stored);
+    asset->failure = harmless ? STREAMD_OK : status;
     asset->changed_while_opening = false;
 }
 

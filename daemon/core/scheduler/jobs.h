@@ -25,8 +25,8 @@ void jobs_note_stalls(scheduler_t *scheduler);
 
 /* Each is false if the job cannot start now. */
 bool jobs_start_read(scheduler_t *scheduler, const run_t *run);
-bool jobs_start_open(scheduler_t *scheduler, asset_t *asset, streamd_kind kind, variant_t variant,
-                     bool planned, const head_record_t *head);
+bool jobs_start_open(scheduler_t *scheduler, asset_t *asset, open_request_t request, bool planned,
+                     const head_record_t *head);
 
 /* One at a time: see `preparing`. */
 bool jobs_start_prepare(scheduler_t *scheduler, content_t *content);
@@ -39,7 +39,8 @@ void jobs_prepare_playing(scheduler_t *scheduler);
  * for a miss to overtake. */
 bool jobs_can_continue(const scheduler_t *scheduler, const content_t *content, uint32_t block);
 
-/* Records a job's result in its asset or content. The caller tells the holds, and frees it. */
+/* Records a job's result in its asset or content. The caller tells the holds, and frees it. An
+ * open's status becomes the one that its holds should get. */
 void jobs_finish(scheduler_t *scheduler, running_job_t *job);
 
 #endif

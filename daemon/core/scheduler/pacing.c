@@ -7,6 +7,7 @@
 #define SMALLEST_HEAD_BYTES 2048
 #define BODY_SECONDS 0.07
 #define SMALLEST_BODY_BYTES 4096
+#define PAGE_BYTES (64U << 10)
 #define LARGEST_STORED_BODY_BYTES (256U << 10)
 
 #define REACH_BYTES (256U << 10)
@@ -24,7 +25,8 @@ static uint64_t logical_bytes(const layout_t *layout, uint64_t stored)
  * manage with fewer. */
 static uint8_t body_shift_for(const storage_t *storage, const layout_t *layout, uint32_t byte_rate)
 {
-    uint64_t wanted = max_u64((uint64_t)(byte_rate * BODY_SECONDS), layout->bytes >> 16);
+    uint64_t wanted = byte_rate ? (uint64_t)(byte_rate * BODY_SECONDS) : PAGE_BYTES;
+    wanted = max_u64(wanted, layout->bytes >> 16);
     wanted = max_u64(wanted, logical_bytes(layout, storage->heap.top.offset >> 10));
     for (uint8_t shift = 0;; shift++) {
         uint64_t bytes = (uint64_t)layout->packet_bytes << shift;
@@ -60,17 +62,17 @@ double pacing_head_us(const scheduler_t *scheduler, const asset_t *asset)
 }
 
 layout_t pacing_cut(const scheduler_t *scheduler, const asset_t *asset, layout_t layout,
-                    uint32_t byte_rate)
+                    uint32_t byte_rate, bool paged)
 {
     const storage_t *storage = scheduler->storage;
     layout.body_shift = body_shift_for(storage, &layout, byte_rate);
     uint64_t head = (uint64_t)(pacing_head_us(scheduler, asset) * 1e-6 * byte_rate);
-    if (asset->latency.level != STREAMD_LATENCY_LOW)
+    if (paged || asset->latency.level != STREAMD_LATENCY_LOW)
         head = max_u64(head, (uint64_t)layout.packet_bytes << layout.body_shift);
     head = min_u64(head, logical_bytes(&layout, storage->budget / 16));
     head = round_head(storage, &layout, max_u64(head, SMALLEST_HEAD_BYTES));
     layout.head_bytes =
-        (uint32_t)(!byte_rate || layout.bytes <= head + head / 4 ? layout.bytes : head);
+        (uint32_t)(!(byte_rate || paged) || layout.bytes <= head + head / 4 ? layout.bytes : head);
     return layout;
 }
 
@@ -79,7 +81,8 @@ bool pacing_publish(scheduler_t *scheduler, content_t *content)
     return content_is_published(content) ||
            content_publish(scheduler->storage, content,
                            pacing_cut(scheduler, asset_of(content), content->layout,
-                                      format_byte_rate(&content->format)));
+                                      format_byte_rate(&content->format),
+                                      content_is_paged(content)));
 }
 
 cursor_path_t pacing_path(const scheduler_t *scheduler, const hold_t *cursor)

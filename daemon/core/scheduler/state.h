@@ -39,6 +39,7 @@ typedef struct hold {
     latency_t latency;
     late_cause_t cause; /* the likeliest one, should it be late */
     bool is_cursor;
+    bool pages;       /* it is a cursor that can read the paged variant */
     bool is_internal; /* no client's: see hold_keep */
     bool waiting;     /* for its first bytes, which are due at the deadline */
     bool late;        /* already reported, or never to be */
@@ -94,9 +95,21 @@ static inline asset_t *asset_of(const content_t *content)
     return CONTAINER_OF(content->asset, asset_t, stored);
 }
 
-static inline variant_t hold_variant(const hold_t *hold)
+/* What an open asks for, as in core_job_t. */
+typedef struct open_request {
+    streamd_kind kind;
+    variant_t variant;
+    bool paged;
+} open_request_t;
+
+/* A hold with no kind of its own takes the file's bytes if those are current in any variant. */
+static inline open_request_t hold_request(const hold_t *hold)
 {
-    return store_variant(hold->store, hold->asset->stored.default_variant);
+    const stored_asset_t *asset = &hold->asset->stored;
+    const content_t *any = content_any(asset);
+    return (open_request_t){!hold->kind && any && !any->format.sample_rate ? any->format.kind
+                                                                           : hold->kind,
+                            store_variant(hold->store, asset->default_variant), hold->pages};
 }
 
 /* Has the hold looked at in the next tick, or in this one if that has not finished loading. */

@@ -54,8 +54,9 @@ bool content_publish(storage_t *storage, content_t *content, layout_t layout)
     content->layout = layout;
     content->block_count = block_count;
     content->first_absent = 0;
-    uint32_t flags = format->variant == VARIANT_COMPACT ? ENTRY_COMPACT : 0;
-    if (content != content_for(content->asset, content->asset->default_variant))
+    bool paged = content_is_paged(content);
+    uint32_t flags = paged ? ENTRY_PAGED : format->variant == VARIANT_COMPACT ? ENTRY_COMPACT : 0;
+    if (content != content_for(content->asset, content->asset->default_variant, paged))
         flags |= ENTRY_NOT_DEFAULT;
     content->entry = table_add_entry(&storage->table, &facts, flags, &content->serial);
     return true;
@@ -95,7 +96,7 @@ void content_account(storage_t *storage, content_t *content)
 double content_resting_worth(const content_t *content, uint32_t block)
 {
     const stored_asset_t *asset = content->asset;
-    if (content == content_for(asset, asset->variant))
+    if (content == content_kept(asset))
         return block ? asset->body_worth : asset->head_worth;
     return content_is_current(content) || !LIST_EMPTY(&content->holds) ? 0 : WORTH_OF_RETIRED;
 }

@@ -7,11 +7,33 @@
 
 #define WORTH_OF_RETIRED (-1.0)
 
-/* The asset's current content for a variant, or NULL. Anything but a sound is always exact. */
-static inline content_t *content_for(const stored_asset_t *asset, variant_t variant)
+/* One of the asset's current contents, or NULL. Either all of them are sounds, or none is. */
+static inline content_t *content_any(const stored_asset_t *asset)
 {
-    content_t *exact = asset->current[VARIANT_EXACT];
-    return exact && !exact->format.sample_rate ? exact : asset->current[variant];
+    for (variant_t variant = 0; variant < VARIANT_COUNT; variant++)
+        if (asset->current[variant])
+            return asset->current[variant];
+    return NULL;
+}
+
+/* The asset's current content, or NULL: a sound's by `variant`, and anything else's by `paged`. */
+static inline content_t *content_for(const stored_asset_t *asset, variant_t variant, bool paged)
+{
+    const content_t *any = content_any(asset);
+    if (any && !any->format.sample_rate)
+        variant = paged ? VARIANT_PAGED : VARIANT_EXACT;
+    return asset->current[variant];
+}
+
+/* The current content in the variant that is worth keeping, or NULL. */
+static inline content_t *content_kept(const stored_asset_t *asset)
+{
+    return content_for(asset, asset->variant, asset->paged);
+}
+
+static inline bool content_is_paged(const content_t *content)
+{
+    return content->format.variant == VARIANT_PAGED;
 }
 
 /* Goes over an asset's contents, from NULL to NULL: the current ones, then the retired. */

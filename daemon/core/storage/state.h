@@ -44,8 +44,9 @@ typedef struct stored_asset {
     content_t *retired; /* older generations that are still in use */
     /* Set from above. */
     variant_t default_variant; /* changes only while no content is current */
-    variant_t variant;         /* the one that is worth keeping, by so much: */
-    double head_worth;
+    variant_t variant;         /* the one that is worth keeping, if it is a sound */
+    bool paged;                /* the same, if it is not */
+    double head_worth;         /* of that variant */
     double body_worth;
 } stored_asset_t;
 

@@ -35,8 +35,9 @@ typedef struct core_job {
     job_kind_t kind;
     const char *name;
     streamd_kind asset_kind;
-    variant_t variant;
-    bool guessed; /* the name may well not exist, which is not worth a message */
+    variant_t variant; /* for a sound */
+    bool paged;        /* for anything else; only the core acts on it */
+    bool guessed;      /* the name may well not exist, which is not worth a message */
     void *source;
     uint64_t offset; /* in stored bytes, like the rest */
     uint64_t bytes;
@@ -115,7 +116,13 @@ typedef struct core_hold_request {
     int64_t since_us; /* when it began to wait, if it was no hit */
     void *token;
     streamd_store store;
+    bool cannot_page; /* its client, of release 1.0, reads anything but a sound as one block */
 } core_hold_request_t;
+
+static inline bool request_pages(const core_hold_request_t *request)
+{
+    return request->is_cursor && !request->cannot_page;
+}
 
 typedef struct core_counters {
     uint64_t peak_bytes;

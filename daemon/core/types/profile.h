@@ -14,6 +14,7 @@ typedef struct profile_asset {
     float first_use_s;  /* the usual time from entry to its first use */
     uint64_t bytes;     /* as last loaded; zero if it never was */
     uint32_t byte_rate; /* bytes a second of a sound, as last loaded; otherwise zero */
+    bool paged;         /* it is no sound, and only cursors read it */
     bool has_box;
     streamd_box box;
 } profile_asset_t;

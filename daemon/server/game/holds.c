@@ -66,7 +66,8 @@ static game_hold_t *open_hold(game_holds_t *holds, uint32_t index, uint64_t stat
                                    .was_hit = !mirror->waiting_since_us,
                                    .since_us = game_time(region, mirror->waiting_since_us),
                                    .token = mirror,
-                                   .store = hold_store(state)};
+                                   .store = hold_store(state),
+                                   .cannot_page = !region->extended};
     mirror->hold = core_open_hold(region->core, &request);
     game_hold_name(region, hold_name(state));
     return mirror;

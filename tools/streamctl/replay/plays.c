@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "daemon/assets/assets.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -148,17 +149,18 @@ static void start_sound(plays_t *plays, play_t *play, const streamd_info *info)
         play->voice = mixer_play(replay->mixer, play->event, motion.loop);
 }
 
-/* For an asset that was opened as a cursor because the trace does not give its kind. */
-static void turn_into_reference(plays_t *plays, play_t *play)
+/* For an asset that was taken for no sound, because neither the trace nor its name says so. */
+static streamd_status turn_into_cursor(plays_t *plays, play_t *play)
 {
+    streamd_client *client = plays->replay->client;
     streamd_use use = use_of(plays, play->event);
-    streamd_handle reference;
+    streamd_motion motion = {.speed = (float)plays->replay->speed};
+    streamd_handle reference = play->handle;
     use.untracked = true;
-    play->is_reference = true;
-    if (streamd_acquire(plays->replay->client, &use, &reference) < 0)
-        return;
-    streamd_release(plays->replay->client, play->handle);
-    play->handle = reference;
+    play->is_reference = false;
+    streamd_status status = streamd_open_cursor(client, &use, &motion, 0, &play->handle);
+    streamd_release(client, reference);
+    return status;
 }
 
 static void look_for_first_bytes(plays_t *plays, play_t *play)
@@ -169,6 +171,18 @@ static void look_for_first_bytes(plays_t *plays, play_t *play)
     streamd_status status = streamd_poll(replay->client, play->handle);
     if (status == STREAMD_OK)
         status = streamd_get_info(replay->client, play->handle, &info);
+    streamd_kind *kind = &plays->assets[play->event->asset->index].kind;
+    if (status == STREAMD_OK)
+        *kind = info.kind;
+    if (play->is_reference &&
+        (status == STREAMD_OK ? *kind == STREAMD_KIND_SOUND
+                              : status == STREAMD_ERROR_TOO_LARGE && *kind <= STREAMD_KIND_SOUND)) {
+        status = turn_into_cursor(plays, play);
+        if (status == STREAMD_OK)
+            status = streamd_get_info(replay->client, play->handle, &info);
+    }
+    if (status == STREAMD_OK && !play->is_reference && info.kind != STREAMD_KIND_SOUND)
+        status = STREAMD_ERROR_TOO_LARGE; /* as its reference was told */
     if (status < 0) {
         end_in_error(plays, play, status);
         return;
@@ -179,14 +193,11 @@ static void look_for_first_bytes(plays_t *plays, play_t *play)
     }
 
     found_bytes(play, now);
-    plays->assets[play->event->asset->index].kind = info.kind;
     play->deadline_us = now;
     if (info.kind == STREAMD_KIND_SOUND) {
         start_sound(plays, play, &info);
         return;
     }
-    if (!play->is_reference)
-        turn_into_reference(plays, play);
     play->deadline_us += (double)play->event->duration_us / replay->speed;
     play->phase = PLAY_HOLDING;
 }
@@ -263,7 +274,8 @@ static streamd_status open_handle(plays_t *plays, play_t *play)
     }
     streamd_use use = use_of(plays, play->event);
     streamd_motion motion = {.speed = (float)plays->replay->speed};
-    play->is_reference = known->kind != STREAMD_KIND_AUTO && known->kind != STREAMD_KIND_SOUND;
+    play->is_reference =
+        known->kind ? known->kind != STREAMD_KIND_SOUND : !name_has_sound_extension(name->text);
     return play->is_reference ? streamd_acquire(client, &use, &play->handle)
                               : streamd_open_cursor(client, &use, &motion, 0, &play->handle);
 }
