@@ -15,5 +15,5 @@ if(STREAMD_EXAMPLES)
 endif()
 
 streamd_bench(crowd
-  SOURCES baseline.c crowd_bench.c
-  LIBRARIES streamd_crowd_fixture streamd_crowd_formats)
+  SOURCES baseline.c baseline_gl.c crowd_bench.c
+  LIBRARIES streamd_bench_frames streamd_crowd_fixture streamd_crowd_formats)

@@ -177,6 +177,46 @@ size_t baseline_bones(const baseline_t *baseline)
     return baseline->joint_count;
 }
 
+bool baseline_is_double_sided(const baseline_t *baseline)
+{
+    for (uint32_t part = 0; part < character_rows(&baseline->file, CHARACTER_PARTS); part++)
+        if (baseline->file.parts[part].flags == CHARACTER_PART_DOUBLE_SIDED)
+            return true;
+    return false;
+}
+
+baseline_mesh_t baseline_mesh(const baseline_t *baseline, uint32_t lod)
+{
+    const character_file_t *file = &baseline->file;
+    uint32_t total = character_rows(file, CHARACTER_VERTICES);
+    baseline_mesh_t mesh = {.vertices = NEW_ARRAY(streamd_character_vertex, total),
+                            .indices =
+                                NEW_ARRAY(uint32_t, character_rows(file, CHARACTER_INDICES))};
+    bool *used = mark_vertices(file, lod);
+    uint32_t *new_index = NEW_ARRAY(uint32_t, total);
+    for (uint32_t v = 0; v < total; v++) {
+        new_index[v] = (uint32_t)mesh.vertex_count;
+        mesh.vertex_count += used[v];
+    }
+    for (uint32_t p = 0; p < character_rows(file, CHARACTER_PARTS); p++) {
+        const character_part_t *part = &file->parts[p];
+        for (uint32_t i = 0; i < part->lods[lod].count && !(part->flags & CHARACTER_PART_HIDDEN);
+             i++) {
+            uint32_t v = file->indices[part->lods[lod].first + i];
+            mesh.indices[mesh.index_count++] = new_index[v];
+            streamd_character_vertex *vertex =
+                memcpy(&mesh.vertices[new_index[v]], &file->vertices[v], sizeof *vertex);
+            for (int k = 0; k < 4; k++) {
+                vertex->bones[k] = (uint8_t)baseline->joint_of_bone[vertex->bones[k]];
+                vertex->color[k] = (uint8_t)lrintf((float)vertex->color[k] * part->color[k]);
+            }
+        }
+    }
+    free(new_index);
+    free(used);
+    return mesh;
+}
+
 static inline lanes_t dot(lanes_t a, lanes_t b)
 {
     lanes_t products = a * b;
@@ -234,13 +274,12 @@ static void evaluate(baseline_t *baseline, const streamd_crowd_instance *instanc
     }
 }
 
-void baseline_pose(baseline_t *baseline, const streamd_crowd_batch *batch)
+const float *baseline_pose(baseline_t *baseline, const streamd_crowd_batch *batch, size_t stride)
 {
-    RESERVE(baseline->output, baseline->output_capacity,
-            batch->visible * baseline->joint_count * 12);
-    float *out = baseline->output;
+    RESERVE(baseline->output, baseline->output_capacity, batch->visible * stride);
     mat4 world[CHARACTER_MAX_BONES];
     for (uint32_t member = 0; member < batch->visible; member++) {
+        float *out = baseline->output + member * stride;
         evaluate(baseline, &batch->instances[member], world);
         for (size_t i = 0; i < baseline->joint_count; i++, out += 12) {
             mat4 skin;
@@ -249,6 +288,7 @@ void baseline_pose(baseline_t *baseline, const streamd_crowd_batch *batch)
             memcpy(out, skin, 12 * sizeof(float));
         }
     }
+    return baseline->output;
 }
 
 /* Six floats a vertex; each store's fourth lane is overwritten by the next. */
@@ -276,7 +316,7 @@ static float *skin_vertices(vertex_t *vertices, size_t count, mat4 *skin, float 
     return out;
 }
 
-void baseline_skin(baseline_t *baseline, const streamd_crowd_batch *batch)
+const float *baseline_skin(baseline_t *baseline, const streamd_crowd_batch *batch, size_t *count)
 {
     size_t floats = 0;
     mat4 skin[CHARACTER_MAX_BONES];
@@ -284,18 +324,20 @@ void baseline_skin(baseline_t *baseline, const streamd_crowd_batch *batch)
          draw++) {
         if (draw > batch->draws && draw->lod == draw[-1].lod)
             continue;
-        size_t count = baseline->vertex_counts[draw->lod];
+        size_t vertices = baseline->vertex_counts[draw->lod];
         RESERVE(baseline->output, baseline->output_capacity,
-                floats + draw->instance_count * count * 6 + 1);
+                floats + draw->instance_count * vertices * 6 + 1);
         float *out = baseline->output + floats;
         for (uint32_t member = 0; member < draw->instance_count; member++) {
             evaluate(baseline, &batch->instances[draw->first_instance + member], skin);
             for (size_t i = 0; i < baseline->joint_count; i++)
                 glm_mul(skin[i], baseline->joints[i].from_bind, skin[i]);
-            out = skin_vertices(baseline->vertices[draw->lod], count, skin, out);
+            out = skin_vertices(baseline->vertices[draw->lod], vertices, skin, out);
         }
         floats = (size_t)(out - baseline->output);
     }
+    *count = floats;
+    return baseline->output;
 }
 
 void baseline_locate(baseline_t *baseline, const streamd_crowd_instance *instance, int socket,

@@ -18,11 +18,25 @@ void baseline_destroy(baseline_t *baseline);
 
 size_t baseline_bones(const baseline_t *baseline);
 
-/* Writes each visible member's skin matrices, ready for upload. */
-void baseline_pose(baseline_t *baseline, const streamd_crowd_batch *batch);
+/* Whether any shown part is. */
+bool baseline_is_double_sided(const baseline_t *baseline);
 
-/* Writes each visible member's positions and normals instead, at its LOD. */
-void baseline_skin(baseline_t *baseline, const streamd_crowd_batch *batch);
+/* The shown parts of a LOD as one mesh, with the pruned skeleton's bones and each part's colour in
+ * its vertices. The caller frees both arrays. */
+typedef struct baseline_mesh {
+    streamd_character_vertex *vertices;
+    size_t vertex_count;
+    uint32_t *indices;
+    size_t index_count;
+} baseline_mesh_t;
+
+baseline_mesh_t baseline_mesh(const baseline_t *baseline, uint32_t lod);
+
+/* Each visible member's skin matrices, `stride` floats apart. They last until the next of these. */
+const float *baseline_pose(baseline_t *baseline, const streamd_crowd_batch *batch, size_t stride);
+
+/* Each visible member's positions and normals instead, for the mesh of its LOD. */
+const float *baseline_skin(baseline_t *baseline, const streamd_crowd_batch *batch, size_t *count);
 
 /* Where a bone's socket is for one instance, to check that both sides do the same work. */
 void baseline_locate(baseline_t *baseline, const streamd_crowd_instance *instance, int socket,

@@ -1,18 +1,21 @@
 /* The CPU time of a crowd's frame against skeletons evaluated on the CPU, its draws, the memory of
- * its clips, and whole frames. The baselines' cost grows with bones and vertices, and the
- * targets are set for the Knight. Without $STREAMD_TEST_DATA, the far smaller generated figure
- * stands in, and the same figures are printed without those targets. */
+ * its clips, and whole frames against drawing those baselines. The baselines' cost grows with bones
+ * and vertices, and the targets are set for the Knight. Without $STREAMD_TEST_DATA, the far smaller
+ * generated figure stands in, and the same figures are printed without those targets.
+ *
+ * `bench_crowd COUNT` only draws whole frames, of that many characters, on any renderer. */
 #include "base/memory.h"
-#include "examples/support/shadow_map.h"
-#include "examples/support/surface.h"
 #include "tests/bench/report.h"
-#include "tests/crowd/baseline.h"
+#include "tests/crowd/baseline_gl.h"
+#include "tests/gl/frames.h"
 
 #include <math.h>
+#include <streamd/crowd_gl.h>
 #include <string.h>
 
 #define MEMBERS 10000
-#define DRAWN_MEMBERS 1000
+#define MOST_MEMBERS 100000
+#define SOFTWARE_MEMBERS 100
 #define ROUNDS 40
 #define STEP (1 / 60.0F)
 #define SECONDS_PER_CLIP 4
@@ -24,19 +27,12 @@ typedef struct scene {
     bool is_knight;
     int chest;
     float height;
-    streamd_member members[MEMBERS];
+    streamd_member members[MOST_MEMBERS];
     size_t count;
     float field;
     streamd_crowd_view view;
     uint64_t seed;
 } scene_t;
-
-static double cpu_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return 1e9 * (double)now.tv_sec + (double)now.tv_nsec;
-}
 
 static void open_scene(scene_t *scene)
 {
@@ -59,7 +55,12 @@ static void open_scene(scene_t *scene)
     else
         bake_figure();
     scene->is_knight = knight;
-    scene->fixture = fixture_open(NULL);
+    fixture_t *fixture = &scene->fixture;
+    *fixture = fixture_serve();
+    CHECK(!streamd_crowd_pool_create(fixture->client, NULL, &fixture->pool));
+    streamd_crowd_options options = {
+        .size = sizeof options, .max_members = MOST_MEMBERS, .pool = fixture->pool};
+    CHECK(!streamd_crowd_create(fixture->client, fixture->character, &options, &fixture->crowd));
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (streamd_character_find_clip(scene->fixture.character, names[i]) >= 0)
             scene->clips[scene->clip_count++] = clip_named(&scene->fixture, names[i]);
@@ -145,17 +146,18 @@ static void measure_cpu(scene_t *scene, baseline_t *baseline)
     for (int i = 0; i < 30; i++)
         simulate(scene);
     for (int round = 0; round < ROUNDS; round++) {
-        double start = cpu_ns();
+        double start = thread_cpu_ns();
         simulate(scene);
         batch = batch_view(scene);
         streamd_crowd_texels texels = {0};
         while (streamd_crowd_next_upload(scene->fixture.crowd, &texels))
             CHECK(texels.width);
-        times[0][round] = cpu_ns() - start;
+        times[0][round] = thread_cpu_ns() - start;
         for (int side = 1; side < 3; side++) {
-            start = cpu_ns();
-            (side == 1 ? baseline_skin : baseline_pose)(baseline, &batch);
-            times[side][round] = cpu_ns() - start;
+            start = thread_cpu_ns();
+            CHECK(side == 1 ? baseline_skin(baseline, &batch, &(size_t){0})
+                            : baseline_pose(baseline, &batch, 12 * baseline_bones(baseline)));
+            times[side][round] = thread_cpu_ns() - start;
         }
         streamd_flush(scene->fixture.client);
     }
@@ -200,50 +202,145 @@ static void measure_memory(const scene_t *scene)
                               .baseline = all});
 }
 
-static void measure_frames(scene_t *scene)
-{
-    failure_t failure;
-    streamd_crowd_gl *renderer;
-    surface_t *surface = surface_open(NULL, 1280, 720, &failure);
-    CHECK(surface && !streamd_crowd_gl_create(scene->fixture.crowd, &renderer, NULL, 0));
-    shadow_map_t shadows = shadow_map_create(2048);
-    line_up(scene, DRAWN_MEMBERS);
+typedef enum way {
+    WAY_STREAMD,
+    WAY_MATRICES,
+    WAY_ROTATIONS,
+    WAY_POSED,
+    WAY_SKINNED,
+    WAYS
+} way_t;
 
-    double times[3];
-    streamd_crowd_batch batch;
-    for (size_t frame = 0; frame < COUNT_OF(times); frame++) {
-        int64_t start = clock_now_us();
-        streamd_crowd_pass pass = {.to_sun = {0.5F, 0.8F, 0.3F}};
-        memcpy(pass.view_projection, scene->view.view_projection, sizeof pass.view_projection);
-        simulate(scene);
-        shadow_map_draw(&shadows, scene->fixture.crowd, renderer, &scene->view,
-                        (float[]){0, 0, -scene->field / 2}, 0.75F * scene->field, &pass);
-        surface_bind(surface);
-        glClear(GL_COLOR_BUFFER_BIT | GL_DEPTH_BUFFER_BIT);
-        batch = batch_view(scene);
-        streamd_crowd_gl_draw(renderer, &batch, &pass);
-        surface_present(surface);
-        times[frame] = (double)(clock_now_us() - start) / 1000;
-    }
-    printf("1280x720 with a shadow pass, %llu triangles in view, on %s\n",
-           (unsigned long long)batch.triangles, surface_renderer(surface));
-    report_figure(&(figure_t){"crowd: whole frame of 1,000", "ms",
-                              .value = quantile(times, COUNT_OF(times), 0.5)});
-    shadow_map_destroy(&shadows);
-    streamd_crowd_gl_destroy(renderer);
-    surface_close(surface);
+typedef struct stage {
+    scene_t *scene;
+    surface_t *surface;
+    streamd_crowd_gl *renderer;
+    baseline_gl_t *baseline;
+    way_t way;
+    bool frozen;
+} stage_t;
+
+/* Every way pays for playback and culling. */
+static void draw_frame(void *context, int frame)
+{
+    (void)frame;
+    stage_t *stage = context;
+    if (!stage->frozen)
+        simulate(stage->scene);
+    streamd_flush(stage->scene->fixture.client);
+    streamd_crowd_batch batch = batch_view(stage->scene);
+    static const streamd_crowd_blend blends[WAYS] = {
+        [WAY_MATRICES] = STREAMD_BLEND_MATRICES, [WAY_ROTATIONS] = STREAMD_BLEND_ROTATIONS};
+    streamd_crowd_pass pass = {.size = sizeof pass, .blend = blends[stage->way]};
+    memcpy(pass.view_projection, stage->scene->view.view_projection, sizeof pass.view_projection);
+    if (stage->way == WAY_POSED)
+        baseline_gl_draw_posed(stage->baseline, &batch, pass.view_projection);
+    else if (stage->way == WAY_SKINNED)
+        baseline_gl_draw_skinned(stage->baseline, &batch, pass.view_projection);
+    else
+        CHECK(streamd_crowd_gl_draw(stage->renderer, &batch, &pass) == STREAMD_OK);
 }
 
-int main(void)
+static const uint8_t *draw_still(stage_t *stage, way_t way)
 {
+    stage->way = way;
+    stage->frozen = true;
+    glClear(GL_COLOR_BUFFER_BIT | GL_DEPTH_BUFFER_BIT);
+    draw_frame(stage, 0);
+    stage->frozen = false;
+    return surface_pixels(stage->surface);
+}
+
+/* A baseline that drew less would be no comparison. */
+static void check_pictures(stage_t *stage)
+{
+    GLint viewport[4];
+    glGetIntegerv(GL_VIEWPORT, viewport);
+    size_t bytes = 4 * (size_t)viewport[2] * (size_t)viewport[3];
+    uint8_t *ours = memcpy(NEW_ARRAY(uint8_t, bytes), draw_still(stage, WAY_STREAMD), bytes);
+    for (way_t way = WAY_POSED; way < WAYS; way++) {
+        const uint8_t *theirs = draw_still(stage, way);
+        double covered = 0, differing = 0;
+        for (size_t green = 1; green < bytes; green += 4) {
+            covered += ours[green] || theirs[green];
+            differing += abs(ours[green] - theirs[green]) > 16;
+        }
+        printf("with %s on the CPU, %.1f%% of the crowd's pixels differ from streamd's\n",
+               way == WAY_POSED ? "skeletons" : "skinning", 100 * differing / covered);
+        CHECK(differing < 0.05 * covered);
+    }
+    free(ours);
+}
+
+static void measure_ways(stage_t *stage, size_t members, int frames)
+{
+    static const char *const names[WAYS] = {[WAY_MATRICES] = "only matrices",
+                                            [WAY_ROTATIONS] = "only rotations",
+                                            [WAY_POSED] = "a draw for each skinned character",
+                                            [WAY_SKINNED] = "skinning on the CPU"};
+    line_up(stage->scene, members);
+    for (int i = 0; i < 30; i++)
+        simulate(stage->scene);
+    streamd_crowd_batch batch = batch_view(stage->scene);
+    unsigned turning = 0;
+    for (const streamd_crowd_instance *i = batch.instances; i < batch.instances + batch.visible;
+         i++)
+        turning += i->fade > 0 || i->layer > 0 || i->between[1] > 0;
+    printf("%u of %zu in view, %llu triangles; %u need rotations\n", batch.visible, members,
+           (unsigned long long)batch.triangles, turning);
+    char name[40];
+    snprintf(name, sizeof name, "crowd: %zu", members);
+    if (members <= MEMBERS)
+        check_pictures(stage);
+
+    frame_times_t times[WAYS];
+    /* Skinned on the CPU, the largest crowd would upload over a gigabyte a frame. */
+    for (way_t way = 0; way < (members <= MEMBERS ? WAYS : WAY_SKINNED); way++) {
+        stage->way = way;
+        times[way] = frames_measure(stage->surface, frames, draw_frame, stage);
+        if (way != WAY_STREAMD)
+            frames_report(stage->surface, name, times[WAY_STREAMD], names[way], times[way],
+                          way == WAY_POSED && stage->scene->is_knight ? 10 : 0);
+    }
+}
+
+/* `count` is zero for the usual ones. */
+static void measure_frames(scene_t *scene, baseline_t *baseline, size_t count)
+{
+    stage_t stage = {.scene = scene, .surface = frames_open(640, 360)};
+    CHECK(!streamd_crowd_gl_create(scene->fixture.crowd, &stage.renderer, NULL, 0));
+    stage.baseline = baseline_gl_create(baseline, scene->fixture.character);
+    glEnable(GL_DEPTH_TEST);
+    if (surface_is_software(stage.surface)) {
+        measure_ways(&stage, count ? count : SOFTWARE_MEMBERS, count > SOFTWARE_MEMBERS ? 1 : 3);
+    } else if (count) {
+        measure_ways(&stage, count, 20);
+    } else {
+        measure_ways(&stage, MEMBERS, 60);
+        measure_ways(&stage, MOST_MEMBERS, 20);
+    }
+    baseline_gl_destroy(stage.baseline);
+    streamd_crowd_gl_destroy(stage.renderer);
+    surface_close(stage.surface);
+}
+
+int main(int argc, char **argv)
+{
+    size_t count = argc > 1 ? strtoul(argv[1], NULL, 10) : 0;
+    if (argc > 1 && (count == 0 || count > MOST_MEMBERS)) {
+        fprintf(stderr, "usage: %s [COUNT], from 1 to %d characters\n", argv[0], MOST_MEMBERS);
+        return 2;
+    }
     scene_t *scene = NEW(scene_t);
     open_scene(scene);
     baseline_t *baseline = baseline_create(&scene->fixture, scene->clips, scene->clip_count);
     check_baseline(scene, baseline);
-    measure_cpu(scene, baseline);
-    measure_draws(scene);
-    measure_memory(scene);
-    measure_frames(scene);
+    if (!count) {
+        measure_cpu(scene, baseline);
+        measure_draws(scene);
+        measure_memory(scene);
+    }
+    measure_frames(scene, baseline, count);
     baseline_destroy(baseline);
     fixture_close(&scene->fixture);
     free(scene);
