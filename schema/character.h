@@ -100,8 +100,21 @@ typedef struct character_clip {
     float radius;    /* holds every vertex and socket in every frame */
     float stretch;   /* the most that any skin matrix enlarges */
     float travel[3]; /* the root motion of the whole clip: x, z and the turn */
-    uint32_t reserved;
+    /* A bit for each 32nd of the frames: blending matrices from those to the next is within 0.25%
+     * of the height. Release 1.0 wrote zero here, and does not read it. */
+    uint32_t gentle_spans;
 } character_clip_t;
+
+static inline uint32_t character_span_scale(uint32_t frames)
+{
+    return (32U << 16) / frames;
+}
+
+/* The frame's bit in `gentle_spans`. `scale` is from the clip's frames. */
+static inline uint32_t character_span_bit(uint32_t frame, uint32_t scale)
+{
+    return 1U << (frame * scale >> 16 & 31);
+}
 
 typedef struct character_event {
     uint32_t name;

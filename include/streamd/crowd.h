@@ -328,7 +328,8 @@ typedef struct streamd_crowd_view {
     float lod_scale;           /* above 1 keeps detail for longer; default 1 */
 } streamd_crowd_view;
 
-/* The tracks are the clip, the clip that is fading out, and the layer. */
+/* The tracks are the clip, the clip that is fading out, and the layer. While `fade` is zero,
+ * between[1] is 1 if the clip turns too sharply here to blend its matrices, and otherwise 0. */
 typedef struct streamd_crowd_instance {
     float transform[3][4]; /* rows */
     uint32_t frames[3][2]; /* each track's two frames, as their first texel: x | y << 16 */

@@ -25,7 +25,7 @@ typedef struct streamd_crowd_gl streamd_crowd_gl;
 /* How poses are blended. Rotations keep each bone's length, and cost a vertex a walk up the
  * skeleton. Matrices cost little, and shrink a limb between two poses that differ much. */
 typedef enum streamd_crowd_blend {
-    STREAMD_BLEND_DEFAULT = 0,   /* rotations at LOD 0, and in a fade at any LOD */
+    STREAMD_BLEND_DEFAULT = 0,   /* matrices, only where they stay within 0.25% of the height */
     STREAMD_BLEND_ROTATIONS = 1, /* always */
     STREAMD_BLEND_MATRICES = 2   /* always, as in release 1.0 */
 } streamd_crowd_blend;

@@ -36,6 +36,9 @@ Test(formats, version_1_loads_and_poses)
     for (int i = 0; i < 16; i++)
         cr_assert_float_eq(matrix[i], i == 12 ? 2.5 : i % 5 == 0, 1e-3);
     cr_assert_float_eq(state_of(&fixture, member).position[0], 1.875, 1e-5);
+    streamd_crowd_batch batch = {0};
+    streamd_crowd_batch_view(fixture.crowd, &(streamd_crowd_view){0}, &batch);
+    cr_assert_eq(batch.instances->between[1], 1, "nothing says that matrices would do");
 
     streamd_crowd_event event = {0};
     cr_assert(streamd_crowd_next_event(fixture.crowd, &event));

@@ -54,11 +54,11 @@ static double error_against(const scene_t *scene, reference_pose_t pose)
 }
 
 /* Every `stride`th frame, counted through all clips, and at least one of each clip. After each, a
- * time before the next frame. */
+ * time before the next frame, blended by default and with rotations only. */
 static void check_model(const char *model, uint32_t stride)
 {
     scene_t scene = scene_open(model, NULL);
-    double worst[2] = {0};
+    double worst[3] = {0};
     uint64_t seed = 1;
     streamd_character_clip info = {0};
     for (int clip = 0; !streamd_character_get_clip(scene.fixture.character, clip, &info); clip++)
@@ -68,14 +68,17 @@ static void check_model(const char *model, uint32_t stride)
                 double at = frame + between * (double)(20 + random_below(&seed, 61)) / 100;
                 double time = at > 0 ? info.duration * at / (info.frames - 1) : 0;
                 seek(&scene, clip, time);
-                double error = error_against(&scene, (reference_pose_t){clip, .time = time});
-                worst[between] = fmax(worst[between], error / scene.height);
+                for (int turn = 0; turn <= between; turn++) {
+                    scene.capture.blend = turn ? STREAMD_BLEND_ROTATIONS : STREAMD_BLEND_DEFAULT;
+                    double error = error_against(&scene, (reference_pose_t){clip, .time = time});
+                    worst[between + turn] = fmax(worst[between + turn], error / scene.height);
+                }
             }
     scene_close(&scene);
-    cr_log_info("%s: %.4f%% of the height on frames, %.4f%% between", basename(model),
-                100 * worst[0], 100 * worst[1]);
+    cr_log_info("%s: %.4f%% of the height on frames, %.4f%% between, %.4f%% with rotations only",
+                basename(model), 100 * worst[0], 100 * worst[1], 100 * worst[2]);
     cr_assert_lt(worst[0], TOLERANCE);
-    cr_assert_lt(worst[1], TOLERANCE_BETWEEN_FRAMES);
+    cr_assert_lt(fmax(worst[1], worst[2]), TOLERANCE_BETWEEN_FRAMES);
 }
 
 Test(skinning, every_frame_of_the_figure_with_its_rigid_parts)
@@ -164,6 +167,29 @@ Test(skinning, a_fast_swing_keeps_its_length)
         cr_assert(chosen ? worst[1] > 0.25 : worst[1] < 0.02, "%g", worst[1]);
         scene_close(&scene);
     }
+}
+
+/* The tip rests for 1 s, swings a quarter turn in one frame, and rests again. */
+Test(skinning, rotations_are_blended_only_where_a_clip_turns_sharply)
+{
+    gltf_writer_t pole = pole_begin(NULL);
+    gltf_add_animation(&pole, "slash");
+    const float q = M_SQRT1_2;
+    gltf_add_curve(
+        &pole, &(gltf_curve_t){POLE_ROOT + 1, "rotation", NULL, 4, (float[]){0, 1, 31 / 30.0F, 3},
+                               (float[]){0, 0, 0, 1, 0, 0, 0, 1, 0, 0, q, q, 0, 0, q, q}});
+    scene_t scene = scene_open(pole_save(&pole, "pole"), ARGS("--fps", "30"));
+    int sharp = 0;
+    for (int frame = 0; frame < 90; frame++) {
+        double time = (frame + 0.5) / 30;
+        seek(&scene, 0, time);
+        cr_assert_lt(error_against(&scene, (reference_pose_t){.time = time}), 2 * TOLERANCE);
+        streamd_crowd_batch batch = {0};
+        streamd_crowd_batch_view(scene.fixture.crowd, &(streamd_crowd_view){0}, &batch);
+        sharp += batch.instances->between[1] > 0;
+    }
+    cr_assert(sharp >= 1 && sharp <= 3, "%d", sharp);
+    scene_close(&scene);
 }
 
 /* Keys at 24 a second bend the curve between frames at 30, whichever way those are blended. */

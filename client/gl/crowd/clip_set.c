@@ -19,6 +19,8 @@ static streamd_status list_clip(clip_set_t *set, uint32_t index)
     clip->frames = listed->frames;
     clip->duration = listed->duration;
     clip->frame_rate = listed->frames > 1 ? (float)(listed->frames - 1) / listed->duration : 0;
+    clip->gentle_spans = listed->gentle_spans;
+    clip->span_scale = character_span_scale(listed->frames);
     clip->radius = listed->radius + listed->stretch * character->attachment_reach;
     clip->unfolds = listed->stretch * character->span;
 

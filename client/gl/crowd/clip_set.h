@@ -25,6 +25,8 @@ typedef struct pool_clip {
     uint32_t frames;
     float duration;
     float frame_rate;
+    uint32_t gentle_spans;
+    uint32_t span_scale;
     float radius;  /* with attachments */
     float unfolds; /* the most that blending its rotations with another clip's can add to that */
     clip_file_t file;

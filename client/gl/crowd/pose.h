@@ -21,10 +21,17 @@ static inline int track_frame(const track_t *track, float *between)
 }
 
 /* Both frames are always the clip's own: at its end they are the same one. */
-static inline void pose_track(const track_t *track, int index, streamd_crowd_instance *instance)
+static inline int pose_track(const track_t *track, int index, streamd_crowd_instance *instance)
 {
     int frame = track_frame(track, &instance->between[index]);
     memcpy(instance->frames[index], &track->clip->places[frame], sizeof instance->frames[index]);
+    return frame;
+}
+
+static inline bool turns_sharply(const track_t *track, int frame)
+{
+    const pool_clip_t *clip = track->clip;
+    return !(clip->gentle_spans & character_span_bit((uint32_t)frame, clip->span_scale));
 }
 
 static inline void pose_rotate(const float rotation[4], streamd_crowd_instance *instance)
@@ -57,7 +64,8 @@ static inline void pose_member(const streamd_crowd *crowd, const member_t *membe
 
     memset(instance->frames, 0, sizeof instance->frames);
     memset(instance->between, 0, sizeof instance->between);
-    pose_track(&member->base, TRACK_BASE, instance);
+    int frame = pose_track(&member->base, TRACK_BASE, instance);
+    instance->between[TRACK_FADING] = turns_sharply(&member->base, frame) & !member->base.stepped;
     if (member->fade > 0)
         pose_track(&member->fading, TRACK_FADING, instance);
     if (member->layer_weight > 0)

@@ -407,20 +407,14 @@ static void set_pass_uniforms(GLuint program, const streamd_crowd_pass *pass)
                 pass->fog_color[1], pass->fog_color[2], pass->fog_density);
 }
 
-/* The value of streamd_rotations in shaders/skinning.glsl. */
-static GLint rotations_at(streamd_crowd_blend blend, uint32_t lod)
-{
-    if (blend == STREAMD_BLEND_MATRICES)
-        return 0;
-    return blend == STREAMD_BLEND_ROTATIONS || lod == 0 ? 2 : 1;
-}
-
 static void draw_parts(const streamd_crowd_gl *renderer, const streamd_crowd_batch *batch,
                        GLuint program, const streamd_crowd_pass *pass)
 {
+    static const GLint rotations[] = {
+        [STREAMD_BLEND_MATRICES] = 0, [STREAMD_BLEND_DEFAULT] = 1, [STREAMD_BLEND_ROTATIONS] = 2};
     uint32_t most_bones = pass->bones_per_vertex ? pass->bones_per_vertex : 4;
     glUniform1ui(glGetUniformLocation(program, "streamd_skeleton"), renderer->source.skeleton);
-    GLint rotations = glGetUniformLocation(program, "streamd_rotations");
+    glUniform1i(glGetUniformLocation(program, "streamd_rotations"), rotations[pass->blend]);
     GLint influences = glGetUniformLocation(program, "streamd_influences");
     GLint color = glGetUniformLocation(program, "streamd_base_color");
     GLint alpha_cutoff = glGetUniformLocation(program, "streamd_alpha_cutoff");
@@ -431,7 +425,6 @@ static void draw_parts(const streamd_crowd_gl *renderer, const streamd_crowd_bat
         streamd_character_get_part(streamd_crowd_character(renderer->crowd), draw->part, &part);
         glUniform1i(influences,
                     (GLint)(part.influences < most_bones ? part.influences : most_bones));
-        glUniform1i(rotations, rotations_at(pass->blend, draw->lod));
         glUniform4fv(color, 1, part.color);
         glUniform1f(alpha_cutoff, part.alpha_cutoff);
         bind_texture(UNIT_IMAGE, part.image < 0 ? renderer->white : renderer->images[part.image],

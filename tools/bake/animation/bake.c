@@ -182,6 +182,7 @@ static bool bake_clips(bake_t *bake, failure_t *failure)
     baker.max_error = percent * (baker.automatic_rate ? AUTOMATIC_ERROR_PERCENT : chosen);
     baker.max_matrix_error =
         percent * (baker.automatic_rate ? AUTOMATIC_MATRIX_ERROR_PERCENT : chosen);
+    baker.gentle_error = percent * fminf(AUTOMATIC_ERROR_PERCENT, chosen);
     probes_init(&baker.probes, &bake->baked);
     bake->clips = NEW_ARRAY(baked_clip_t, bake->motion_count);
     bool done = true;

@@ -62,7 +62,12 @@ static void measure_between(const clip_baker_t *baker, const motion_t *motion,
         for (int column = 0; column < 4; column++)
             glm_vec4_lerp(gap.from[bone][column], gap.to[bone][column], share,
                           blended[bone][column]);
-    clip->matrix_error = fmaxf(clip->matrix_error, probes_error(probes, blended, exact).worst);
+    float error = probes_error(probes, blended, exact).worst;
+    clip->matrix_error = fmaxf(clip->matrix_error, error);
+    if (error > baker->gentle_error)
+        clip->sharp_spans |= character_span_bit(gap.first, character_span_scale(motion->frames));
+    else
+        clip->error_between = fmaxf(clip->error_between, error);
 }
 
 static bool append_frames(clip_baker_t *baker, const motion_t *motion, const clip_root_t *roots,
@@ -135,7 +140,8 @@ static bool sample(clip_baker_t *baker, const motion_t *motion, keys_t keys, bak
                               .duration = header.duration,
                               .radius = reach.radius,
                               .stretch = reach.stretch,
-                              .travel = {last.x, last.z, last.yaw}};
+                              .travel = {last.x, last.z, last.yaw},
+                              .gentle_spans = ~clip->sharp_spans};
     return fits;
 }
 

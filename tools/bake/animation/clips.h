@@ -12,15 +12,17 @@ typedef struct clip_baker {
     /* A clip that strays further between frames gets more of them. */
     float max_error;
     float max_matrix_error;
+    float gentle_error;  /* up to this, matrices are blended and not rotations */
     bool automatic_rate; /* then with lower limits on the rate, and never for STEP keys */
     probes_t probes;
 } clip_baker_t;
 
 typedef struct baked_clip {
     bytes_t file;
-    float error;         /* the worst vertex on any frame, from rounding to half floats */
-    float error_between; /* the worst between two frames, with rotations blended */
-    float matrix_error;  /* the same with matrices blended, as far LODs are */
+    float error;          /* the worst vertex on any frame, from rounding to half floats */
+    float error_between;  /* the worst between two frames, as blended by default */
+    float matrix_error;   /* the same with only matrices */
+    uint32_t sharp_spans; /* where that is above gentle_error */
 } baked_clip_t;
 
 /* Also adds the row of the clip table, which names `file_name`. Free the file even on failure. */

@@ -127,7 +127,7 @@ static void print_text(const json_t *summary)
     printf("  root motion: %s%s\n", root ? "from the bone " : "none", root ? root : "");
     print_error(summary, "on a frame", "error");
     print_error(summary, "between frames", "error_between_frames");
-    print_error(summary, "between frames at far LODs", "error_blending_matrices");
+    print_error(summary, "with STREAMD_BLEND_MATRICES", "error_blending_matrices");
 }
 
 void bake_print_summary(const bake_t *bake)

@@ -22,7 +22,7 @@ layout(location = 13) in vec2 streamd_track_weights; // fade, layer
 uniform highp sampler2D streamd_poses;
 uniform int streamd_influences;
 uniform uint streamd_skeleton; // as in streamd_crowd_source
-uniform int streamd_rotations; // blend them 0: never, 1: in fades, 2: between frames too
+uniform int streamd_rotations; // blend them 0: never, 1: where matrices would stray, 2: always
 
 mat3x4 streamd_stored_bone(uint frame, uint bone)
 {
@@ -219,9 +219,8 @@ mat3x4 streamd_blend_rotations()
 // The vertex's blended transform, from bind space to the member's own.
 mat3x4 streamd_skin_matrix()
 {
-    vec2 weights = streamd_track_weights;
-    bool fades = weights.x > 0.0 || (weights.y > 0.0 && weights.y < 1.0);
-    if (streamd_rotations > (fades ? 0 : 1))
+    bool strays = any(greaterThan(vec3(streamd_track_weights, streamd_between.y), vec3(0.0)));
+    if (streamd_rotations > (strays ? 0 : 1))
         return streamd_blend_rotations();
     return streamd_blend_matrices();
 }
