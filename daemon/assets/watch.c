@@ -7,7 +7,6 @@
 #include "daemon/assets/watcher.h"
 #include "platform/wakeup.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 struct watch {
@@ -60,11 +59,13 @@ watch_t *watch_start(uv_loop_t *loop, assets_t *assets, watch_callback_t changed
                                          .ready = &watch->ready,
                                          .changed = post,
                                          .user = watch};
+    memory_mark_t mark = memory_mark();
     if (os_handle_is_open(watch->watcher.wakeup) &&
         (watch->worker = worker_start(loop, "streamd-watch", 1))) {
         worker_submit(watch->worker, &watch->task);
     } else {
-        log_line(&assets->logger, "changed files will not be reloaded: %s", strerror(errno));
+        log_line(&assets->logger, "changed files will not be reloaded: %s",
+                 memory_failed_since(mark) ? OUT_OF_MEMORY : worker_refusal());
         watch->failed = true;
         watch->ready = true;
     }

@@ -40,7 +40,7 @@ struct connection {
     size_t payload_capacity;
 
     char *reply;
-    size_t reply_bytes;
+    size_t reply_bytes, reply_capacity;
     size_t reply_sent;
 };
 
@@ -101,17 +101,35 @@ static void send_reply(connection_t *connection)
                   on_ready);
 }
 
+static int append_to_reply(const char *text, size_t bytes, void *user)
+{
+    connection_t *connection = user;
+    if (!RESERVE(connection->reply, connection->reply_capacity, connection->reply_bytes + bytes))
+        return -1;
+    memcpy(connection->reply + connection->reply_bytes, text, bytes);
+    connection->reply_bytes += bytes;
+    return 0;
+}
+
+/* In one pass, since writing JSON takes most of the turn when there are hundreds of rules. */
+static bool write_reply(connection_t *connection, const json_t *reply)
+{
+    wire_header_t header = {0, WIRE_REPLY};
+    connection->reply_bytes = connection->reply_sent = connection->reply_capacity = 0;
+    if (append_to_reply((const char *)&header, sizeof header, connection) ||
+        json_dump_callback(reply, append_to_reply, connection, JSON_COMPACT))
+        return false;
+    header.payload_bytes = (uint32_t)(connection->reply_bytes - sizeof header);
+    memcpy(connection->reply, &header, sizeof header);
+    return true;
+}
+
 void connection_reply(connection_t *connection, json_t *reply)
 {
-    if (!connection->closed) {
-        wire_header_t header = {(uint32_t)json_dumpb(reply, NULL, 0, JSON_COMPACT), WIRE_REPLY};
-        connection->reply_bytes = sizeof header + header.payload_bytes;
-        connection->reply_sent = 0;
-        connection->reply = NEW_ARRAY(char, connection->reply_bytes);
-        json_dumpb(reply, mempcpy(connection->reply, &header, sizeof header), header.payload_bytes,
-                   JSON_COMPACT);
+    if (!connection->closed && !write_reply(connection, reply))
+        connection_close(connection, OUT_OF_MEMORY);
+    if (!connection->closed)
         send_reply(connection);
-    }
     json_decref(reply);
     release(connection);
 }

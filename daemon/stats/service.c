@@ -12,6 +12,10 @@
 #include <sys/param.h>
 
 #define FLUSH_MS 400
+/* IDs are hashes, so in a flood of new names a commit rewrites most of the file. The next then
+ * waits for this many times the CPU time that it took, and its rows share pages. */
+#define PAUSE_PER_COMMIT_TIME 5
+#define LONGEST_PAUSE_US 2000000
 #define FIRST_RETRY_MS 500
 #define LAST_RETRY_MS 60000
 #define MAX_WAITING_RUNS 8 /* behind a stuck disk; later ones are joined into one */
@@ -32,7 +36,8 @@ struct stats_service {
     saver_state_t state; /* as of the last write that finished */
     bool shipped_reported;
     bool in_run; /* play has been saved since the last run ended */
-    bool flush_waiting;
+    bool flushing;
+    int64_t next_flush_us;
     size_t waiting_runs;
     int64_t declared_ms; /* when this run first declared something; zero if it has not */
 
@@ -64,6 +69,7 @@ typedef struct write {
     uint64_t stamp; /* of a damaged file */
     bool between_runs;
 
+    int64_t cpu_us;
     bool ok;
     bool has_rules;
     failure_t failure;
@@ -156,8 +162,6 @@ static void prepare_write(task_t *task)
     stats_service_t *service = write->service;
     if (write->type == WRITE_FLUSH || write->type == WRITE_SYNC || write->type == WRITE_CLOSE)
         write->batch = tally_take(service->tally, clock_now_us());
-    if (write->type == WRITE_FLUSH)
-        service->flush_waiting = false;
     service->in_run = write->type != WRITE_END_RUN && (service->in_run || write->batch.stay_count);
     write->between_runs = !service->in_run;
 }
@@ -168,7 +172,9 @@ static void run_write(task_t *task)
     saver_t *saver = &write->service->saver;
     write_type_t type = write->type;
     bool had_trouble = !saver->file;
+    int64_t start_us = clock_thread_cpu_us();
     saver_add(saver, &write->batch);
+    write->cpu_us = clock_thread_cpu_us() - start_us;
     batch_clear(&write->batch);
     if (had_trouble && (type == WRITE_CONNECT || type == WRITE_SYNC || type == WRITE_RULE ||
                         (type == WRITE_CLOSE && saver->memory)))
@@ -241,6 +247,9 @@ static void finish_write(task_t *task)
     write_t *write = CONTAINER_OF(task, write_t, task);
     stats_service_t *service = write->service;
     service->waiting_runs -= write->type == WRITE_END_RUN;
+    service->flushing &= write->type != WRITE_FLUSH;
+    service->next_flush_us =
+        clock_now_us() + MIN(PAUSE_PER_COMMIT_TIME * write->cpu_us, LONGEST_PAUSE_US);
     adopt_state(service, write);
     report_reading(service, &write->snapshot);
     if (write->type != WRITE_CLOSE) {
@@ -267,10 +276,10 @@ static write_t *new_write(stats_service_t *service, write_type_t type, void *use
 static void on_flush(uv_timer_t *timer)
 {
     stats_service_t *service = timer->data;
-    write_t *write = !service->flush_waiting && tally_busy(service->tally)
-                         ? new_write(service, WRITE_FLUSH, NULL)
-                         : NULL;
-    service->flush_waiting |= write != NULL;
+    bool due = !service->flushing && clock_now_us() >= service->next_flush_us;
+    write_t *write =
+        due && tally_busy(service->tally) ? new_write(service, WRITE_FLUSH, NULL) : NULL;
+    service->flushing |= write != NULL;
     submit(write);
     if (!tally_busy(service->tally))
         uv_timer_stop(timer);

@@ -112,8 +112,11 @@ static void pass_frame(const trial_t *trial)
 static cost_t end(trial_t *trial)
 {
     cost_t cost = {(double)(clock_now_us() - trial->start_us) / 1e6,
-                   usage_of(trial->daemon.process).cpu_s,
-                   (double)process_memory(trial->daemon.process, "RssAnon") / (1 << 20), 0};
+                   .mib = (double)process_memory(trial->daemon.process, "RssAnon") / (1 << 20)};
+    /* Statistics that are not saved yet are part of the work. */
+    streamd_flush(trial->client);
+    CHECK(!daemon_ctl(&trial->daemon, ARGS("runs")).status);
+    cost.cpu_s = usage_of(trial->daemon.process).cpu_s;
     /* Letting go of it all takes turns too. */
     streamd_close(trial->client);
     WAIT_UNTIL(!daemon_number(&trial->daemon, "clients") &&

@@ -196,6 +196,15 @@ Test(process, a_low_limit_is_named_and_never_kills_it)
 #ifndef __SANITIZE_ADDRESS__
     outcome = run_limited("-v", 30000);
     cr_expect(outcome.status == 1 && strstr(outcome.err, "ulimit -v"), "%s", outcome.err);
+    /* In steps smaller than a thread's stack, so that each thread is the one to be refused. */
+    for (unsigned kib = 48000; kib < 80000; kib += 2000) {
+        outcome = run_limited("-v", kib);
+        char *rest = scratch_keep(text_copy(outcome.err));
+        cr_expect(!outcome.status || outcome.status == 1, "%u: %d %s", kib, outcome.status, rest);
+        for (const char *line; (line = strsep(&rest, "\n"));)
+            cr_expect(!*line || strstr(line, "ulimit -v") || strstr(line, "memory"), "%u: %s", kib,
+                      line);
+    }
 #endif
 }
 
