@@ -5,16 +5,25 @@
 
 #include <string.h>
 
+/* Each rule takes about 5 microseconds to write, so a loader writes a status that has more. */
+#define MOST_RULES_ON_THE_LOOP 32
+
 /* One request, until it is answered. */
 typedef struct call {
     commands_t *commands;
     connection_t *connection;
     const json_t *request; /* only until commands_run returns */
+    /* For a status with many rules. */
+    task_t writing;
+    json_t *status;
+    rule_t *rules;
+    size_t rule_count;
+    reply_t written;
 } call_t;
 
 static void reply(call_t *call, json_t *answer)
 {
-    connection_reply(call->connection, answer);
+    connection_reply(call->connection, reply_of_json(answer));
     memory_free(call);
 }
 
@@ -23,9 +32,41 @@ static void reply_error(call_t *call, const char *text)
     reply(call, json_pack("{so}", "error", json_of_text(text)));
 }
 
+static void write_status(task_t *task)
+{
+    call_t *call = CONTAINER_OF(task, call_t, writing);
+    status_add_rules(call->status, call->rules, call->rule_count);
+    call->written = reply_of_json(call->status);
+    rules_free(call->rules, call->rule_count);
+    call->rules = NULL;
+}
+
+static void send_status(task_t *task)
+{
+    call_t *call = CONTAINER_OF(task, call_t, writing);
+    if (call->rules) /* a loader that is stopping runs nothing */
+        write_status(task);
+    connection_reply(call->connection, call->written);
+    memory_free(call);
+}
+
 static void reply_status(call_t *call)
 {
-    reply(call, status_describe(call->commands->status));
+    const rule_files_t *files = call->commands->rules;
+    size_t count = call->rule_count = files->set.count;
+    call->status = status_describe(call->commands->status);
+    memory_mark_t mark = memory_mark();
+    if (count > MOST_RULES_ON_THE_LOOP && (call->rules = NEW_ARRAY(rule_t, count))) {
+        rules_copy(call->rules, files->set.rules, count);
+        if (!memory_failed_since(mark)) {
+            call->writing = (task_t){write_status, .finish = send_status};
+            worker_submit(files->loader, &call->writing);
+            return;
+        }
+        rules_free(call->rules, count);
+    }
+    status_add_rules(call->status, files->set.rules, count);
+    reply(call, call->status);
 }
 
 static void on_stats_done(void *user, const failure_t *failure)
@@ -153,7 +194,7 @@ void commands_run(void *commands, connection_t *connection, const json_t *reques
         {"budget", run_budget},   {"snapshot", run_snapshot}, {"journal", run_journal},
     };
     call_t *call = NEW(call_t);
-    *call = (call_t){commands, connection, request};
+    *call = (call_t){commands, connection, .request = request};
     const char *name = json_string_value(json_object_get(request, "command"));
     for (size_t i = 0; name && i < COUNT_OF(table); i++)
         if (!strcmp(name, table[i].name)) {

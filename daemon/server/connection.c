@@ -40,7 +40,7 @@ struct connection {
     size_t payload_capacity;
 
     char *reply;
-    size_t reply_bytes, reply_capacity;
+    size_t reply_bytes;
     size_t reply_sent;
 };
 
@@ -103,34 +103,39 @@ static void send_reply(connection_t *connection)
 
 static int append_to_reply(const char *text, size_t bytes, void *user)
 {
-    connection_t *connection = user;
-    if (!RESERVE(connection->reply, connection->reply_capacity, connection->reply_bytes + bytes))
+    reply_t *reply = user;
+    if (!RESERVE(reply->bytes, reply->capacity, reply->size + bytes))
         return -1;
-    memcpy(connection->reply + connection->reply_bytes, text, bytes);
-    connection->reply_bytes += bytes;
+    memcpy(reply->bytes + reply->size, text, bytes);
+    reply->size += bytes;
     return 0;
 }
 
-/* In one pass, since writing JSON takes most of the turn when there are hundreds of rules. */
-static bool write_reply(connection_t *connection, const json_t *reply)
+reply_t reply_of_json(json_t *json)
 {
+    reply_t reply = {0};
     wire_header_t header = {0, WIRE_REPLY};
-    connection->reply_bytes = connection->reply_sent = connection->reply_capacity = 0;
-    if (append_to_reply((const char *)&header, sizeof header, connection) ||
-        json_dump_callback(reply, append_to_reply, connection, JSON_COMPACT))
-        return false;
-    header.payload_bytes = (uint32_t)(connection->reply_bytes - sizeof header);
-    memcpy(connection->reply, &header, sizeof header);
-    return true;
+    if (append_to_reply((const char *)&header, sizeof header, &reply) ||
+        json_dump_callback(json, append_to_reply, &reply, JSON_COMPACT)) {
+        memory_free(reply.bytes);
+        reply = (reply_t){0};
+    } else {
+        header.payload_bytes = (uint32_t)(reply.size - sizeof header);
+        memcpy(reply.bytes, &header, sizeof header);
+    }
+    json_decref(json);
+    return reply;
 }
 
-void connection_reply(connection_t *connection, json_t *reply)
+void connection_reply(connection_t *connection, reply_t reply)
 {
-    if (!connection->closed && !write_reply(connection, reply))
+    connection->reply = reply.bytes;
+    connection->reply_bytes = reply.size;
+    connection->reply_sent = 0;
+    if (!reply.bytes)
         connection_close(connection, OUT_OF_MEMORY);
     if (!connection->closed)
         send_reply(connection);
-    json_decref(reply);
     release(connection);
 }
 

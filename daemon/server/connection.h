@@ -31,8 +31,17 @@ void connections_drain_games(connections_t *all);
 
 void connections_close(connections_t *all);
 
+/* A whole message. It has no bytes if memory ran out. */
+typedef struct reply {
+    char *bytes;
+    size_t size, capacity;
+} reply_t;
+
+/* From any thread. Takes over the reference. */
+reply_t reply_of_json(json_t *json);
+
 /* Answers the request in hand, exactly once, even if the connection has closed since. Takes over
- * the reference. */
-void connection_reply(connection_t *connection, json_t *reply);
+ * the bytes. */
+void connection_reply(connection_t *connection, reply_t reply);
 
 #endif

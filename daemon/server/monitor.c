@@ -166,7 +166,6 @@ json_t *monitor_snapshot(const status_sources_t *from, const json_t *request)
         list_contexts(game, from->started_us, contexts, rows);
     }
     json_t *status = status_describe(from);
-    json_object_del(status, "rules");
     int64_t now = clock_now_us();
     return json_pack("{sI so so so so so so so so}", "time_us",
                      (json_int_t)(now - from->started_us), "status", status, "map",

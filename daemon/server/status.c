@@ -62,9 +62,12 @@ static void put_settings(json_t *status, const status_sources_t *from)
     put_texts(status, "roots", settings->roots, settings->root_count);
     put_number(status, "callback_roots", settings->callback_root_count);
     put_texts(status, "declare", settings->declare, settings->declare_count);
+}
+
+void status_add_rules(json_t *status, const rule_t *first, size_t count)
+{
     json_t *rules = json_array();
-    const rule_t *first = from->rules->set.rules;
-    for (const rule_t *rule = first; rule < first + from->rules->set.count; rule++)
+    for (const rule_t *rule = first; rule < first + count; rule++)
         json_array_append_new(
             rules, json_pack("{so ss? ss? ss? ss?}", "glob", json_of_text(rule->glob), "latency",
                              rule->latency ? latency_name(rule->latency) : NULL, "resident",
@@ -158,9 +161,8 @@ void status_leave_note(const status_sources_t *from)
     unlink(path);
     json_t *status = from->settings->record ? status_describe(from) : NULL;
     /* Overrides are in the database, where they may yet change. */
-    json_t *rules = json_object_get(status, "rules");
-    while (json_array_size(rules) > from->settings->rule_count)
-        json_array_remove(rules, json_array_size(rules) - 1);
+    if (status)
+        status_add_rules(status, from->settings->rules, from->settings->rule_count);
     if (status && paths_make_parents(path))
         json_dump_file(status, path, JSON_INDENT(2));
     json_decref(status);

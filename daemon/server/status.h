@@ -27,7 +27,11 @@ typedef struct status_sources {
     int64_t longest_turn_us;
 } status_sources_t;
 
+/* All but the rules, of which there may be hundreds. */
 json_t *status_describe(const status_sources_t *from);
+
+/* From any thread. */
+void status_add_rules(json_t *status, const rule_t *first, size_t count);
 
 /* If the daemon records, saves its status beside the database, so that tools can simulate the
  * recordings once it has stopped. Otherwise removes an earlier such note. It waits for the disk. */

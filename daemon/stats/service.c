@@ -15,7 +15,7 @@
 /* IDs are hashes, so in a flood of new names a commit rewrites most of the file. The next then
  * waits for this many times the CPU time that it took, and its rows share pages. */
 #define PAUSE_PER_COMMIT_TIME 5
-#define LONGEST_PAUSE_US 2000000
+#define LONGEST_PAUSE_US 1000000
 #define FIRST_RETRY_MS 500
 #define LAST_RETRY_MS 60000
 #define MAX_WAITING_RUNS 8 /* behind a stuck disk; later ones are joined into one */

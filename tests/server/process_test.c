@@ -5,6 +5,7 @@
 
 #include <criterion/criterion.h>
 #include <fcntl.h>
+#include <jansson.h>
 #include <signal.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -206,6 +207,24 @@ Test(process, a_low_limit_is_named_and_never_kills_it)
                       line);
     }
 #endif
+}
+
+Test(process, the_status_has_every_one_of_many_rules_in_order)
+{
+    FILE *file = fopen(scratch_path("rules.ini"), "we");
+    fputs("[rules]\n", file);
+    for (unsigned i = 0; i < 400; i++)
+        fprintf(file, "*\"%u.wav = low\n", i);
+    CHECK(!fclose(file));
+    daemon_t daemon = daemon_start(ARGS("--config", scratch_path("rules.ini")));
+    json_t *status = json_loads(daemon_ctl(&daemon, ARGS("status", "--json")).out, 0, NULL);
+    const json_t *rules = json_object_get(status, "rules");
+    cr_assert_eq(json_array_size(rules), 400);
+    for (unsigned i = 0; i < 400; i++)
+        cr_expect_str_eq(json_string_value(json_object_get(json_array_get(rules, i), "glob")),
+                         scratch_keep(text_format("*\"%u.wav", i)));
+    json_decref(status);
+    daemon_stop(&daemon);
 }
 
 Test(process, another_user_is_turned_away)
