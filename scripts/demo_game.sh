@@ -29,6 +29,7 @@ awk -v without="$without" -v with="$with" 'BEGIN {
     printf "%-38s %12s %12s %12s\n", "measured from outside", "OpenAL alone", "with streamd", "difference"
     row = "%-38s %12.1f %12.1f %+12.1f\n"
     printf row, "peak memory (PSS) with the daemon, MiB", a[1] / MiB, b[1] / MiB, (b[1] - a[1]) / MiB
+    printf row, "peak memory in play, MiB", a[7] / MiB, b[7] / MiB, (b[7] - a[7]) / MiB
     printf row, "mean memory in play, MiB", a[2] / MiB, b[2] / MiB, (b[2] - a[2]) / MiB
     printf row, "loading, s", a[3] / 1000, b[3] / 1000, (b[3] - a[3]) / 1000
 }'

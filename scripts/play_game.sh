@@ -2,11 +2,12 @@
 # play_game.sh GAME HOME SECONDS [STREAMD FLAG...]
 #
 # Runs one of Debian's games for SECONDS after it has loaded, with no screen, sound card or network,
-# and through streamd if that is named. What they print goes to HOME/log. Prints six figures:
+# and through streamd if that is named. What they print goes to HOME/log. Prints seven figures:
 #   the peak PSS of all the processes, and its mean during play, in bytes;
 #   the time and the CPU time until the game had loaded, in ms;
 #   the CPU time of the daemon and of the drop-in's threads during play, in percent of a core;
-#   the peak PSS without mapped files, which other programs that share a library cannot change.
+#   the peak PSS without mapped files, which other programs that share a library cannot change;
+#   the peak PSS during play.
 set -euo pipefail
 
 # OpenClonk refuses to run as root, so the caller appears as another user.
@@ -122,8 +123,11 @@ started=$now
 [ $# -eq 0 ] || set -- "$@" --
 : >log
 stdbuf -oL "$@" "$game" "${flags[@]}" </dev/null >log 2>&1 &
-top=$! daemon=${1:+$!} peak=0 own_peak=0 sum=0 samples=0 playing=
+top=$! daemon=${1:+$!} peak=0 own_peak=0 play_peak=0 sum=0 samples=0 playing=
 trap stop EXIT
+# The loop below looks too seldom to time a short load.
+rm -f loaded_at
+tail -n +1 -f --pid="$top" log | { grep -qa "$loaded" && now_ms && echo "$now" >loaded_at; } &
 while now_ms && ((${playing:-now} + seconds * 1000 > now)); do
     find_family
     measure_memory
@@ -136,11 +140,12 @@ while now_ms && ((${playing:-now} + seconds * 1000 > now)); do
     own_peak=$((pss - mapped + spike > own_peak ? pss - mapped + spike : own_peak))
     if [ -n "$playing" ]; then
         sum=$((sum + pss)) samples=$((samples + 1))
-    elif grep -qa "$loaded" log; then
+        play_peak=$((pss + spike > play_peak ? pss + spike : play_peak))
+    elif [ -s loaded_at ]; then
         playing=$now load_cpu=$(cpu_ms all) ours_before=$(cpu_ms ours)
     fi
     sleep 0.1
 done
 hundredths=$((($(cpu_ms ours) - ours_before) * 10000 / (now - playing)))
-printf '%d %d %d %d %d.%02d %d\n' "$peak" $((sum / samples)) $((playing - started)) "$load_cpu" \
-    $((hundredths / 100)) $((hundredths % 100)) "$own_peak"
+printf '%d %d %d %d %d.%02d %d %d\n' "$peak" $((sum / samples)) $(($(<loaded_at) - started)) \
+    "$load_cpu" $((hundredths / 100)) $((hundredths % 100)) "$own_peak" "$play_peak"

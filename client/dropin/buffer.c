@@ -102,14 +102,19 @@ static void start_paging(buffer_t *buffer)
     buffer->state = BUFFER_PAGED;
 }
 
-bool buffer_find_file(buffer_t *buffer)
+static bool find_file(sound_file_t *file)
 {
-    if (!(buffer->file.order = folder_order_of(&drop_in.folder, buffer->file.hash)))
+    if (!(file->order = folder_order_of(&drop_in.folder, file->hash)))
         return false;
     state_unlock();
-    bool found = sound_file_open(&buffer->file, drop_in.shared->folder);
+    bool found = sound_file_open(file, drop_in.shared->folder);
     state_lock();
     return found;
+}
+
+bool buffer_find_file(buffer_t *buffer)
+{
+    return find_file(&buffer->file);
 }
 
 void buffer_stored(buffer_t *buffer)
@@ -177,13 +182,15 @@ static void stop_following(buffer_t *buffer, buffer_state_t state, size_t bytes)
         sound_file_close(&buffer->file);
 }
 
+/* Another thread may finish first, or delete the buffer. */
 static void restore(buffer_t *buffer)
 {
     void *scratch = memory_zeroed(1, SCRATCH_BYTES);
     buffer->restoring = true;
     stop_sweeping(buffer);
-    range_t rest = {0, buffer->paged.frames};
-    for (range_t gap; (gap = paged_first_gap(&buffer->paged, rest, SCRATCH_BYTES)).end;) {
+    range_t rest = {0, buffer->paged.frames}, gap;
+    while (buffer->state == BUFFER_PAGED &&
+           (gap = paged_first_gap(&buffer->paged, rest, SCRATCH_BYTES)).end) {
         read_unlocked(buffer, gap, scratch);
         rest.start = gap.start;
     }
@@ -194,11 +201,22 @@ void buffer_pass_through(buffer_t *buffer, pass_reason_t reason)
 {
     if (!buffer_is_followed(buffer))
         return;
+    buffer->workers++;
     if (buffer->state == BUFFER_PAGED && !buffer->paged.observed)
         restore(buffer);
-    buffer->reason = reason;
-    drop_in.shared->passed[reason]++;
-    stop_following(buffer, BUFFER_WHOLE, buffer->bytes);
+    if (buffer_is_followed(buffer)) {
+        buffer->reason = reason;
+        drop_in.shared->passed[reason]++;
+        stop_following(buffer, BUFFER_WHOLE, buffer->bytes);
+    }
+    buffer_put(buffer);
+}
+
+void buffer_read_back(ALuint id, pass_reason_t reason)
+{
+    state_lock();
+    buffer_pass_through(state_buffer(id), reason);
+    state_unlock();
 }
 
 static size_t real_bytes(ALuint id)
@@ -233,15 +251,18 @@ void buffer_forget(void *record)
 }
 
 /* True only if OpenAL is sure to accept the upload, unless the buffer is in use. */
-static bool is_plain_pcm(ALuint id, ALenum format, ALsizei bytes, ALsizei rate, pcm_format_t *pcm)
+static bool is_plain_pcm(const upload_t *upload, pcm_format_t *pcm)
 {
+    ALsizei bytes = upload->bytes, rate = upload->rate;
     ALint alignment = 0;
-    real.alGetBufferi(id, AL_UNPACK_BLOCK_ALIGNMENT_SOFT, &alignment);
+    if (drop_in.unsupported)
+        return false;
+    real.alGetBufferi(upload->id, AL_UNPACK_BLOCK_ALIGNMENT_SOFT, &alignment);
     if (alignment > 1 || bytes < 0 || rate < 1 || rate > MAX_RATE)
         return false;
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         for (unsigned shift = 0; shift < 3; shift++)
-            if (formats[i].by_sample_bytes[shift] == format) {
+            if (formats[i].by_sample_bytes[shift] == upload->format) {
                 *pcm = (pcm_format_t){(uint32_t)rate, formats[i].channels, (uint16_t)(1 << shift)};
                 return (size_t)bytes % pcm_frame_bytes(*pcm) == 0;
             }
@@ -277,17 +298,17 @@ static void keep_start(buffer_t *buffer, const uint8_t *data, size_t bytes)
     memcpy(paged->samples + gap_end, data + gap_end, bytes - gap_end);
 }
 
-static bool follow(buffer_t *buffer, ALenum format, pcm_format_t pcm, const void *data,
-                   size_t bytes, size_t head_bytes)
+/* Takes the file. */
+static bool follow(buffer_t *buffer, const upload_t *upload, sound_file_t *file, size_t head_bytes)
 {
-    size_t frames = bytes / pcm_frame_bytes(pcm);
-    bool measure = drop_in.shared->measure;
-    state_unlock();
-    buffer->file = sound_file_of(data, pcm, frames);
-    state_lock();
-    bool found = buffer_find_file(buffer);
-    void *samples = make_storage((ALuint)buffer->id, format, found && !measure ? NULL : data,
-                                 (ALsizei)bytes, (ALsizei)pcm.rate);
+    pcm_format_t pcm = file->format;
+    size_t bytes = (size_t)upload->bytes, frames = file->frames;
+    bool measure = drop_in.shared->measure, found = file->mapping;
+    buffer->file = *file;
+    file->mapping = NULL;
+    void *samples =
+        make_storage(upload->id, upload->format, found && !measure ? NULL : upload->data,
+                     upload->bytes, upload->rate);
     if (!samples) {
         sound_file_close(&buffer->file);
         return false;
@@ -300,7 +321,7 @@ static bool follow(buffer_t *buffer, ALenum format, pcm_format_t pcm, const void
     drop_in.paged_count++;
     if (found) {
         drop_in.shared->found_sounds++;
-        keep_start(buffer, data, bytes);
+        keep_start(buffer, upload->data, bytes);
         start_paging(buffer);
     } else {
         buffer->state = BUFFER_WAITING;
@@ -311,34 +332,74 @@ static bool follow(buffer_t *buffer, ALenum format, pcm_format_t pcm, const void
     return true;
 }
 
-/* Returns false, with the reason set, if the upload is still to be done. */
-static bool try_to_follow(buffer_t *buffer, ALenum format, pcm_format_t pcm, const void *data,
-                          size_t bytes)
+static size_t head_bytes_of(const device_t *device, pcm_format_t pcm)
 {
-    size_t head_frames = (size_t)(device_head_us(buffer->device) * pcm.rate / 1000000);
-    size_t head_bytes = head_frames * pcm_frame_bytes(pcm);
-    if (!paged_can_gain(bytes, head_bytes))
+    return (size_t)(device_head_us(device) * pcm.rate / 1000000) * pcm_frame_bytes(pcm);
+}
+
+/* Returns false, with the reason set, if the upload is still to be done. */
+static bool try_to_follow(buffer_t *buffer, const upload_t *upload, pcm_format_t pcm,
+                          sound_file_t *file)
+{
+    size_t head_bytes = head_bytes_of(buffer->device, pcm);
+    if (!paged_can_gain((size_t)upload->bytes, head_bytes))
         buffer->reason = PASS_SMALL;
     else if (drop_in.paged_count == MAX_PAGED_BUFFERS)
         buffer->reason = PASS_TOO_MANY;
-    else if (data && follow(buffer, format, pcm, data, bytes, head_bytes))
+    else if (file->hash && follow(buffer, upload, file, head_bytes))
         return true;
     else
         buffer->reason = PASS_ACCESSED;
     return false;
 }
 
-void buffer_upload(device_t *device, ALuint id, ALenum format, const void *data, ALsizei bytes,
-                   ALsizei rate)
+static void upload_whole(const upload_t *upload)
 {
+    real.alBufferData(upload->id, upload->format, upload->data, upload->bytes, upload->rate);
+}
+
+/* Needs both locks. NULL if it is no buffer on a device that we follow. */
+static device_t *device_of(ALuint id)
+{
+    const context_t *context = state_current_context();
+    return context && id && real.alIsBuffer(id) ? context->device : NULL;
+}
+
+/* The slow part of an upload, which holds no lock meanwhile. Returns the sound's file, mapped if
+ * the folder has it, or one with no hash if the buffer will not be followed. */
+static sound_file_t prepare(const upload_t *upload)
+{
+    pcm_format_t pcm;
+    state_lock_buffers();
+    const device_t *device = device_of(upload->id);
+    const buffer_t *old = state_buffer(upload->id);
+    bool may_fail = !device || !is_plain_pcm(upload, &pcm) || (old && old->sources);
+    bool gains = !may_fail && upload->data && !(old && old->state == BUFFER_QUEUED) &&
+                 paged_can_gain((size_t)upload->bytes, head_bytes_of(device, pcm));
+    state_unlock_buffers();
+    if (may_fail)
+        buffer_read_back(upload->id, PASS_ACCESSED);
+    if (!gains)
+        return (sound_file_t){0};
+    sound_file_t file =
+        sound_file_of(upload->data, pcm, (size_t)upload->bytes / pcm_frame_bytes(pcm));
+    state_lock();
+    find_file(&file);
+    state_unlock();
+    return file;
+}
+
+static void replace(device_t *device, const upload_t *upload, sound_file_t *file)
+{
+    ALuint id = upload->id;
     buffer_t *old = id_map_find(&device->buffers, id);
     pcm_format_t pcm;
-    bool plain = !drop_in.unsupported && is_plain_pcm(id, format, bytes, rate, &pcm);
+    bool plain = is_plain_pcm(upload, &pcm);
     /* If the call fails, the old samples must still be there. */
     if (old && (!plain || old->sources))
         buffer_pass_through(old, PASS_ACCESSED);
     if (old && (old->sources || old->state == BUFFER_QUEUED)) {
-        real.alBufferData(id, format, data, bytes, rate);
+        upload_whole(upload);
         return;
     }
     buffer_t *buffer = NEW(buffer_t);
@@ -347,11 +408,24 @@ void buffer_upload(device_t *device, ALuint id, ALenum format, const void *data,
         buffer_forget(id_map_remove(&device->buffers, id));
     id_map_add(&device->buffers, buffer);
     buffer->reason = drop_in.unsupported ? PASS_UNSUPPORTED : PASS_FORMAT;
-    if (plain && try_to_follow(buffer, format, pcm, data, (size_t)bytes))
+    if (plain && try_to_follow(buffer, upload, pcm, file))
         return;
     state_unlock();
-    real.alBufferData(id, format, data, bytes, rate);
+    upload_whole(upload);
     state_lock();
     drop_in.shared->passed[buffer->reason]++;
     set_bytes(buffer, real_bytes(id));
+}
+
+void buffer_upload(const upload_t *upload)
+{
+    sound_file_t file = prepare(upload);
+    state_lock_buffers();
+    device_t *device = device_of(upload->id);
+    if (device)
+        replace(device, upload, &file);
+    else
+        upload_whole(upload);
+    state_unlock_buffers();
+    sound_file_close(&file);
 }

@@ -1,5 +1,5 @@
 /* A static buffer's life: uploaded, written to the folder, paged, and deleted or passed through.
- * Every function needs the lock. */
+ * A function needs the lock unless it says otherwise. */
 #ifndef STREAMD_DROPIN_BUFFER_H
 #define STREAMD_DROPIN_BUFFER_H
 
@@ -12,9 +12,16 @@ int64_t device_head_us(const device_t *device);
  * active voice of the device. */
 void device_sweep(device_t *device, int64_t now_us);
 
-/* Does what alBufferData does, in the current context, which is on `device`. Needs both locks. */
-void buffer_upload(device_t *device, ALuint id, ALenum format, const void *data, ALsizei bytes,
-                   ALsizei rate);
+typedef struct upload {
+    ALuint id;
+    ALenum format;
+    const void *data;
+    ALsizei bytes;
+    ALsizei rate;
+} upload_t;
+
+/* Does what alBufferData does, in the current context. Takes the locks itself. */
+void buffer_upload(const upload_t *upload);
 
 bool buffer_is_followed(const buffer_t *buffer);
 
@@ -33,9 +40,13 @@ void buffer_read(buffer_t *buffer, range_t gap);
 /* The same, with the lock released meanwhile, after which the buffer may be gone. */
 void buffer_read_unlocked(buffer_t *buffer, range_t gap, void *scratch);
 
-/* Gives OpenAL all the samples again, for good. A paged buffer needs both locks, and blocks.
- * `buffer` may be NULL. */
+/* Gives OpenAL all the samples again, for good. A paged buffer blocks, with the lock released, and
+ * may be gone afterwards unless the caller has both locks. `buffer` may be NULL. */
 void buffer_pass_through(buffer_t *buffer, pass_reason_t reason);
+
+/* The same, and takes the lock itself. Call it before taking both, so that only this thread waits
+ * for the disk. */
+void buffer_read_back(ALuint id, pass_reason_t reason);
 
 /* A buffer that a source has as its AL_BUFFER is static again, even if it was once queued. */
 void buffer_set_queued(buffer_t *buffer, bool queued);

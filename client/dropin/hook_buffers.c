@@ -1,35 +1,25 @@
 /* The OpenAL calls that give a buffer its samples, reach them, or free them. */
 #include "client/dropin/buffer.h"
 
-static void upload(ALuint id, ALenum format, const void *data, ALsizei bytes, ALsizei rate)
-{
-    const context_t *context = state_current_context();
-    if (context && id && real.alIsBuffer(id))
-        buffer_upload(context->device, id, format, data, bytes, rate);
-    else
-        real.alBufferData(id, format, data, bytes, rate);
-}
-
 void alBufferData(ALuint id, ALenum format, const ALvoid *data, ALsizei bytes, ALsizei rate)
 {
-    state_lock_buffers();
-    upload(id, format, data, bytes, rate);
-    state_unlock_buffers();
+    buffer_upload(&(upload_t){id, format, data, bytes, rate});
 }
 
 void alBufferStorageSOFT(ALuint id, ALenum format, const ALvoid *data, ALsizei bytes, ALsizei rate,
                          ALuint flags)
 {
-    state_lock_buffers();
-    if (flags) {
-        buffer_t *buffer = state_buffer(id);
-        buffer_pass_through(buffer, PASS_ACCESSED);
-        if (buffer && !buffer->sources)
-            buffer->mappable = false;
-        real.alBufferStorageSOFT(id, format, data, bytes, rate, flags);
-    } else {
-        upload(id, format, data, bytes, rate);
+    if (!flags) {
+        alBufferData(id, format, data, bytes, rate);
+        return;
     }
+    buffer_read_back(id, PASS_ACCESSED);
+    state_lock_buffers();
+    buffer_t *buffer = state_buffer(id);
+    buffer_pass_through(buffer, PASS_ACCESSED);
+    if (buffer && !buffer->sources)
+        buffer->mappable = false;
+    real.alBufferStorageSOFT(id, format, data, bytes, rate, flags);
     state_unlock_buffers();
 }
 
@@ -70,8 +60,10 @@ void alDeleteBuffers(ALsizei count, const ALuint *ids)
     state_unlock_buffers();
 }
 
+/* The second time is for samples that another thread has just uploaded. */
 static void pass_through(ALuint id)
 {
+    buffer_read_back(id, PASS_ACCESSED);
     state_lock_buffers();
     buffer_pass_through(state_buffer(id), PASS_ACCESSED);
     state_unlock_buffers();

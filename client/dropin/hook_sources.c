@@ -114,6 +114,8 @@ void alSourcePlayAtTimevSOFT(ALsizei count, const ALuint *sources, ALint64SOFT t
 
 static void before_queue(ALsizei count, const ALuint *buffers)
 {
+    for (ALsizei i = 0; i < count && buffers; i++)
+        buffer_read_back(buffers[i], PASS_QUEUED);
     state_lock_buffers();
     for (ALsizei i = 0; i < count && buffers; i++)
         buffer_set_queued(state_buffer(buffers[i]), true);

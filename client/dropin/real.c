@@ -94,13 +94,19 @@ static bool needs_openal(const struct link_map *object)
     return false;
 }
 
+static struct link_map *first_object(void)
+{
+    struct link_map *program = NULL;
+    dlinfo(system_dlopen()(NULL, RTLD_LAZY), RTLD_DI_LINKMAP, &program);
+    return program;
+}
+
 static bool find_library(void)
 {
     const char *chosen = getenv("STREAMD_REAL_OPENAL");
     if (library || (chosen && *chosen))
         return library || adopt_path(chosen);
-    struct link_map *program = NULL;
-    dlinfo(system_dlopen()(NULL, RTLD_LAZY), RTLD_DI_LINKMAP, &program);
+    struct link_map *program = first_object();
     for (struct link_map *object = program; object; object = object->l_next)
         if (names_openal(object->l_name) && adopt_path(object->l_name))
             return true; /* the user preloads one */
@@ -121,7 +127,10 @@ static void load(void)
 #define HOOK(result, name, ...) real.name = (__typeof__(real.name))dlsym(library, #name);
 #define FORWARD HOOK
 #define HIDDEN HOOK
+#define NEWER HOOK
+#define NEWER_HOOK HOOK
 #include "client/dropin/functions.def"
+    real.loaded = true;
     dlerror();
 }
 
@@ -131,6 +140,14 @@ void real_load(void)
     pthread_once(&once, load);
 }
 
+/* A program that links OpenAL may look for a call with dlsym before it makes any. */
+static __attribute__((constructor)) void load_if_linked(void)
+{
+    for (const struct link_map *object = first_object(); object; object = object->l_next)
+        if (needs_openal(object) && find_library())
+            real_load();
+}
+
 static __attribute__((noinline)) void *open_openal(const char *path, int flags)
 {
     if (getenv("STREAMD_REAL_OPENAL"))
@@ -138,7 +155,10 @@ static __attribute__((noinline)) void *open_openal(const char *path, int flags)
     void *handle = system_dlopen()(path, flags | RTLD_NODELETE);
     if (!handle || (handle == own_handle() && !find_library()))
         return NULL; /* the game may have another way to make sound */
-    return adopt(handle) ? own_handle() : handle;
+    if (handle != own_handle() && !adopt(handle))
+        return handle;
+    real_load();
+    return own_handle();
 }
 
 /* Our SONAME catches only dlopen("libopenal.so.1"). This catches other names and full paths. For

@@ -12,18 +12,26 @@ typedef void (*real_callback_t)(void);
 #define HOOK(result, name, count, ...) EXPORTED result name(__VA_ARGS__);
 #define FORWARD HOOK
 #define HIDDEN(result, name, count, ...) result name(__VA_ARGS__);
+/* The symbol of such a name is made in exports.c. */
+#define NEWER(result, name, count, ...) result name(__VA_ARGS__) __asm__("ours_" #name);
+#define NEWER_HOOK NEWER
 #include "client/dropin/functions.def"
 #undef HOOK
 #undef HIDDEN
+#undef NEWER
 
 /* A function that this OpenAL lacks is NULL. */
 typedef struct real_openal {
 #define HOOK(result, name, count, ...) __typeof__(name) *(name);
 #define HIDDEN HOOK
+#define NEWER HOOK
 #include "client/dropin/functions.def"
+#undef NEWER
+#undef NEWER_HOOK
 #undef HOOK
 #undef HIDDEN
 #undef FORWARD
+    _Atomic bool loaded;
 } real_openal_t;
 
 extern real_openal_t real;

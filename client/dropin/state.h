@@ -5,9 +5,9 @@
  * any buffer, and query any source, that it finds here. Such queries cannot fail, so the game's
  * error state is never touched.
  *
- * Slow work, on a disk or on all of a buffer, is done with the lock released, so that it holds up
- * neither a play nor the pump. Calls that could change that buffer meanwhile take the buffers' lock
- * first, much as they take one of OpenAL's own. */
+ * Hashing, and work on a disk, hold no lock. OpenAL's own copying of a buffer holds only the
+ * buffers' lock, so that it holds up neither a play nor the pump. That lock is taken first by the
+ * calls that would wait for the copy inside OpenAL anyway. */
 #ifndef STREAMD_DROPIN_STATE_H
 #define STREAMD_DROPIN_STATE_H
 

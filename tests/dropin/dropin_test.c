@@ -189,6 +189,39 @@ Test(drop_in, dlopen_finds_it_by_name_and_by_path)
     assert_same(NO_FLAGS, ARGS((SCRIPT), "dlopen", "load", "play"));
 }
 
+Test(drop_in, dlsym_finds_only_the_calls_that_the_real_library_has)
+{
+    assert_same(NO_FLAGS, ARGS((SCRIPT), "newer-calls"));
+}
+
+Test(drop_in, a_source_is_set_up_and_played_while_another_thread_uploads)
+{
+    outcome_t outcome = run_through(NO_FLAGS, ARGS((SCRIPT), "load", "play-during-upload"));
+    cr_assert_eq(outcome.status, 0, "%s", outcome.err);
+    assert_same_lines(process_run(ARGS((SCRIPT), "load", "play")).out, outcome.out);
+}
+
+/* ALSA's file plugin stands in for a microphone. */
+Test(drop_in, captured_samples_are_the_same_and_can_be_played)
+{
+    static uint8_t samples[200000];
+    for (size_t i = 0; i < sizeof samples; i++)
+        samples[i] = pattern_byte(1, i);
+    char settings[4200];
+    snprintf(settings, sizeof settings,
+             "pcm.default { type file slave.pcm { type null } file /dev/null infile \"%s\" }\n",
+             scratch_write("microphone.raw", samples, sizeof samples));
+    setenv("ALSA_CONFIG_PATH", scratch_write_text("alsa.conf", settings), 1);
+    setenv("ALSOFT_DRIVERS", "alsa", 1);
+    const char *const *game = ARGS((SCRIPT), "load", "capture", "play");
+    char expected[32];
+    snprintf(expected, sizeof expected, "captured %02x%02x, error 0", samples[201], samples[200]);
+    outcome_t real = process_run(game);
+    cr_assert(strstr(real.out, expected), "%s%s", real.out, real.err);
+    assert_same(NO_FLAGS, game);
+    cr_assert_eq(last_run("stored_sounds"), PAGED_SOUNDS + 1);
+}
+
 Test(drop_in, a_library_named_like_openal_is_not_taken_for_it)
 {
     setenv("STREAMD_TEST_WRAPPER", WRAPPER, 1);

@@ -6,6 +6,8 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -199,6 +201,72 @@ static void check_dlopen(void)
     CHECK(!dlclose(by_name) && !dlclose(by_path));
 }
 
+/* Before any call to OpenAL, as a loader of function pointers does it. */
+static void look_for_newer_calls(void)
+{
+    static const char *const names[] = {"alBufferCallbackSOFT", "alGetBufferPtrSOFT",
+                                        "alAuxiliaryEffectSlotPlaySOFT"};
+    for (size_t i = 0; i < COUNT(names); i++)
+        printf("%s %d\n", names[i], dlsym(RTLD_DEFAULT, names[i]) != NULL);
+    void (*get)(ALuint, ALenum, void **) =
+        (__typeof__(get))dlsym(dlopen("libopenal.so.1", RTLD_NOW), "alGetBufferPtrSOFT");
+    open_device();
+    if (get)
+        get(777, 0, &(void *){NULL});
+    printf("error %x\n", alGetError());
+}
+
+static void *guarded;
+static atomic_bool upload_stuck, upload_freed;
+
+static void wait_in_upload(int signal)
+{
+    (void)signal;
+    upload_stuck = true;
+    while (!upload_freed) {
+    }
+}
+
+static void *upload_guarded(void *buffer)
+{
+    alBufferData(*(ALuint *)buffer, AL_FORMAT_STEREO16, guarded, MUSIC_BYTES / 32, RATE);
+    return NULL;
+}
+
+/* Plays while another thread's upload is stopped at the first read of its samples. */
+static void play_during_upload(void)
+{
+    ALuint buffer;
+    pthread_t thread;
+    guarded = mmap(NULL, MUSIC_BYTES / 32, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    signal(SIGSEGV, wait_in_upload);
+    alGenBuffers(1, &buffer);
+    CHECK(!pthread_create(&thread, NULL, upload_guarded, &buffer));
+    WAIT_UNTIL(upload_stuck);
+    play();
+    CHECK(!mprotect(guarded, MUSIC_BYTES / 32, PROT_READ));
+    upload_freed = true;
+    pthread_join(thread, NULL);
+}
+
+/* Records half a second, and plays it in place of the first sound. */
+static void capture(void)
+{
+    static int16_t samples[RATE / 2];
+    ALCint available = 0;
+    ALCdevice *microphone = alcCaptureOpenDevice(NULL, RATE, AL_FORMAT_MONO16, RATE);
+    CHECK(microphone);
+    alcCaptureStart(microphone);
+    WAIT_UNTIL((alcGetIntegerv(microphone, ALC_CAPTURE_SAMPLES, 1, &available),
+                available >= (ALCint)COUNT(samples)));
+    alcCaptureSamples(microphone, samples, COUNT(samples));
+    alcCaptureStop(microphone);
+    printf("captured %04x, error %x\n", (uint16_t)samples[100], alcGetError(microphone));
+    CHECK(alcCaptureCloseDevice(microphone));
+    alBufferData(level.buffers[0], AL_FORMAT_MONO16, samples, sizeof samples, RATE);
+    await_stored(PAGED_SOUNDS + 1);
+}
+
 static void open_wrapper(void)
 {
     void *wrapper = dlopen(getenv("STREAMD_TEST_WRAPPER"), RTLD_NOW);
@@ -250,6 +318,9 @@ static const struct {
     {"fork", play_in_fork},
     {"direct", ask_for_direct_call},
     {"dlopen", check_dlopen},
+    {"newer-calls", look_for_newer_calls},
+    {"play-during-upload", play_during_upload},
+    {"capture", capture},
     {"wrapper", open_wrapper},
     {"load-real-time", load_in_real_time},
     {"play-real-time", play_in_real_time},

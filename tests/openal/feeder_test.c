@@ -214,7 +214,7 @@ Test(feeder, a_long_sound_plays_in_little_memory_and_again_without_asking)
 static void write_with_loop(const char *name, size_t frames, unsigned start, unsigned end)
 {
     SF_INFO info = {.samplerate = 44100, .channels = 1, .format = SF_FORMAT_WAV | SF_FORMAT_PCM_16};
-    SF_INSTRUMENT instrument = {.loop_count = 1, .loops = {{SF_LOOP_FORWARD, start, end}}};
+    SF_INSTRUMENT instrument = {.loop_count = 1, .loops = {{SF_LOOP_FORWARD, start, end, 0}}};
     SNDFILE *file = sf_open(scratch_path("assets/%s", name), SFM_WRITE, &info);
     cr_assert(file && sf_command(file, SFC_SET_INSTRUMENT, &instrument, sizeof instrument));
     for (size_t i = 0; i < frames; i++)
@@ -492,7 +492,7 @@ Test(feeder, it_and_the_player_use_the_games_allocator_which_may_refuse)
     allocations_left = -1;
     hooked.client =
         daemon_client(&pair.daemon, &(streamd_options){sizeof(streamd_options),
-                                                       .allocator = {allocate, release}});
+                                                       .allocator = {allocate, release, NULL}});
     int before = outstanding;
     for (int allowed = 0; allowed <= 6; allowed++) {
         streamd_player *player = NULL;
