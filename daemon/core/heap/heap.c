@@ -8,6 +8,10 @@
 #define WINDOW_SEARCH_EXTENTS 1024
 /* Looking at one more extent takes about as long as moving so many bytes. */
 #define LOOK_BYTES 512
+/* In a heap of more extents than that, the search first looks this far to each side of a few of the
+ * largest holes. */
+#define NEARBY_EXTENTS 24
+#define NEARBY_HOLES 2
 #define BEST_FIT_CANDIDATES 8
 
 static uint64_t gap_above(const extent_t *extent)
@@ -112,6 +116,7 @@ bool heap_place(heap_t *heap, extent_t *extent, uint64_t bytes, heap_end_t end)
     if (in_middle && end == HEAP_LOW)
         heap->last_low = extent;
     heap->free_bytes -= bytes;
+    heap->extent_count++;
     count_in_zones(heap, extent, true);
     refile(heap, below);
     refile(heap, extent);
@@ -131,6 +136,7 @@ void heap_remove(heap_t *heap, extent_t *extent)
     if (heap->packed_high == extent)
         heap->packed_high = extent->above;
     heap->free_bytes += extent->bytes;
+    heap->extent_count--;
     count_in_zones(heap, extent, false);
     refile(heap, extent->below);
 }
@@ -164,34 +170,79 @@ heap_window_t heap_whole_window(heap_t *heap)
     return (heap_window_t){heap->packed_low, heap->packed_high->below};
 }
 
-bool heap_find_window(heap_t *heap, uint64_t bytes, heap_window_t *window)
+typedef struct window_search {
+    uint64_t bytes;
+    uint64_t best_cost;
+    heap_window_t best;
+} window_search_t;
+
+/* Tries the windows from `after` up to just below `end`. */
+static void search_stretch(window_search_t *search, extent_t *after, const extent_t *end)
 {
-    uint64_t best_cost = UINT64_MAX;
     uint64_t gaps = 0;
     uint64_t cost = 0;
     uint64_t looks = 0;
-    extent_t *after = heap_whole_window(heap).after;
-    for (extent_t *last = after; last != heap->packed_high; last = last->above) {
+    for (extent_t *last = after; last != end; last = last->above) {
         if (last->fixed) {
             after = last;
             gaps = cost = 0;
         }
         cost += last == after ? 0 : last->bytes;
         gaps += gap_above(last);
-        while (after != last && gaps - gap_above(after) >= bytes) {
+        while (after != last && gaps - gap_above(after) >= search->bytes) {
             gaps -= gap_above(after);
             after = after->above;
             cost -= after->bytes;
         }
-        if (gaps >= bytes && cost < best_cost) {
-            best_cost = cost;
-            *window = (heap_window_t){after, last};
+        if (gaps >= search->bytes && cost < search->best_cost) {
+            search->best_cost = cost;
+            search->best = (heap_window_t){after, last};
         }
-        looks += best_cost != UINT64_MAX;
-        if (looks == WINDOW_SEARCH_EXTENTS || looks * LOOK_BYTES >= best_cost)
+        looks += search->best_cost != UINT64_MAX;
+        if (looks == WINDOW_SEARCH_EXTENTS || looks * LOOK_BYTES >= search->best_cost)
             break;
     }
-    return best_cost != UINT64_MAX;
+}
+
+/* The stretch reaches to each side until it has enough gaps, and at least NEARBY_EXTENTS far. */
+static void search_around(window_search_t *search, extent_t *hole)
+{
+    extent_t *after = hole, *end = hole->above;
+    uint64_t gaps = gap_above(hole);
+    for (unsigned i = 0; i < (gaps < search->bytes ? WINDOW_SEARCH_EXTENTS : NEARBY_EXTENTS); i++) {
+        if (after->below) {
+            after = after->below;
+            gaps += gap_above(after);
+        }
+        if (end->above) {
+            gaps += gap_above(end);
+            end = end->above;
+        }
+    }
+    search_stretch(search, after, end);
+}
+
+static void search_around_largest_holes(heap_t *heap, window_search_t *search)
+{
+    unsigned holes = 0;
+    for (unsigned bin = bin_of(search->bytes) + 1; bin-- > 0 && holes < NEARBY_HOLES;)
+        for (unsigned side = 0; side < 2; side++)
+            for (extent_t *each = LIST_FIRST(&heap->holes[side][bin]); each && holes < NEARBY_HOLES;
+                 each = LIST_NEXT(each, hole), holes++)
+                search_around(search, each);
+}
+
+bool heap_find_window(heap_t *heap, uint64_t bytes, heap_window_t *window)
+{
+    window_search_t search = {bytes, .best_cost = UINT64_MAX};
+    if (heap->extent_count > WINDOW_SEARCH_EXTENTS && heap->free_bytes >= bytes)
+        search_around_largest_holes(heap, &search);
+    if (search.best_cost == UINT64_MAX) {
+        extent_t *first = heap_whole_window(heap).after;
+        search_stretch(&search, first, heap->packed_high);
+    }
+    *window = search.best;
+    return search.best_cost != UINT64_MAX;
 }
 
 extent_t *heap_window_next(heap_window_t *window)

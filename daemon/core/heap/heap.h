@@ -37,6 +37,7 @@ typedef struct heap {
     extent_t *packed_low;  /* there is no gap below this one */
     extent_t *packed_high; /* nor above this one */
     uint64_t free_bytes;
+    uint32_t extent_count;
     LIST_HEAD(hole_list, extent) holes[2][HEAP_BINS];
     /* The bytes that each end has in each equal stretch, so that a map needs no walk. */
     unsigned zone_shift;
@@ -63,8 +64,8 @@ void heap_reshape(heap_t *heap, extent_t *extent, uint64_t offset, uint64_t byte
 /* Where an extent would lie after sliding toward its own end. */
 uint64_t heap_slid_offset(const extent_t *extent);
 
-/* Finds the window that gives a gap of `bytes` for the fewest bytes moved. False if fixed extents
- * are in the way, or too little is free. */
+/* Finds a window that gives a gap of `bytes` for few bytes moved. False if fixed extents are in the
+ * way, or too little is free. */
 bool heap_find_window(heap_t *heap, uint64_t bytes, heap_window_t *window);
 
 /* The next extent of the window to slide, which leaves the window; NULL when the gap is open. */
