@@ -101,6 +101,35 @@ Test(heap, fails_only_where_the_model_has_no_room_between_fixed_extents)
         run_scenario(seed);
 }
 
+Test(heap, a_large_heap_finds_a_short_window_far_from_its_first_hole)
+{
+    enum {
+        COUNT = 8000,
+        FAR = 6000
+    };
+    static heap_t heap;
+    static extent_t extents[COUNT];
+    heap_init(&heap, (uint64_t)COUNT * 4096);
+    for (size_t i = 0; i < COUNT; i++)
+        cr_assert(heap_place(&heap, &extents[i], 4096, HEAP_LOW));
+    for (size_t i = 1; i < FAR; i += 200)
+        heap_reshape(&heap, &extents[i], extents[i].offset, 2048);
+    heap_remove(&heap, &extents[FAR]);
+    heap_remove(&heap, &extents[FAR + 2]);
+    heap_window_t window;
+    cr_assert(heap_find_window(&heap, 8192, &window));
+    cr_expect(window.after == &extents[FAR - 1] && window.last == &extents[FAR + 1]);
+
+    extents[FAR + 1].fixed = true;
+    cr_assert(heap_find_window(&heap, 8192, &window));
+    for (extent_t *next; (next = heap_window_next(&window));) {
+        cr_assert_not(next->fixed);
+        heap_reshape(&heap, next, heap_slid_offset(next), next->bytes);
+    }
+    cr_expect(heap_has_gap(&heap, 8192) && heap_check(&heap));
+    cr_expect_not(heap_find_window(&heap, heap.free_bytes, &window));
+}
+
 Test(heap, each_end_packs_toward_itself_and_fills_its_own_holes_first)
 {
     heap_t heap;

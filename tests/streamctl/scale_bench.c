@@ -29,7 +29,7 @@ static cost_t cost_of(const char *const *arguments)
                     (double)usage.ru_maxrss / 1024};
 }
 
-static cost_t cost_of_report(unsigned divisor)
+static const char *write_database(unsigned divisor)
 {
     const char *db = scratch_path("report-%u.db", divisor);
     /* A child starts with its parent's peak memory, so this process stays small. */
@@ -39,9 +39,14 @@ static cost_t cost_of_report(unsigned divisor)
         _exit(0);
     }
     CHECK(process_wait(writer) == 0);
-    /* By default it plans lists for a fixed time, which would hide how they grow. */
+    return db;
+}
+
+/* By default it plans lists for a fixed time, which would hide how they grow. */
+static cost_t cost_of_report(const char *db, const char *lists)
+{
     return cost_of(
-        ARGS(program, "report", "--lists", "2", "--db", db, "-o", scratch_path("report.html")));
+        ARGS(program, "report", "--lists", lists, "--db", db, "-o", scratch_path("report.html")));
 }
 
 /* Each asset is used twice, in a random order within its context, at ten uses a second. */
@@ -93,8 +98,11 @@ static void compare(const char *name, const char *small_name, cost_t small, cost
 
 int main(void)
 {
-    compare("report with 2 lists, on a million rows", "on 100,000", cost_of_report(10),
-            cost_of_report(1));
+    const char *small = write_database(10), *large = write_database(1);
+    compare("report with no lists, on a million rows", "on 100,000", cost_of_report(small, "0"),
+            cost_of_report(large, "0"));
+    compare("report with 5 lists, on a million rows", "on 100,000", cost_of_report(small, "5"),
+            cost_of_report(large, "5"));
     compare("advise, 20,000 assets in contexts of 100", "2,000",
             cost_of_advice(2000, ASSETS_EACH_ZONE), cost_of_advice(20000, ASSETS_EACH_ZONE));
     compare("advise, 20,000 assets in one context", "2,000", cost_of_advice(2000, 2000),

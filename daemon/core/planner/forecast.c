@@ -181,10 +181,13 @@ static double weigh_by_place(const planner_t *planner, const linked_profile_t *s
 }
 
 /* A rate changes with the time until some moment, which is negative once that has passed. It
- * changes more slowly the further away the moment is, and little within `blur_s` of it. */
-static void note_moment(prediction_t *prediction, double until_s, double blur_s)
+ * changes more slowly the further away the moment is, and little within `blur_s` of it. It counts
+ * as steady until that time has changed by the planner's `ranking_step`. */
+static void note_moment(const planner_t *planner, prediction_t *prediction, double until_s,
+                        double blur_s)
 {
-    double steady_s = blur_s + (until_s > 0 ? until_s / 2 : -until_s);
+    double step = planner->ranking_step;
+    double steady_s = blur_s + (until_s > 0 ? until_s - until_s / step : until_s - until_s * step);
     prediction->steady_s = steady_s < prediction->steady_s ? steady_s : prediction->steady_s;
 }
 
@@ -218,7 +221,7 @@ static double row_rate(const planner_t *planner, const asset_t *asset, const row
         prediction->entered_us =
             (int64_t)max_u64((uint64_t)prediction->entered_us, (uint64_t)context->entered_us);
     if (context->id)
-        note_moment(prediction, context->lead_s, FIRST_USE_SPREAD_S / 4);
+        note_moment(planner, prediction, context->lead_s, FIRST_USE_SPREAD_S / 4);
     if (row_is_only_declared(link)) {
         double rate = weight * declared_rate(statistics) * (context->id ? 1 : ELSEWHERE_SHARE);
         return context->entries ? claim(planner, prediction, PREDICTOR_DECLARED, rate)
@@ -235,7 +238,7 @@ static double row_rate(const planner_t *planner, const asset_t *asset, const row
     if (!used && !(planner->features_off & FEATURE_ORDER)) {
         first_use =
             fmax(weight * row->visit_share / (4 * fabs(due_s) + FIRST_USE_SPREAD_S) - rate, 0);
-        note_moment(prediction, due_s, FIRST_USE_SPREAD_S / 4);
+        note_moment(planner, prediction, due_s, FIRST_USE_SPREAD_S / 4);
         if (due_s > -FIRST_USE_SPREAD_S && row->visit_share >= 0.5F)
             prediction->need_s = fmin(prediction->need_s, fmax(due_s, 0));
     }
@@ -245,7 +248,7 @@ static double row_rate(const planner_t *planner, const asset_t *asset, const row
     double factor = weigh_by_place(planner, statistics, row, prediction);
     if (factor == 1 || !isfinite(factor))
         return rate + claim(planner, prediction, PREDICTOR_ORDER, first_use);
-    note_moment(prediction, 0, 0);
+    note_moment(planner, prediction, 0, 0);
     double by_place = factor * trust_weight(&planner->trust, PREDICTOR_PLACE) +
                       trust_weight(&planner->trust, PREDICTOR_ANYWHERE);
     return claim(planner, prediction, PREDICTOR_PLACE, rate * factor) +
@@ -265,10 +268,12 @@ static void add_source(prediction_t *prediction, double *largest, double rate, p
 prediction_t forecast_predict(const planner_t *planner, const asset_t *asset, bool batchable)
 {
     const forecast_t *forecast = forecast_of(asset);
-    prediction_t prediction = {
-        .need_s = INFINITY, .steady_s = LONGEST_STEADY_S, .reason = REASON_RULE};
+    prediction_t prediction = {.need_s = INFINITY,
+                               .steady_s = LONGEST_STEADY_S * (planner->ranking_step - 1),
+                               .reason = REASON_RULE};
     if (forecast->uses)
-        note_moment(&prediction, -seconds_since(planner, forecast->last_use_us), JUST_NOW_S / 2);
+        note_moment(planner, &prediction, -seconds_since(planner, forecast->last_use_us),
+                    JUST_NOW_S / 2);
     double largest = 0;
     for (const row_link_t *each = forecast->rows; each; each = each->next) {
         const context_t *context = each->statistics->context;

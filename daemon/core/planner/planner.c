@@ -16,8 +16,12 @@
 void planner_init(planner_t *planner, scheduler_t *scheduler, unsigned features_off,
                   variant_t default_variant)
 {
-    *planner = (planner_t){scheduler->env, scheduler->storage, scheduler, features_off,
-                           .default_variant = default_variant};
+    *planner = (planner_t){scheduler->env,
+                           scheduler->storage,
+                           scheduler,
+                           features_off,
+                           .default_variant = default_variant,
+                           .ranking_step = FINEST_RANKING_STEP};
     TAILQ_INIT(&planner->by_age);
     TAILQ_INIT(&planner->busy_profiles);
 }

@@ -24,6 +24,7 @@ enum {
 #define TIER_STEP 1e6
 
 #define SWEEP_PERIOD_US 400000
+#define FINEST_RANKING_STEP 2.0
 
 /* Bytes and loads that a list has, and still lacks. */
 typedef struct list_share {
@@ -162,6 +163,7 @@ typedef struct planner {
     asset_list_t all;
     queue_t sweep; /* assets whose worth changes with time, by when to rank them again */
     int64_t next_sweep_us;
+    double ranking_step; /* the factor by which the time to or from a moment may change unranked */
     ranking_t everything;
     ranking_t heads;
     unsigned best_left_out; /* the highest bin that was below the cut, since the last full pass */

@@ -14,6 +14,7 @@
 
 /* With more, each is ranked again only when its prediction has had time to change. */
 #define FULLY_SWEPT_ASSETS 1024
+#define COARSEST_RANKING_STEP 6.0
 
 /* Opening a file that is less likely than this would hold up more loads than it helps. */
 #define LEAST_CACHED_DECLARED_RATE 2e-5
@@ -122,6 +123,8 @@ static void price_a_seek(planner_t *planner)
 void worth_cut_list(planner_t *planner)
 {
     price_a_seek(planner);
+    double crowd = (double)planner->sweep.count / FULLY_SWEPT_ASSETS;
+    planner->ranking_step = fmin(fmax(sqrt(crowd), FINEST_RANKING_STEP), COARSEST_RANKING_STEP);
     uint64_t items =
         ranking_cut(&planner->everything, LIST_SHARE * (double)planner->storage->budget);
     ranking_cut(&planner->heads, HEADS_SHARE * (double)planner->storage->budget);
