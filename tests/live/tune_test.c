@@ -195,6 +195,21 @@ Test(tune, a_use_that_is_late_only_outside_the_simulation_points_to_the_cache)
     cr_expect(strstr(out, "run 'streamctl cache' first") && strstr(out, "0 of 2 uses"), "%s", out);
 }
 
+Test(tune, playing_again_is_not_advised_for_a_sound_with_no_file)
+{
+    const char *file = scratch_write_wav("assets/boom.wav", 1, 4096, 1, 22050);
+    const char *trace =
+        scratch_write_text("sudden.csv", TRACE_HEADER "0,enter,hall,,,\n0,use,,boom.wav,low,\n");
+    daemon_t daemon = daemon_start(ARGS("--device", "disc"));
+    ctl_text(&daemon, ARGS("replay", trace));
+    daemon_stop(&daemon);
+    cr_assert(!remove(file));
+    const char *out =
+        RUN("late", trace, "--db", daemon.db, "--assets", scratch_path("assets"), "--budget", "1M")
+            .out;
+    cr_expect(strstr(out, "never seen  put the file under a root"), "%s", out);
+}
+
 /* `late` needs a live run with a late use, whatever the traces that it then simulates. */
 static void expect_pasting_to_help(const char *trace, const char *unseen, const char *budget)
 {

@@ -34,7 +34,7 @@ typedef struct scenario {
     simulation_t simulation;
 } scenario_t;
 
-/* An flags child, whose input is the scenario. Its keys are from 0x800 to 0x8ff. */
+/* A child set of flags, whose input is the scenario. Its keys are from 0x800 to 0x8ff. */
 extern const flag_set_t scenario_options;
 
 /* For a command's own parser to call: reads --budget or --policy, which not all of them take. */

@@ -69,17 +69,21 @@ bool late_advice_find_traces(late_advice_t *advice, const scenario_t *scenario, 
 }
 
 typedef struct crediting {
+    late_advice_t *advice;
+    library_t *library;
     const changes_t *changes;
     size_t steps;
     id_map_t after; /* the late assets after that many steps */
 } crediting_t;
 
-static void begin_fix(void *object, void *advice)
+static void begin_fix(void *object, void *user)
 {
     const late_asset_t *asset = object;
+    const crediting_t *crediting = user;
     late_fix_t *fix = NEW(late_fix_t);
     *fix = (late_fix_t){asset->id, .late_before = asset->late, .late_after = asset->late};
-    id_map_add(&((late_advice_t *)advice)->fixes, fix);
+    fix->has_no_file = !library_find(crediting->library, asset->name->text, asset->name->kind);
+    id_map_add(&crediting->advice->fixes, fix);
 }
 
 /* An asset's fix ends with the last step that helps it. A larger budget is the last resort. */
@@ -116,13 +120,14 @@ static void find_fixes(late_advice_t *advice, tester_t *tester, const invocation
     const changes_t *changes = &search.changes;
     for (size_t steps = 0; steps <= changes->count; steps++) {
         changes_t first = changes_first(changes, steps);
-        crediting_t crediting = {changes, .steps = steps};
+        crediting_t crediting = {advice, tester->simulation->machine.library, changes,
+                                 .steps = steps};
         tester_late_assets(tester, &first, SET_ALL, &crediting.after);
         if (steps) {
             id_map_each(&advice->fixes, credit_step, &crediting);
             advice->texts[steps] = fix_text(tester, changes, steps, target);
         } else {
-            id_map_each(&crediting.after, begin_fix, advice);
+            id_map_each(&crediting.after, begin_fix, &crediting);
         }
         id_map_clear(&crediting.after, free);
     }
@@ -169,9 +174,10 @@ void late_advice_clear(late_advice_t *advice)
 
 late_fix_t late_fix(const late_advice_t *advice, const late_total_t *entry)
 {
-    if (entry->cause == LATE_MISSING_FILE)
-        return (late_fix_t){.text = "put the file under a root, or correct its name in the game"};
     const late_fix_t *found = id_map_find(&advice->fixes, name_id(entry->asset));
+    /* A use can be late for another cause before the daemon has found that there is no file. */
+    if (entry->cause == LATE_MISSING_FILE || (found && found->has_no_file))
+        return (late_fix_t){.text = "put the file under a root, or correct its name in the game"};
     late_fix_t fix = found ? *found : (late_fix_t){0};
     if (fix.steps)
         fix.text = advice->texts[fix.steps];

@@ -21,7 +21,7 @@ typedef struct late_advice {
     char *texts[CHANGES_MAX + 1]; /* by the number of steps */
 } late_advice_t;
 
-/* An flags child for --trace and --no-fixes, whose input is the advice. Its keys are 0x9xx. */
+/* The flags --trace and --no-fixes, whose input is the advice. Their keys are 0x9xx. */
 extern const flag_set_t late_advice_options;
 
 /* Unless traces were named, looks for recordings of the run, or of any for zero. The scenario's
@@ -42,6 +42,7 @@ typedef struct late_fix {
     size_t steps;
     const char *text;
     uint64_t late_before, late_after; /* of this asset, in the simulation */
+    bool has_no_file;
 } late_fix_t;
 
 /* Its text lives as long as the advice. */
