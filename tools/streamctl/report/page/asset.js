@@ -16,7 +16,8 @@ const links = {
  */
 function pathParts(name) {
   const cut = name.lastIndexOf('/') + 1;
-  return [element('span', 'quiet', name.slice(0, cut)), element('wbr'), name.slice(cut)];
+  const folders = name.slice(0, cut).split(/(?<=\/)/).flatMap(folder => [folder, element('wbr')]);
+  return [element('span', 'quiet', ...folders), name.slice(cut)];
 }
 
 /** @param {Asset} asset @param {(asset: Asset) => void} [action] */
