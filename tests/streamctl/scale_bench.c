@@ -101,8 +101,8 @@ int main(void)
     const char *small = write_database(10), *large = write_database(1);
     compare("report with no lists, on a million rows", "on 100,000", cost_of_report(small, "0"),
             cost_of_report(large, "0"));
-    compare("report with 5 lists, on a million rows", "on 100,000", cost_of_report(small, "5"),
-            cost_of_report(large, "5"));
+    compare("report with 20 lists, on a million rows", "on 100,000", cost_of_report(small, "20"),
+            cost_of_report(large, "20"));
     compare("advise, 20,000 assets in contexts of 100", "2,000",
             cost_of_advice(2000, ASSETS_EACH_ZONE), cost_of_advice(20000, ASSETS_EACH_ZONE));
     compare("advise, 20,000 assets in one context", "2,000", cost_of_advice(2000, 2000),
