@@ -84,6 +84,39 @@ Test(pool, two_kinds_evict_each_other_in_one_texture)
     fixture_close(&kinds[1]);
 }
 
+/* Clips of 2 to 21 frames, of which a page holds dozens, come and go in a pool of four pages. */
+Test(pool, short_clips_share_pages_and_give_them_all_back)
+{
+    gltf_writer_t pole = pole_begin(NULL);
+    for (int clip = 0; clip < 20; clip++) {
+        gltf_add_animation(&pole, NULL);
+        pole_slide(&pole, 1, 0, (float)(clip + 1) / 30, (float)clip / 20);
+    }
+    const char *model = pole_save(&pole, "pole");
+    bake(model, NULL);
+    const struct aiScene *reference = reference_load(model);
+    fixture_t fixture = fixture_open_pooled(4 * PAGE_BYTES);
+    capture_t capture = capture_open(fixture.crowd);
+    streamd_member member = add_playing(&fixture, NULL, (streamd_clip_play){0});
+    uint64_t seed = 3;
+    uint32_t most_clips = 0;
+    for (int i = 0; i < 100; i++) {
+        int clip = i < 20 ? i : (int)random_below(&seed, 20);
+        play(&fixture, member, (streamd_clip_play){.clip = clip, .mode = STREAMD_CLIP_ONCE});
+        advance(&fixture, 1);
+        expect_pose(&capture, reference, (reference_pose_t){clip, .time = (clip + 1) / 30.0});
+        uint32_t clips = counters_of(&fixture).resident_clips;
+        most_clips = clips > most_clips ? clips : most_clips;
+    }
+    cr_assert(most_clips > 10 && most_clips < 20, "%u", most_clips);
+    capture_close(&capture);
+    streamd_crowd_destroy(fixture.crowd);
+    fixture_join_pool(&fixture, 0);
+    cr_assert_eq(counters_of(&fixture).used_bytes, PAGE_BYTES);
+    reference_free(reference);
+    fixture_close(&fixture);
+}
+
 Test(pool, uploads_point_into_the_heap_and_only_playing_clips_are_held)
 {
     bake_figure();

@@ -128,7 +128,7 @@ Test(reload, a_bake_that_cannot_be_taken_is_explained_and_changes_nothing)
 
     scratch_write_text("assets/model.character", "strmdCHR");
     cr_assert(strstr(wait_for_problem(&fixture, STREAMD_ERROR_BAD_FILE), "cut short"));
-    bake(pole_with(ARGS("a", "b"), 3, 2, "joint1"), NULL);
+    bake(pole_with(ARGS("a", "b"), 5, 2, "joint1"), NULL);
     cr_assert(strstr(wait_for_problem(&fixture, STREAMD_ERROR_NO_ROOM), "raise its bytes"));
     bake(pole_with(ARGS("b"), 1, 3, "joint1"), NULL);
     cr_assert(strstr(wait_for_problem(&fixture, STREAMD_ERROR_NOT_FOUND), "lacks a clip"));

@@ -75,21 +75,61 @@ static uint32_t pages_of(const clip_set_t *set, const pool_clip_t *clip)
     return (clip->frames + set->frames_per_page - 1) / set->frames_per_page;
 }
 
+/* Always zero in a private pool, whose page is one frame. */
+static uint32_t tail_of(const clip_set_t *set, const pool_clip_t *clip)
+{
+    return clip->frames % set->frames_per_page;
+}
+
+static uint32_t take_tail(clip_set_t *set, uint32_t frames)
+{
+    if (frames > set->tail_room) {
+        set->next_tail = pool_take_page(set->pool);
+        set->tail_room = set->frames_per_page;
+    }
+    uint32_t place = set->next_tail;
+    set->next_tail += frames * set->frame_texels;
+    set->tail_room -= frames;
+    ++*pool_tails(set->pool, place);
+    return place;
+}
+
+static void return_tail(clip_set_t *set, uint32_t place)
+{
+    if (--*pool_tails(set->pool, place))
+        return;
+    uint32_t page = pool_page_start(set->pool, place);
+    if (page == pool_page_start(set->pool, set->next_tail))
+        set->tail_room = 0;
+    pool_return_page(set->pool, page);
+}
+
 static void take_pages(clip_set_t *set, pool_clip_t *clip)
 {
     assert(clip->frames > 0);
+    uint32_t tail = tail_of(set, clip);
     for (uint32_t frame = 0; frame < clip->frames; frame++)
-        clip->places[frame] = frame % set->frames_per_page
-                                  ? clip->places[frame - 1] + set->frame_texels
-                                  : pool_take_page(set->pool);
+        if (frame % set->frames_per_page)
+            clip->places[frame] = clip->places[frame - 1] + set->frame_texels;
+        else
+            clip->places[frame] =
+                frame + tail == clip->frames ? take_tail(set, tail) : pool_take_page(set->pool);
     clip->places[clip->frames] = clip->places[clip->frames - 1];
+}
+
+static void return_pages(clip_set_t *set, const pool_clip_t *clip)
+{
+    if (tail_of(set, clip))
+        return_tail(set, clip->places[clip->frames]);
+    /* Backward, so that the next clip gets ascending pages and uploads in long runs. */
+    for (uint32_t page = clip->frames / set->frames_per_page; page--;)
+        pool_return_page(set->pool, clip->places[page * set->frames_per_page]);
 }
 
 static void unload(clip_set_t *set, pool_clip_t *clip)
 {
-    /* Backward, so that the next clip gets ascending pages and uploads in long runs. */
-    for (uint32_t page = pages_of(set, clip); set->joined && clip->places && page--;)
-        pool_return_page(set->pool, clip->places[page * set->frames_per_page]);
+    if (set->joined && clip->places)
+        return_pages(set, clip);
     account_free(set->account, clip->places);
     clip->places = NULL;
     clip_file_free(&clip->file);
@@ -106,7 +146,7 @@ static void leave_pool(clip_set_t *set)
     if (!set->joined)
         return;
     if (pool_is_shared(set->pool))
-        pool_return_page(set->pool, set->skeleton);
+        return_tail(set, set->skeleton);
     clip_set_t **link = &set->pool->sets;
     while (*link != set)
         link = &(*link)->next;
@@ -199,45 +239,76 @@ void clip_set_release(clip_set_t *set, pool_clip_t *clip)
     clip->released_at = ++set->pool->releases;
 }
 
-typedef struct idlers {
-    uint32_t pages;
-    pool_clip_t *oldest;
-    clip_set_t *set; /* of the oldest */
-} idlers_t;
-
-/* `except` may be NULL. */
-static idlers_t find_idlers(const streamd_crowd_pool *pool, const clip_set_t *except)
+static bool is_idle(const pool_clip_t *clip)
 {
-    idlers_t idlers = {0};
-    for (clip_set_t *set = pool->sets; set; set = set->next)
-        for (pool_clip_t *clip = set->clips; clip < set->clips + set->count; clip++) {
-            if (set == except || clip->stage < CLIP_PARKED || clip->users)
-                continue;
-            idlers.pages += pages_of(set, clip);
-            if (!idlers.oldest || clip->released_at < idlers.oldest->released_at)
-                idlers = (idlers_t){idlers.pages, clip, set};
-        }
-    return idlers;
+    return clip->stage >= CLIP_PARKED && !clip->users;
 }
 
-/* Evicts the clips of any crowd that have been idle longest, but none unless that frees enough. */
+/* Adds `change` to the count of tails at a place, and says whether none is left. */
+static bool count_tail(const streamd_crowd_pool *pool, uint32_t place, int change)
+{
+    uint16_t *tails = pool_tails(pool, place);
+    *tails = (uint16_t)(*tails + change);
+    return *tails == 0;
+}
+
+static uint32_t count_leavers(const streamd_crowd_pool *pool, const clip_set_t *replaced,
+                              int change)
+{
+    uint32_t pages = replaced ? count_tail(pool, replaced->skeleton, change) : 0;
+    for (const clip_set_t *set = pool->sets; set; set = set->next)
+        for (const pool_clip_t *clip = set->clips; clip < set->clips + set->count; clip++)
+            if (clip->places && (set == replaced || is_idle(clip)))
+                pages +=
+                    clip->frames / set->frames_per_page +
+                    (tail_of(set, clip) && count_tail(pool, clip->places[clip->frames], change));
+    return pages;
+}
+
+/* The pages that would be free without the idle clips, and without `replaced` unless it is NULL. */
+static uint32_t most_free(const streamd_crowd_pool *pool, const clip_set_t *replaced)
+{
+    uint32_t pages = count_leavers(pool, replaced, -1);
+    count_leavers(pool, replaced, 1);
+    return pool->free_count + pages;
+}
+
+static void evict_longest_idle(streamd_crowd_pool *pool)
+{
+    pool_clip_t *oldest = NULL;
+    clip_set_t *owner = NULL;
+    for (clip_set_t *set = pool->sets; set; set = set->next)
+        for (pool_clip_t *clip = set->clips; clip < set->clips + set->count; clip++)
+            if (is_idle(clip) && (!oldest || clip->released_at < oldest->released_at)) {
+                oldest = clip;
+                owner = set;
+            }
+    assert(oldest);
+    unload(owner, oldest);
+}
+
+/* Evicts the clips of any crowd, but none unless that frees enough. */
 static bool make_room(streamd_crowd_pool *pool, uint32_t pages)
 {
-    while (pool->free_count < pages) {
-        idlers_t idlers = find_idlers(pool, NULL);
-        if (!idlers.oldest || pool->free_count + idlers.pages < pages)
-            return false;
-        unload(idlers.set, idlers.oldest);
-    }
+    if (pool->free_count < pages && most_free(pool, NULL) < pages)
+        return false;
+    while (pool->free_count < pages)
+        evict_longest_idle(pool);
     return true;
 }
 
-/* With the skeleton's. */
+/* What a staged set takes when it joins, with its skeleton. */
 static uint32_t pages_of_set(const clip_set_t *set)
 {
     uint32_t pages = pool_is_shared(set->pool);
-    for (uint32_t i = 0; i < set->count; i++)
-        pages += set->clips[i].places ? pages_of(set, &set->clips[i]) : 0;
+    uint32_t room = set->frames_per_page - 1;
+    for (const pool_clip_t *clip = set->clips; clip < set->clips + set->count; clip++) {
+        if (!clip->places)
+            continue;
+        bool fits = tail_of(set, clip) <= room;
+        pages += clip->frames / set->frames_per_page + !fits;
+        room = (fits ? room : set->frames_per_page) - tail_of(set, clip);
+    }
     return pages;
 }
 
@@ -248,14 +319,13 @@ bool clip_set_join(clip_set_t *set, clip_set_t *replaced)
         if (!set->clips[i].users)
             unload(set, &set->clips[i]);
     uint32_t needed = pages_of_set(set);
-    if (needed > pool->free_count + find_idlers(pool, replaced).pages +
-                     (replaced ? pages_of_set(replaced) : 0))
+    if (needed > most_free(pool, replaced))
         return false;
     if (replaced)
         leave_pool(replaced);
     make_room(pool, needed);
 
-    set->skeleton = pool_is_shared(pool) ? pool_take_page(pool) : (pool->height - 1) << 16;
+    set->skeleton = pool_is_shared(pool) ? take_tail(set, 1) : (pool->height - 1) << 16;
     if (!pool_is_shared(pool))
         character_write_skeleton(set->character, pool_texels(pool, set->skeleton));
     for (uint32_t i = 0; i < set->count; i++)

@@ -66,6 +66,9 @@ typedef struct clip_set {
     uint32_t frames_per_update;
     uint64_t checked_bytes;
 
+    uint32_t next_tail; /* the place after the last tail, in a page that has... */
+    uint32_t tail_room; /* ...room for this many more frames */
+
     uint32_t skeleton; /* its place */
     bool skeleton_uploaded;
     uint32_t next_upload; /* no clip before this one has any */

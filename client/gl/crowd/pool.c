@@ -27,11 +27,13 @@ static streamd_status create(streamd_client *client, uint32_t bytes, uint32_t pa
                                  .page_texels = page_texels,
                                  .pages = pages};
     made->free_places = account_new(&made->account, pages, sizeof *made->free_places);
-    if (!shared)
+    if (shared)
+        made->tails = account_new(&made->account, pages, sizeof *made->tails);
+    else
         made->halves =
             account_new(&made->account, (size_t)made->width * made->height, POOL_TEXEL_BYTES);
     streamd_report_memory(client, STREAMD_KIND_ANIMATION, (int64_t)made->account.bytes, 0);
-    if (!made->free_places || (!shared && !made->halves)) {
+    if (!made->free_places || !(made->tails || made->halves)) {
         streamd_crowd_pool_destroy(made);
         return STREAMD_ERROR_NO_MEMORY;
     }
@@ -64,6 +66,7 @@ void streamd_crowd_pool_destroy(streamd_crowd_pool *pool)
         return;
     streamd_report_memory(pool->client, STREAMD_KIND_ANIMATION, -(int64_t)pool->account.bytes, 0);
     account_free(&pool->account, pool->halves);
+    account_free(&pool->account, pool->tails);
     account_free(&pool->account, pool->free_places);
     account_free(&pool->account, pool);
 }

@@ -1,5 +1,7 @@
 /* The pose pool: the room in a pose texture of fixed size. The texture is a grid of equal pages,
- * each with whole frames of one clip. A clip takes any free ones, so the pool cannot fragment.
+ * each with whole frames of one character. A clip takes any free ones. Its tail, the frames that do
+ * not fill a page, may share one with other tails, so it never needs more pages than it would
+ * alone.
  *
  * A pool that the game made is shared, and keeps no texels: they go from the heap to the GPU. A
  * crowd that was given none has a private pool, as in release 1.0. That keeps a copy of the whole
@@ -30,6 +32,7 @@ struct streamd_crowd_pool {
     uint32_t *free_places;
     uint32_t free_count;
     uint32_t peak_pages;
+    uint16_t *tails; /* how many each page holds; a skeleton is one too */
 };
 
 streamd_status pool_create_private(streamd_client *client, uint32_t bytes, uint32_t frame_texels,
@@ -42,6 +45,17 @@ void pool_return_page(streamd_crowd_pool *pool, uint32_t place);
 static inline bool pool_is_shared(const streamd_crowd_pool *pool)
 {
     return !pool->halves;
+}
+
+/* These two take any place in the page. */
+static inline uint32_t pool_page_start(const streamd_crowd_pool *pool, uint32_t place)
+{
+    return place - (place & 0xffff) % pool->page_texels;
+}
+
+static inline uint16_t *pool_tails(const streamd_crowd_pool *pool, uint32_t place)
+{
+    return &pool->tails[((place >> 16) * pool->width + (place & 0xffff)) / pool->page_texels];
 }
 
 /* Of a private pool. */
