@@ -179,14 +179,13 @@ Test(tune, set_and_the_daemon_name_what_does_not_fit)
 Test(tune, a_use_that_is_late_only_outside_the_simulation_points_to_the_cache)
 {
     scratch_write_wav("assets/boom.wav", 1, 4096, 1, 22050);
+    /* The daemon expects a hard disk, which is quicker than this, so it blames the device. */
     const char *sudden =
-        scratch_write_text("sudden.csv", TRACE_HEADER "0,enter,hall,,,\n0,use,,boom.wav,low,\n");
+        scratch_write_text("sudden.csv", TRACE_HEADER "0,enter,hall,,,\n0,use,,boom.wav,50,\n");
     const char *calm =
         scratch_write_text("calm.csv", TRACE_HEADER
                            "0,enter,hall,,,\n2000,use,,boom.wav,low,\n4000,use,,boom.wav,low,\n");
     const char *own = scratch_path("own.db");
-    RUN("import", "--db", own,
-        scratch_write_text("old.csv", TRACE_HEADER "0,enter,hall,,,\n900,use,,boom.wav,low,\n"));
     daemon_t daemon = daemon_start(ARGS("--db", own, "--device", "disc"));
     ctl_text(&daemon, ARGS("replay", sudden));
     daemon_stop(&daemon);
