@@ -221,7 +221,8 @@ streamd_status streamd_get_counters(streamd_client *client, streamd_counters *co
                                .used_bytes = table ? PEEK(table->used_bytes) : 0,
                                .game_bytes = outside_sum(outside.game_bytes),
                                .gpu_bytes = outside_sum(outside.gpu_bytes),
-                               .max_handles = client->region.max_handles};
+                               .max_handles = client->region.max_handles,
+                               .failed_allocations = table ? PEEK(table->failed_allocations) : 0};
     sized_give(counters, &result, sizeof result, SIZE_THROUGH(streamd_counters, used_bytes));
     return connection_status(client);
 }

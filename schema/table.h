@@ -32,8 +32,8 @@ typedef struct table_header {
     uint32_t features;
     _Atomic uint32_t full_index_in_use; /* never cleared */
     uint32_t small_indexes_offset;
-    uint32_t descriptions_offset; /* schema/descriptions.h; zero in release 1.0 */
-    uint32_t reserved;
+    uint32_t descriptions_offset;        /* schema/descriptions.h; zero in release 1.0 */
+    _Atomic uint32_t failed_allocations; /* zero in release 1.0 */
     _Atomic uint64_t budget_bytes;
     _Atomic uint64_t used_bytes;
 } table_header_t;

@@ -26,6 +26,7 @@ streamd_module(streamd_server
     rule_check.c
     rule_files.c
     server.c
+    shortage.c
     status.c
     trim.c
   LIBRARIES

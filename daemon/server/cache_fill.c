@@ -68,7 +68,9 @@ static void count_sound(cache_fill_t *fill, const filler_t *filler)
     progress->uncached += caching.wanted && !caching.cached && !caching.too_long;
     if (caching.cached && filler->format.variant == VARIANT_COMPACT) {
         progress->compact++;
-        rank_lossy(progress->worst, (lossy_sound_t){text_copy(filler->name), caching.snr_db});
+        lossy_sound_t sound = {text_copy(filler->name), caching.snr_db};
+        if (sound.name)
+            rank_lossy(progress->worst, sound);
     }
 }
 
@@ -97,6 +99,17 @@ static void advance_heads(task_t *task)
     trim_soon(fill->trim);
 }
 
+static void end_filler(cache_fill_t *fill)
+{
+    if (--fill->fillers)
+        return;
+    fill->progress.failed += fill->cancelled ? 0 : fill->sounds.count - fill->sounds.next;
+    name_list_clear(&fill->sounds);
+    fill->task = (task_t){write_heads, .finish = advance_heads};
+    fill->heads_state = HEADS_UNDER_WAY;
+    advance_heads(&fill->task);
+}
+
 static void advance_filler(task_t *task)
 {
     filler_t *filler = CONTAINER_OF(task, filler_t, task);
@@ -115,12 +128,7 @@ static void advance_filler(task_t *task)
         return;
     }
     memory_free(filler);
-    if (--fill->fillers)
-        return;
-    name_list_clear(&fill->sounds);
-    fill->task = (task_t){write_heads, .finish = advance_heads};
-    fill->heads_state = HEADS_UNDER_WAY;
-    advance_heads(&fill->task);
+    end_filler(fill);
 }
 
 static void consider_name(const char *name, void *user)
@@ -149,6 +157,10 @@ static void start_fillers(task_t *task)
     fill->fillers = fill->at_once;
     for (unsigned i = 0; i < fill->at_once; i++) {
         filler_t *filler = NEW(filler_t);
+        if (!filler) {
+            end_filler(fill);
+            continue;
+        }
         *filler = (filler_t){{run_filler, .finish = advance_filler}, .fill = fill};
         advance_filler(&filler->task);
     }

@@ -92,7 +92,7 @@ void commands_apply_overrides(void *user, const rule_list_t *overrides, const fa
     (void)failure; /* the service has logged it */
     commands_t *commands = user;
     const settings_t *settings = commands->status->settings;
-    if (!commands->stopping)
+    if (overrides && !commands->stopping)
         rule_files_set(commands->rules, settings->rules, settings->rule_count, overrides->rules,
                        overrides->count);
 }
@@ -194,6 +194,10 @@ void commands_run(void *commands, connection_t *connection, const json_t *reques
         {"budget", run_budget},   {"snapshot", run_snapshot}, {"journal", run_journal},
     };
     call_t *call = NEW(call_t);
+    if (!call) {
+        connection_reply(connection, reply_of_json(json_pack("{ss}", "error", OUT_OF_MEMORY)));
+        return;
+    }
     *call = (call_t){commands, connection, .request = request};
     const char *name = json_string_value(json_object_get(request, "command"));
     for (size_t i = 0; name && i < COUNT_OF(table); i++)

@@ -32,6 +32,7 @@ struct connection {
     bool awaits_reply;
     bool counting; /* the frame in `payload`, so nothing more is read yet */
     bool interrupted;
+    bool skipping; /* the message being received, for which there is no memory */
 
     /* The message being received. */
     wire_header_t header;
@@ -58,6 +59,12 @@ static void on_closed(uv_handle_t *handle)
     release(handle->data);
 }
 
+static void send_refusal(os_handle_t handle, uint32_t shortage)
+{
+    wire_send(handle, WIRE_WELCOME, &(wire_refusal_t){{WIRE_MAGIC, 0}, shortage},
+              sizeof(wire_refusal_t), NULL);
+}
+
 /* `why` is NULL if nothing was wrong. */
 static void connection_close(void *user, const char *why)
 {
@@ -68,9 +75,7 @@ static void connection_close(void *user, const char *why)
     if (why)
         log_limited(connection->all->games->log, "dropped a client: %s", why);
     if (why && !connection->role)
-        wire_send(connection->handle, WIRE_WELCOME,
-                  &(wire_refusal_t){{WIRE_MAGIC, 0}, connection->shortage}, sizeof(wire_refusal_t),
-                  NULL);
+        send_refusal(connection->handle, connection->shortage);
     if (connection->game)
         game_close(connection->game);
     LIST_REMOVE(connection, link);
@@ -147,12 +152,14 @@ static bool take_hello(connection_t *connection, failure_t *failure)
                              failure))
         return false;
     errno = 0;
+    memory_mark_t mark = memory_mark();
     if (hello.role == ROLE_GAME &&
         !(connection->game =
               game_open(all->games, &hello, connection->passed, connection_close, connection))) {
-        connection->shortage = errno == ENOMEM ? ENOMEM : 0;
+        connection->shortage = errno == ENOMEM || memory_failed_since(mark) ? ENOMEM : 0;
         return FAIL(failure, "%s",
-                    connection->shortage
+                    memory_failed_since(mark) ? OUT_OF_MEMORY
+                    : connection->shortage
                         ? "there is no memory to map its region: raise ulimit -v"
                         : "its region and doorbell are missing, or cannot be used");
     }
@@ -221,12 +228,33 @@ static bool advance(connection_t *connection, failure_t *failure)
     if (!got && !message_check_header(header, connection->role, failure))
         return false;
     /* Room follows the bytes that have come, not those that were announced. */
-    RESERVE(connection->payload, connection->payload_capacity,
-            MIN(got + PAYLOAD_STEP_BYTES, header->payload_bytes + 1));
+    connection->skipping = (got && connection->skipping) ||
+                           !RESERVE(connection->payload, connection->payload_capacity,
+                                    MIN(got + PAYLOAD_STEP_BYTES, header->payload_bytes + 1));
+    /* A game loses only this frame's uses. */
+    if (connection->skipping && !connection->game) {
+        connection->shortage = ENOMEM;
+        return FAIL(failure, OUT_OF_MEMORY);
+    }
     if (got < header->payload_bytes)
         return true;
     connection->received = 0;
-    return take_message(connection, failure);
+    return connection->skipping || take_message(connection, failure);
+}
+
+/* Takes more of the message, and returns as transport_receive does. */
+static ptrdiff_t receive_some(connection_t *connection)
+{
+    size_t at = connection->received, header_bytes = sizeof connection->header;
+    if (at < header_bytes)
+        return transport_receive(connection->handle, (uint8_t *)&connection->header + at,
+                                 header_bytes - at, connection->passed);
+    at -= header_bytes;
+    uint8_t skipped[4096];
+    size_t room = connection->skipping ? sizeof skipped : connection->payload_capacity - at;
+    return transport_receive(connection->handle,
+                             connection->skipping ? skipped : connection->payload + at,
+                             MIN(room, connection->header.payload_bytes - at), connection->passed);
 }
 
 /* Reads for one turn. True if more may be waiting, and there is time for it. */
@@ -241,13 +269,7 @@ static bool receive(connection_t *connection, int64_t until_us)
             return false;
         if (reads == READS_PER_TURN || bytes >= BYTES_PER_TURN)
             return true;
-        size_t at = connection->received;
-        size_t header_bytes = sizeof connection->header;
-        uint8_t *into = at < header_bytes ? (uint8_t *)&connection->header + at
-                                          : connection->payload + (at - header_bytes);
-        size_t room = MIN(connection->header.payload_bytes, connection->payload_capacity);
-        size_t wanted = header_bytes + (at < header_bytes ? 0 : room) - at;
-        ptrdiff_t got = transport_receive(connection->handle, into, wanted, connection->passed);
+        ptrdiff_t got = receive_some(connection);
         if (got == TRANSPORT_CLOSED && errno == EMFILE) {
             connection->shortage = EMFILE;
             connection_close(connection, "there are no descriptors left for it: raise ulimit -n");
@@ -303,6 +325,11 @@ void connections_add(void *user, os_handle_t handle)
     if (all->count >= MAX_CONNECTIONS)
         drop_oldest_silent(all);
     connection_t *connection = NEW(connection_t);
+    if (!connection) {
+        send_refusal(handle, ENOMEM);
+        os_handle_close(&handle);
+        return;
+    }
     *connection = (connection_t){all, .handle = handle, .users = 1};
     if (uv_poll_init(all->games->loop, &connection->poll, os_handle_native(handle))) {
         memory_free(connection);

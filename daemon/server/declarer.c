@@ -75,9 +75,10 @@ static void run_task(task_t *task)
         declarations_clear(of_games);
     for (size_t i = 0; i < work->rows.count; i++) {
         const struct declaration_row *row = &work->rows.items[i];
+        memory_mark_t mark = memory_mark();
         if (declarations_add(of_games, row->context, row->asset, row->latency))
             note_change(declarer, id_map_find(&of_games->contexts, name_id(row->context)));
-        else
+        else if (!memory_failed_since(mark))
             declarer->overflowed = true;
     }
     if (work->lists_files && (declarer->of_files.globs.count || of_games->globs.count))
@@ -98,7 +99,8 @@ static void give_profile(declarer_t *declarer, profile_t *profile)
 {
     ++*declarer->host.profiles_given;
     core_set_time(declarer->host.core, clock_now_us());
-    core_give_profile(declarer->host.core, profile);
+    if (profile)
+        core_give_profile(declarer->host.core, profile);
 }
 
 static bool has_changed(void *user, uint64_t context)
@@ -170,12 +172,14 @@ void declarer_offer_file(declarer_t *declarer, const char *name)
 void declarer_pass_profile(declarer_t *declarer, profile_t *profile)
 {
     declarer_work_t *work = &declarer->waiting;
-    if (!has_any(declarer)) {
+    if (!profile || !has_any(declarer)) {
         give_profile(declarer, profile);
-        return;
+    } else if (RESERVE(work->profiles, work->profile_capacity, work->profile_count + 1)) {
+        work->profiles[work->profile_count++] = profile;
+    } else {
+        profile_free(profile);
+        give_profile(declarer, NULL);
     }
-    RESERVE(work->profiles, work->profile_capacity, work->profile_count + 1);
-    work->profiles[work->profile_count++] = profile;
 }
 
 void declarer_tick(declarer_t *declarer)

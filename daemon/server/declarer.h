@@ -59,7 +59,8 @@ void declarer_end_run(declarer_t *declarer);
 /* A file may have appeared; with NULL, any may have. */
 void declarer_offer_file(declarer_t *declarer, const char *name);
 
-/* Takes the profile over, and gives it to the core now or later. */
+/* Takes the profile over, and gives it to the core now or later. NULL stands for one that there was
+ * no memory for. */
 void declarer_pass_profile(declarer_t *declarer, profile_t *profile);
 
 /* Whether there are declarations that the core has not been told of yet. */

@@ -160,7 +160,7 @@ static void finish_probes(task_t *task)
             probe->status == STREAMD_ERROR_CHANGED ? STREAMD_PENDING : probe->status;
         if (probe->outdated)
             add_item(describer, list, list->items[list->next + i]);
-        else
+        else if (status != STREAMD_ERROR_NO_MEMORY) /* a game that wants to know asks again */
             publish(describer, list, probe->name, status, &probe->format);
     }
     advance(describer, list, describer->probes_done);

@@ -83,6 +83,11 @@ void jobs_start(jobs_t *jobs, core_job_t *job)
     if (read_in_place(jobs, job))
         return;
     load_t *load = NEW(load_t);
+    if (!load) {
+        job->status = STREAMD_ERROR_NO_MEMORY;
+        jobs->in_place[jobs->in_place_count++] = job;
+        return;
+    }
     *load = (load_t){{.run = run_load, .finish = finish_load}, jobs, .job = job};
     worker_submit(jobs->loader, &load->task);
 }

@@ -15,7 +15,7 @@ typedef struct jobs {
     void (*finished)(void *user, core_job_t *job, const char *problem);
     void *user;
 
-    core_job_t *in_place[CORE_MAX_JOBS]; /* read during this tick, on the loop itself */
+    core_job_t *in_place[CORE_MAX_JOBS]; /* ended during this tick, on the loop itself */
     size_t in_place_count;
     uint64_t in_place_bytes;
 } jobs_t;

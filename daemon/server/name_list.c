@@ -7,10 +7,9 @@
 
 void name_list_add(name_list_t *list, const char *name)
 {
-    if (!name_is_valid_asset(name))
-        return;
-    RESERVE(list->names, list->capacity, list->count + 1);
-    list->names[list->count++] = text_copy(name);
+    if (name_is_valid_asset(name) && RESERVE(list->names, list->capacity, list->count + 1) &&
+        (list->names[list->count] = text_copy(name)))
+        list->count++;
 }
 
 void name_list_clear(name_list_t *list)

@@ -10,7 +10,7 @@ typedef struct name_list {
     size_t next; /* the first that has not been dealt with */
 } name_list_t;
 
-/* Copies the name, unless no asset may have it. */
+/* Copies the name, unless no asset may have it or memory runs out. */
 void name_list_add(name_list_t *list, const char *name);
 void name_list_clear(name_list_t *list);
 

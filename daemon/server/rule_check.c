@@ -20,9 +20,8 @@ static const measured_t *measure(rule_check_t *check, const char *name)
                             &format, &(failure_t){""}) != STREAMD_OK)
         return file;
     source_close(source);
-    file = NEW(measured_t);
-    *file = (measured_t){name_id(name), format};
-    id_map_add(&check->formats, file);
+    if ((file = id_map_add_new(&check->formats, name_id(name), sizeof *file)))
+        file->format = format;
     return file;
 }
 

@@ -73,11 +73,13 @@ void rule_files_set(rule_files_t *files, const rule_t *first, size_t first_count
                     const rule_t *later, size_t later_count)
 {
     size_t count = first_count + later_count;
-    rule_t *rules = NEW_ARRAY(rule_t, count);
-    rules_copy(rules_copy(rules, first, first_count), later, later_count);
-    replace_rules(files, rules, count);
-    rules_free(rules, count);
+    rule_t *rules = NEW_ARRAY(rule_t, count); /* which borrow their globs */
+    for (size_t i = 0; rules && i < count; i++)
+        rules[i] = i < first_count ? first[i] : later[i - first_count];
+    if (rules)
+        replace_rules(files, rules, count);
     files->changed = true;
+    memory_free(rules);
 }
 
 void rule_files_offer(rule_files_t *files, const char *name)

@@ -25,7 +25,8 @@ typedef struct rule_files {
     name_list_t found;
 } rule_files_t;
 
-/* Puts copies of the `first` rules, and then of the `later` ones, in force. */
+/* Puts copies of the `first` rules, and then of the `later` ones, in force. If memory runs out, the
+ * earlier rules stay. */
 void rule_files_set(rule_files_t *files, const rule_t *first, size_t first_count,
                     const rule_t *later, size_t later_count);
 

@@ -12,6 +12,7 @@
 #include "daemon/server/listener.h"
 #include "daemon/server/old_heaps.h"
 #include "daemon/server/rule_check.h"
+#include "daemon/server/shortage.h"
 #include "daemon/server/trim.h"
 #include "platform/process.h"
 #include "schema/names.h"
@@ -47,6 +48,7 @@ struct server {
 
     jobs_t jobs;
     trim_t trim;
+    shortage_t shortage;
     old_heaps_t old_heaps;
     rule_files_t rules;
     rule_check_t rule_check;
@@ -91,11 +93,21 @@ static void time_turn(server_t *server, int64_t now_us)
     server->timed_cpu_us = cpu_us;
 }
 
+/* Holds and visits need nothing here: the games' regions are looked at in every turn. */
+static void make_up_for_shortage(server_t *server)
+{
+    core_plan_again(server->core);
+    declarer_offer_file(&server->declarer, NULL);
+    stats_service_load_overrides(server->stats, commands_apply_overrides, &server->commands);
+}
+
 static void tick(uv_prepare_t *prepare)
 {
     server_t *server = prepare->data;
     int64_t start = clock_now_us();
     core_set_time(server->core, start);
+    if (shortage_take_retry(&server->shortage, start))
+        make_up_for_shortage(server);
     bool more = games_sync(&server->games, start);
     if (core_forget_names(server->core)) {
         journal_forget(server->journal, server->core);
@@ -111,12 +123,13 @@ static void tick(uv_prepare_t *prepare)
     due = earlier(due, old_heaps_tick(&server->old_heaps, start));
     due = earlier(due, listener_tick(&server->listener, start));
     more |= jobs_finish_in_place(&server->jobs);
-    games_publish_progress(&server->games);
+    games_publish_progress(&server->games, shortage_is_lasting(&server->shortage));
     more |= describer_tick(&server->describer);
     if (server->describer.serving)
         trim_later(&server->trim);
 
     int64_t now = clock_now_us();
+    due = earlier(due, shortage_tick(&server->shortage, now));
     time_turn(server, now);
     uv_update_time(server->loop);
     if (more || due != CORE_NEVER)
@@ -286,7 +299,7 @@ static bool open_assets(server_t *server, failure_t *failure)
                                 .callback_roots = settings->callback_roots,
                                 .callback_root_count = settings->callback_root_count};
     server->assets = assets_create(&options, failure);
-    return server->assets != NULL;
+    return server->assets && (server->trim.heads = heads_update_create(server->assets));
 }
 
 static const char *fix_for_shared_memory(int error)
@@ -327,7 +340,7 @@ static bool create_core(server_t *server, failure_t *failure)
     server->core = core_create(&options, clock_now_us());
     description_writer_init(&server->describer.writer, server->table.bytes, table_bytes,
                             described_bytes);
-    return true;
+    return server->core;
 }
 
 static bool start_threads(server_t *server, failure_t *failure)
@@ -353,7 +366,9 @@ static void connect_parts(server_t *server)
     worker_t *loader = server->loader;
     server->jobs = (jobs_t){assets, loader, on_job_finished, .user = server};
     server->trim =
-        (trim_t){assets, loader, .owns_process = server->owns_process, heads_update_create(assets)};
+        (trim_t){assets, loader, .owns_process = server->owns_process, server->trim.heads};
+    server->shortage = (shortage_t){
+        &server->log, .published = &((table_header_t *)server->table.bytes)->failed_allocations};
     server->old_heaps.loader = loader;
     server->rules = (rule_files_t){server->core, assets, loader, on_file_changed, .user = server};
     server->rule_check = (rule_check_t){&server->rules, &server->log, .store = settings->store};
@@ -400,33 +415,47 @@ static void connect_parts(server_t *server)
                      &server->connections, &server->rules, .cache_fill = &server->cache_fill};
 }
 
+static bool start_parts(server_t *server, bool listen, failure_t *failure)
+{
+    const settings_t *settings = server->settings;
+    if (!settings->read_only)
+        choose_paths(server);
+    /* A client that comes before the rest is ready waits in the socket's backlog. */
+    if ((listen && !listener_open(&server->listener, server->loop, settings->socket, settings->game,
+                                  failure)) ||
+        !declarer_read(&server->declarer, settings, failure) || !open_assets(server, failure) ||
+        !create_core(server, failure) || !start_threads(server, failure))
+        return false;
+    connect_parts(server);
+    uv_prepare_start(&server->before_wait, tick);
+    rule_files_set(&server->rules, settings->rules, settings->rule_count, NULL, 0);
+    stats_service_load_overrides(server->stats, commands_apply_overrides, &server->commands);
+    status_leave_note(&server->status);
+    return true;
+}
+
 server_t *server_start(uv_loop_t *loop, const server_options_t *options, failure_t *failure)
 {
     const settings_t *settings = options->settings;
+    memory_mark_t mark = memory_mark();
     server_t *server = NEW(server_t);
+    if (!server) {
+        failure_set(failure, OUT_OF_MEMORY);
+        return NULL;
+    }
     *server = (server_t){loop, settings, .log.logger = options->logger, .journal = NEW(journal_t),
                          .listener = {&server->log, connections_add, .user = &server->connections}};
     server->owns_process = options->owns_process;
     uv_timer_init(loop, &server->alarm);
     uv_prepare_init(loop, &server->before_wait);
     server->alarm.data = server->before_wait.data = server;
-    if (!settings->read_only)
-        choose_paths(server);
-
-    /* A client that comes before the rest is ready waits in the socket's backlog. */
-    if ((options->listen &&
-         !listener_open(&server->listener, loop, settings->socket, settings->game, failure)) ||
-        !declarer_read(&server->declarer, settings, failure) || !open_assets(server, failure) ||
-        !create_core(server, failure) || !start_threads(server, failure)) {
-        server_stop(server);
-        return NULL;
-    }
-    connect_parts(server);
-    uv_prepare_start(&server->before_wait, tick);
-    rule_files_set(&server->rules, settings->rules, settings->rule_count, NULL, 0);
-    stats_service_load_overrides(server->stats, commands_apply_overrides, &server->commands);
-    status_leave_note(&server->status);
-    return server;
+    if (server->journal && start_parts(server, options->listen, failure) &&
+        !memory_failed_since(mark))
+        return server;
+    if (memory_failed_since(mark))
+        failure_set(failure, OUT_OF_MEMORY);
+    server_stop(server);
+    return NULL;
 }
 
 const char *server_socket_path(const server_t *server)

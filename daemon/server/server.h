@@ -21,7 +21,7 @@ typedef struct server_options {
  * `listen` false, it also wants enough for a client. */
 bool server_open_loop(uv_loop_t *loop, bool listen, failure_t *failure);
 
-/* Blocks while it opens the roots and takes the heap. */
+/* Blocks while it opens the roots and takes the heap. Fails if any allocation does. */
 server_t *server_start(uv_loop_t *loop, const server_options_t *options, failure_t *failure);
 
 /* NULL if it does not listen. */

@@ -131,6 +131,7 @@ json_t *status_describe(const status_sources_t *from)
     put_number(status, "held_bytes", core.held_bytes);
     put_number(status, "private_bytes", private_bytes());
     put_number(status, "table_bytes", table_bytes);
+    put_number(status, "failed_allocations", memory_failures());
     put_outside_memory(status, from->games);
     put_number(status, "clients", from->games->count);
     put_number(status, "holds", core.holds);
@@ -155,9 +156,9 @@ json_t *status_describe(const status_sources_t *from)
 
 void status_leave_note(const status_sources_t *from)
 {
-    if (!from->db_path)
+    char *path = from->db_path ? text_format("%s" RECORD_NOTE_ENDING, from->db_path) : NULL;
+    if (!path)
         return;
-    char *path = text_format("%s" RECORD_NOTE_ENDING, from->db_path);
     unlink(path);
     json_t *status = from->settings->record ? status_describe(from) : NULL;
     /* Overrides are in the database, where they may yet change. */

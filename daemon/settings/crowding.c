@@ -24,8 +24,11 @@ bool crowding_needs(crowding_t *crowding, rule_t applied)
 void crowding_add(crowding_t *crowding, const char *name, rule_t applied, asset_format_t format)
 {
     uint64_t bytes = format_stored_bytes(format, applied.store ? applied.store : crowding->store);
-    RESERVE(crowding->files, crowding->capacity, crowding->count + 1);
-    crowding->files[crowding->count++] = (struct resident_file){text_copy(name), bytes};
+    char *copy =
+        RESERVE(crowding->files, crowding->capacity, crowding->count + 1) ? text_copy(name) : NULL;
+    if (!copy)
+        return;
+    crowding->files[crowding->count++] = (struct resident_file){copy, bytes};
     crowding->bytes += bytes;
 }
 

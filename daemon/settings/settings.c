@@ -22,13 +22,12 @@ static bool parse_game(void *field, const char *value, const char *folder, failu
         return false;
     memory_free(*(char **)field);
     *(char **)field = text_copy(value);
-    return true;
+    return *(char **)field || FAIL(failure, OUT_OF_MEMORY);
 }
 
 /* Paths are made absolute, because streamctl and the game may be in other folders. */
 static bool parse_path(void *field, const char *value, const char *folder, failure_t *failure)
 {
-    (void)failure;
     const char *home = getenv("HOME");
     char *working = getcwd(NULL, 0);
     char *path = *value == '/'                      ? text_copy(value)
@@ -38,13 +37,14 @@ static bool parse_path(void *field, const char *value, const char *folder, failu
     free(working);
     memory_free(*(char **)field);
     *(char **)field = path;
-    return true;
+    return path || FAIL(failure, OUT_OF_MEMORY);
 }
 
 static bool parse_root(void *field, const char *value, const char *folder, failure_t *failure)
 {
     settings_t *settings = CONTAINER_OF(field, settings_t, roots);
-    RESERVE(settings->roots, settings->root_capacity, settings->root_count + 1);
+    if (!RESERVE(settings->roots, settings->root_capacity, settings->root_count + 1))
+        return FAIL(failure, OUT_OF_MEMORY);
     settings->roots[settings->root_count] = NULL;
     return parse_path(&settings->roots[settings->root_count++], value, folder, failure);
 }
@@ -52,7 +52,8 @@ static bool parse_root(void *field, const char *value, const char *folder, failu
 static bool parse_declare(void *field, const char *value, const char *folder, failure_t *failure)
 {
     settings_t *settings = CONTAINER_OF(field, settings_t, declare);
-    RESERVE(settings->declare, settings->declare_capacity, settings->declare_count + 1);
+    if (!RESERVE(settings->declare, settings->declare_capacity, settings->declare_count + 1))
+        return FAIL(failure, OUT_OF_MEMORY);
     settings->declare[settings->declare_count] = NULL;
     return parse_path(&settings->declare[settings->declare_count++], value, folder, failure);
 }
@@ -143,6 +144,8 @@ static bool parse_rule(void *field, const char *value, const char *folder, failu
     while (length && value[length - 1] == ' ')
         length--;
     char *glob = text_format("%.*s", length, value);
+    if (!glob)
+        return FAIL(failure, OUT_OF_MEMORY);
     bool added =
         settings_add_rule(CONTAINER_OF(field, settings_t, rules), glob, equals + 1, failure);
     memory_free(glob);
@@ -296,8 +299,9 @@ bool settings_add_rule(settings_t *settings, const char *glob, const char *words
         return FAIL(failure, "a rule needs a glob and a word, as in 'sound/ui/* = low, always'");
     if (settings->rule_count == SETTINGS_MAX_RULES)
         return FAIL(failure, "there are over %d rules: use wider globs", SETTINGS_MAX_RULES);
-    rule.glob = text_copy(glob);
-    RESERVE(settings->rules, settings->rule_capacity, settings->rule_count + 1);
+    if (!RESERVE(settings->rules, settings->rule_capacity, settings->rule_count + 1) ||
+        !(rule.glob = text_copy(glob)))
+        return FAIL(failure, OUT_OF_MEMORY);
     settings->rules[settings->rule_count++] = rule;
     return true;
 }

@@ -199,6 +199,7 @@ typedef struct streamd_counters {
     uint64_t game_bytes; /* this client's sums of streamd_report_memory; both need `size` */
     uint64_t gpu_bytes;
     uint64_t max_handles; /* as in streamd_options, with the default filled in; needs `size` */
+    uint64_t failed_allocations; /* of an embedded daemon; needs `size` */
 } streamd_counters;
 
 /* ---- Connection ---- */

@@ -30,10 +30,11 @@ static bool take_record(game_declarations_t *declarations, uint32_t link)
     char asset[NAME_MAX_BYTES + 1] = "";
     memcpy(asset, record->text, bytes);
     const game_name_t *context = game_name(declarations->region, fields->context, true);
-    if (!context || !name_is_valid_asset(asset))
+    if (declarations->region->damaged || !name_is_valid_asset(asset))
         return false;
-    declarer_add(declarations->declarer, context->text, asset,
-                 (latency_t){latency & 3, MIN(latency >> 2, LATENCY_MAX_MS)});
+    if (context)
+        declarer_add(declarations->declarer, context->text, asset,
+                     (latency_t){latency & 3, MIN(latency >> 2, LATENCY_MAX_MS)});
     declarations->last = link;
     return true;
 }

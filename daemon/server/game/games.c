@@ -21,12 +21,16 @@ game_t *game_open(games_t *games, const wire_hello_t *hello, os_handle_t handles
                   game_drop_fn *drop, void *user)
 {
     game_t *game = NEW(game_t);
+    if (!game)
+        return NULL;
     *game = (game_t){games, .drop = drop, .user = user};
-    if (!shared_memory_map_writable(&game->memory, &handles[0],
+    if (!(game->telemetry = telemetry_create(&game->region, &games->usage)) ||
+        !shared_memory_map_writable(&game->memory, &handles[0],
                                     region_bytes(hello->max_handles, hello->max_names)) ||
         !os_handle_is_open(handles[1]) ||
         uv_poll_init(games->loop, &game->doorbell_poll, os_handle_native(handles[1]))) {
         shared_memory_close(&game->memory);
+        telemetry_destroy(game->telemetry);
         memory_free(game);
         return NULL;
     }
@@ -48,7 +52,7 @@ game_t *game_open(games_t *games, const wire_hello_t *hello, os_handle_t handles
         game->recording =
             recording_start(games->recorder, &game->region, tally_run(games->usage.tally));
     }
-    game->telemetry = telemetry_create(&game->region, &games->usage, game->recording);
+    telemetry_record_to(game->telemetry, game->recording);
     holds_init(&game->holds, &game->region, game->telemetry);
     game->visits = (game_visits_t){&game->region, games->describer, .recording = game->recording};
     game->declarations =
@@ -182,16 +186,16 @@ bool games_sync(games_t *games, int64_t now_us)
     return games_release_closed(games) || more;
 }
 
-void games_publish_progress(games_t *games)
+void games_publish_progress(games_t *games, bool gives_up)
 {
     /* What was declared ahead of an entry is listed by the time that the entry is seen. */
-    if (declarer_is_behind(games->declarer))
+    if (!gives_up && declarer_is_behind(games->declarer))
         return;
     game_t *game;
     /* The planner loads nothing ahead for a game that it does not learn from. */
     LIST_FOREACH (game, &games->list, link)
         if (!game_declarations_are_unread(&game->declarations))
-            visits_publish_progress(&game->visits, games->usage.tracked_games > 0);
+            visits_publish_progress(&game->visits, !gives_up && games->usage.tracked_games > 0);
 }
 
 bool games_newly_hold(games_t *games, uint64_t asset)

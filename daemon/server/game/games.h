@@ -51,7 +51,8 @@ typedef struct game {
     task_t freeing;
 } game_t;
 
-/* Takes over the handles that came with the greeting. NULL if they cannot be used. */
+/* Takes over the handles that came with the greeting. NULL if they cannot be used, or memory runs
+ * out. */
 game_t *game_open(games_t *games, const wire_hello_t *hello, os_handle_t handles[TRANSPORT_HANDLES],
                   game_drop_fn *drop, void *user);
 
@@ -68,7 +69,8 @@ bool games_sync(games_t *games, int64_t now_us);
 /* What the games say that they keep outside the heap. */
 outside_memory_t games_outside_memory(const games_t *games, bool only_tracked);
 
-void games_publish_progress(games_t *games);
+/* With `gives_up`, every entry is complete, whatever is still missing. */
+void games_publish_progress(games_t *games, bool gives_up);
 
 /* As in core_host_t. */
 bool games_newly_hold(games_t *games, uint64_t asset);

@@ -44,6 +44,8 @@ static game_hold_t *open_hold(game_holds_t *holds, uint32_t index, uint64_t stat
         return NULL;
     }
     game_hold_t *mirror = NEW(game_hold_t);
+    if (!mirror)
+        return NULL;
     *mirror = (game_hold_t){.holds = holds,
                             .shared = shared,
                             .state = state,
@@ -68,9 +70,25 @@ static game_hold_t *open_hold(game_holds_t *holds, uint32_t index, uint64_t stat
                                    .token = mirror,
                                    .store = hold_store(state),
                                    .cannot_page = !region->extended};
-    mirror->hold = core_open_hold(region->core, &request);
+    if (!(mirror->hold = core_open_hold(region->core, &request))) {
+        memory_free(mirror);
+        return NULL;
+    }
     game_hold_name(region, hold_name(state));
     return mirror;
+}
+
+/* For a hold that there is no memory to mirror. A reference that may be ready cannot be refused any
+ * more: the caller leaves it new, so that it protects its asset and is tried again. False then. */
+static bool refuse_for_memory(const game_holds_t *holds, uint32_t index, uint64_t state)
+{
+    region_hold_t *shared = &holds->region->shared.holds[index];
+    if (!(state & HOLD_OPEN) ||
+        (!(state & HOLD_CURSOR) && binding_mapping(atomic_load(&shared->binding))))
+        return false;
+    if (!hold_error_status(PEEK(shared->error), state))
+        atomic_store(&shared->error, hold_error_word(state, STREAMD_ERROR_NO_MEMORY));
+    return true;
 }
 
 /* False once the game has released it, after which its slot may be a newer hold's. */
@@ -145,13 +163,15 @@ static uint32_t next_difference(const _Atomic uint64_t *words, const uint64_t *k
     return slot;
 }
 
-/* Moves `slot` on to the next one whose state has changed, and loads that. */
-static bool next_change(game_holds_t *holds, uint32_t *slot, uint64_t *state)
+/* Moves `slot` on to the next one whose state has changed, and loads that. Slots that `states` has
+ * no room for count as changed. */
+static bool next_change(const game_holds_t *holds, uint32_t *slot, uint64_t *state)
 {
     const _Atomic uint64_t *states = holds->region->shared.states;
     uint32_t end = game_holds_in_use(holds->region);
-    RESERVE_ZEROED(holds->states, holds->state_capacity, end);
-    if ((*slot = next_difference(states, holds->states, *slot, end)) >= end)
+    uint32_t known = (uint32_t)MIN(end, holds->state_capacity);
+    *slot = next_difference(states, holds->states, *slot, known);
+    if (*slot >= known && (*slot = next_difference(states, NULL, *slot, end)) >= end)
         return false;
     *state = atomic_load_explicit(&states[*slot], memory_order_acquire);
     return true;
@@ -179,7 +199,11 @@ static void take_changes(game_holds_t *holds, game_hold_list_t *closed)
             holds->again = true;
             return;
         }
-        RESERVE_ZEROED(holds->mirrors, holds->mirror_capacity, i + 1);
+        if (!RESERVE_ZEROED(holds->states, holds->state_capacity, i + 1) ||
+            !RESERVE_ZEROED(holds->mirrors, holds->mirror_capacity, i + 1)) {
+            refuse_for_memory(holds, i, state);
+            continue;
+        }
         game_hold_t *mirror = holds->mirrors[i];
         if (mirror) {
             TAILQ_REMOVE(list_of(mirror), mirror, link);
@@ -187,11 +211,14 @@ static void take_changes(game_holds_t *holds, game_hold_list_t *closed)
         }
         /* One that is half opened stays new, and so goes on protecting its asset. */
         uint64_t seen = (state & (HOLD_TAKEN | HOLD_OPEN)) == HOLD_TAKEN ? 0 : state;
+        memory_mark_t mark = memory_mark();
+        if ((mirror = holds->mirrors[i] = state & HOLD_OPEN ? open_hold(holds, i, state) : NULL))
+            TAILQ_INSERT_TAIL(list_of(mirror), mirror, link);
+        else if (memory_failed_since(mark) && !refuse_for_memory(holds, i, state))
+            seen = 0;
         changes += seen != holds->states[i];
         holds->taken += (uint32_t)(seen & HOLD_TAKEN) - (uint32_t)(holds->states[i] & HOLD_TAKEN);
         holds->states[i] = seen;
-        if ((mirror = holds->mirrors[i] = state & HOLD_OPEN ? open_hold(holds, i, state) : NULL))
-            TAILQ_INSERT_TAIL(list_of(mirror), mirror, link);
     }
     holds->synced = true;
 }
@@ -212,7 +239,8 @@ static void lower_limit(game_holds_t *holds)
         return;
     }
     uint32_t end = game_holds_in_use(region);
-    RESERVE_ZEROED(holds->states, holds->state_capacity, end);
+    if (!RESERVE_ZEROED(holds->states, holds->state_capacity, end))
+        return;
     while (end &&
            !((holds->states[end - 1] | atomic_load(&region->shared.states[end - 1])) & HOLD_TAKEN))
         end--;

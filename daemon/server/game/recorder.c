@@ -102,15 +102,18 @@ static recorded_hold_t *begin_hold(recording_t *recording, const region_hold_t *
 {
     int64_t missed_us = PEEK(shared->waiting_since_us);
     recorded_hold_t *hold = NEW(recorded_hold_t);
+    if (!hold)
+        return NULL;
     *hold =
         (recorded_hold_t){.state = state,
                           .opened_us = missed_us ? game_time(recording->region, missed_us) : now_us,
                           .speed = 1,
                           .queued = recording->unpaired_count < MAX_UNPAIRED &&
-                                    hold_name(state) < recording->region->shared.max_names};
+                                    hold_name(state) < recording->region->shared.max_names &&
+                                    RESERVE_ZEROED(recording->unpaired, recording->name_capacity,
+                                                   hold_name(state) + 1)};
     if (!hold->queued)
         return hold;
-    RESERVE_ZEROED(recording->unpaired, recording->name_capacity, hold_name(state) + 1);
     hold_queue_t *queue = &recording->unpaired[hold_name(state)];
     *(queue->first ? &queue->last->next : &queue->first) = hold;
     queue->last = hold;
@@ -154,7 +157,8 @@ static void look_at_holds(recording_t *recording, int64_t now_us)
 {
     const region_t *region = &recording->region->shared;
     uint32_t in_use = game_holds_in_use(recording->region);
-    RESERVE_ZEROED(recording->open, recording->open_capacity, in_use);
+    if (!RESERVE_ZEROED(recording->open, recording->open_capacity, in_use))
+        return;
     for (uint32_t i = 0; i < in_use; i++) {
         uint64_t state = atomic_load(&region->states[i]);
         if (recording->open[i] && recording->open[i]->state != state)
@@ -163,7 +167,8 @@ static void look_at_holds(recording_t *recording, int64_t now_us)
             continue;
         if (!recording->open[i])
             recording->open[i] = begin_hold(recording, &region->holds[i], state, now_us);
-        follow_hold(recording->open[i], &region->holds[i]);
+        if (recording->open[i])
+            follow_hold(recording->open[i], &region->holds[i]);
     }
 }
 
@@ -273,13 +278,13 @@ void recording_note_hint(recording_t *recording, const char *context, int64_t du
 
 recording_t *recording_start(recorder_t *recorder, const game_region_t *region, uint64_t run)
 {
-    if (!recorder)
+    recording_t *recording = recorder ? NEW(recording_t) : NULL;
+    if (!recording)
         return NULL;
     if (LIST_EMPTY(&recorder->recordings)) {
         *recorder = (recorder_t){recorder->writer, .began_us = region->connected_us};
         trace_writer_begin_run(recorder->writer, run);
     }
-    recording_t *recording = NEW(recording_t);
     *recording = (recording_t){recorder, .region = region};
     LIST_INSERT_HEAD(&recorder->recordings, recording, link);
     return recording;
@@ -305,12 +310,11 @@ void recording_end(recording_t *recording)
 
 recorder_t *recorder_start(uv_loop_t *loop, const char *folder, const logger_t *logger)
 {
-    trace_writer_t *writer = trace_writer_start(loop, folder, logger);
-    if (!writer)
-        return NULL;
     recorder_t *recorder = NEW(recorder_t);
-    recorder->writer = writer;
-    return recorder;
+    if (recorder && (recorder->writer = trace_writer_start(loop, folder, logger)))
+        return recorder;
+    memory_free(recorder);
+    return NULL;
 }
 
 void recorder_stop(recorder_t *recorder)

@@ -81,15 +81,25 @@ void game_release_name(game_region_t *region, uint32_t number)
         note_recent(region, number);
 }
 
+/* False if the region is damaged, or memory runs out. */
 static bool resolve_name(game_region_t *region, uint32_t number)
 {
     char text[NAME_MAX_BYTES + 1];
     game_name_t name = {0};
-    if (!copy_name(&region->shared, number, text, &name.kind))
+    if (!copy_name(&region->shared, number, text, &name.kind)) {
+        region->damaged = true;
+        return false;
+    }
+    /* Spare room is left untouched, so that growing is quick and takes no pages. */
+    if (!RESERVE(region->names, region->name_capacity, (size_t)number + 1))
         return false;
     name.id = name_id(text);
     streamd_status refusal = STREAMD_OK;
-    if (name.kind != NAME_KIND_CONTEXT && !(name.asset = core_asset(region->core, text, &refusal)))
+    if (name.kind != NAME_KIND_CONTEXT)
+        name.asset = core_asset(region->core, text, &refusal);
+    if (refusal == STREAMD_ERROR_NO_MEMORY)
+        return false;
+    if (refusal)
         log_limited(region->log, "%s: %s", text,
                     refusal == STREAMD_ERROR_TOO_MANY_NAMES
                         ? "the daemon knows too many names: close the game that makes them up"
@@ -98,9 +108,8 @@ static bool resolve_name(game_region_t *region, uint32_t number)
     if (name.asset)
         core_keep_asset(name.asset);
     name.text = name.asset ? core_asset_name(name.asset) : name.refusal ? "" : text_copy(text);
-
-    /* Spare room is left untouched, so that growing is quick and takes no pages. */
-    RESERVE(region->names, region->name_capacity, (size_t)number + 1);
+    if (!name.text)
+        return false;
     while (region->name_count <= number)
         region->names[region->name_count++] = (game_name_t){0};
     region->names[number] = name;
@@ -113,7 +122,9 @@ const game_name_t *game_name(game_region_t *region, uint32_t number, bool is_con
 {
     bool known =
         (number < region->name_count && region->names[number].text) || resolve_name(region, number);
-    if (known && (region->names[number].kind == NAME_KIND_CONTEXT) == is_context)
+    if (!known)
+        return NULL;
+    if ((region->names[number].kind == NAME_KIND_CONTEXT) == is_context)
         return &region->names[number];
     region->damaged = true;
     return NULL;

@@ -33,8 +33,8 @@ typedef struct game_region {
     size_t recent_count, recent_capacity; /* the count is of all that have entered */
 } game_region_t;
 
-/* NULL, and the region is damaged, unless that is a valid name of that sort. The result lasts until
- * the next call. */
+/* NULL, and the region is damaged, unless that is a valid name of that sort. Also NULL if memory
+ * runs out. The result lasts until the next call. */
 const game_name_t *game_name(game_region_t *region, uint32_t number, bool is_context);
 
 /* A name stays resolved between these two calls, which nest. */

@@ -36,11 +36,17 @@ struct telemetry {
     size_t crossed, crossing_count, crossing_capacity;
 };
 
-telemetry_t *telemetry_create(game_region_t *region, usage_t *usage, recording_t *recording)
+telemetry_t *telemetry_create(game_region_t *region, usage_t *usage)
 {
     telemetry_t *telemetry = NEW(telemetry_t);
-    *telemetry = (telemetry_t){region, usage, .recording = recording};
+    if (telemetry)
+        *telemetry = (telemetry_t){region, .usage = usage};
     return telemetry;
+}
+
+void telemetry_record_to(telemetry_t *telemetry, recording_t *recording)
+{
+    telemetry->recording = recording;
 }
 
 static void leave(telemetry_t *telemetry, reported_visit_t *visit, int64_t time_us)
@@ -55,6 +61,8 @@ static void leave(telemetry_t *telemetry, reported_visit_t *visit, int64_t time_
 
 void telemetry_destroy(telemetry_t *telemetry)
 {
+    if (!telemetry)
+        return;
     for (uint32_t i = 0; i < telemetry->visit_end; i++)
         leave(telemetry, &telemetry->visits[i], clock_now_us());
     memory_free(telemetry->crossings);
@@ -91,9 +99,11 @@ static void count_use(telemetry_t *telemetry, const wire_use_t *wire, uint32_t c
                        .latency = game_latency(telemetry->region, wire->latency),
                        .box = wire->has_box ? &wire->box : NULL,
                        .time_us = time_us};
-    if (!name_context(telemetry, wire->context ? wire->context : context, &use))
-        return;
-    const game_name_t *name = game_name(telemetry->region, wire->name, false);
+    const game_name_t *name = name_context(telemetry, wire->context ? wire->context : context, &use)
+                                  ? game_name(telemetry->region, wire->name, false)
+                                  : NULL;
+    if (!name && !telemetry->region->damaged)
+        telemetry->usage->dropped_uses += wire->count;
     if (!name || !name->asset)
         return;
     use.asset = name->id;
@@ -179,12 +189,14 @@ static void cross(telemetry_t *telemetry, const crossing_t *crossing, int64_t ti
 
 void telemetry_begin(telemetry_t *telemetry, const frame_t *frame)
 {
-    RESERVE(telemetry->crossings, telemetry->crossing_capacity, 2 * frame->header->visit_count + 1);
+    /* Without this room, the next frame shows the entries that are still open. */
+    bool has_room = RESERVE(telemetry->crossings, telemetry->crossing_capacity,
+                            2 * frame->header->visit_count + 1);
     telemetry->frame_us = game_time(telemetry->region, frame->header->time_us);
     recording_begin_frame(telemetry->recording, telemetry->frame_us);
     telemetry->crossed = 0;
     telemetry->crossing_count =
-        find_crossings(telemetry, frame, telemetry->crossings, telemetry->frame_us);
+        has_room ? find_crossings(telemetry, frame, telemetry->crossings, telemetry->frame_us) : 0;
     telemetry->use = frame->uses;
     telemetry->end = frame->uses + frame->header->use_count;
     if (telemetry->crossing_count)

@@ -16,10 +16,13 @@ typedef struct usage {
 
 typedef struct telemetry telemetry_t;
 
-/* `recording` may be NULL. */
-telemetry_t *telemetry_create(game_region_t *region, usage_t *usage, recording_t *recording);
+/* NULL if memory runs out. */
+telemetry_t *telemetry_create(game_region_t *region, usage_t *usage);
 
-/* Leaves every context that the game is in. */
+/* `recording` may be NULL. */
+void telemetry_record_to(telemetry_t *telemetry, recording_t *recording);
+
+/* Leaves every context that the game is in. NULL is allowed. */
 void telemetry_destroy(telemetry_t *telemetry);
 
 /* Starts on a frame, whose bytes must stay until it is finished. May reorder its uses. */

@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <locale.h>
 #include <math.h>
 #include <unistd.h>
@@ -20,7 +21,7 @@
 
 /* The thread's. */
 typedef struct trace_file {
-    char *path; /* NULL until the first row */
+    char path[PATH_MAX]; /* empty until the first row */
     int fd;
     uint64_t rows;
     uint64_t bytes;
@@ -46,8 +47,8 @@ struct trace_writer {
 
     uint64_t run;
     chunk_t *filling;
+    chunk_t *last; /* of the run: made with its first row, so that ending needs no memory */
     size_t waiting_bytes;
-    bool has_rows;
     bool gave_up; /* on this run */
     bool stopping;
 };
@@ -65,7 +66,8 @@ static void create_file(trace_writer_t *writer, uint64_t run)
     time_t now = time(NULL);
     strftime(date, sizeof date, "%Y-%m-%d-%H%M%S", localtime_r(&now, &(struct tm){0}));
     trace_file_t *file = &writer->file;
-    file->path = text_format("%s/%s-%s.csv", writer->folder, date, run_label(run).text);
+    snprintf(file->path, sizeof file->path, "%s/%s-%s.csv", writer->folder, date,
+             run_label(run).text);
     paths_make_parents(file->path);
     file->fd = open(file->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (file->fd < 0)
@@ -150,7 +152,7 @@ static void write_rows(trace_writer_t *writer, const chunk_t *chunk)
         return;
     }
     fputs(file->rows ? "" : HEADER, out);
-    for (const trace_row_t *row = chunk->rows; row < chunk->rows + chunk->count; row++)
+    for (const trace_row_t *row = chunk->rows; row && row < chunk->rows + chunk->count; row++)
         for (uint32_t i = 0; i < MAX(row->count, 1) && !file->ended_early; i++) {
             print_row(out, row, file->rows++ ? "" : run_label(chunk->run).text);
             if (!fflush(out) && bytes >= WRITE_BYTES) {
@@ -169,7 +171,7 @@ static void run_chunk(task_t *task)
     trace_writer_t *writer = chunk->writer;
     trace_file_t *file = &writer->file;
     locale_t before = uselocale(writer->plain_numbers);
-    if (!file->path)
+    if (!*file->path)
         create_file(writer, chunk->run);
     write_rows(writer, chunk);
     uselocale(before);
@@ -183,7 +185,6 @@ static void run_chunk(task_t *task)
         end_early(writer, strerror(errno));
     if (!file->ended_early)
         log_line(&writer->logger, "recorded %s", file->path);
-    memory_free(file->path);
     *file = (trace_file_t){0};
 }
 
@@ -206,38 +207,67 @@ static void finish_chunk(task_t *task)
     memory_free(chunk);
 }
 
-static chunk_t *current_chunk(trace_writer_t *writer)
+/* Makes the chunk if there is none. False if memory runs out. */
+static bool have_chunk(trace_writer_t *writer, chunk_t **chunk)
 {
-    if (!writer->filling) {
-        writer->filling = NEW(chunk_t);
-        *writer->filling =
-            (chunk_t){{.run = run_chunk, .finish = finish_chunk}, writer, .run = writer->run};
+    if (!*chunk && (*chunk = NEW(chunk_t)))
+        **chunk = (chunk_t){{.run = run_chunk, .finish = finish_chunk}, writer, .run = writer->run};
+    return *chunk;
+}
+
+/* False if memory runs out. */
+static bool add_row(trace_writer_t *writer, trace_row_t row)
+{
+    if (!have_chunk(writer, &writer->last) || !have_chunk(writer, &writer->filling))
+        return false;
+    chunk_t *chunk = writer->filling;
+    memory_mark_t mark = memory_mark();
+    row.context = row.context ? text_copy(row.context) : NULL;
+    row.asset = row.asset ? text_copy(row.asset) : NULL;
+    if (memory_failed_since(mark) || !RESERVE(chunk->rows, chunk->capacity, chunk->count + 1)) {
+        memory_free((char *)row.context);
+        memory_free((char *)row.asset);
+        return false;
     }
-    return writer->filling;
+    chunk->rows[chunk->count++] = row;
+    size_t bytes =
+        sizeof row + (row.context ? strlen(row.context) : 0) + (row.asset ? strlen(row.asset) : 0);
+    chunk->bytes += bytes;
+    writer->waiting_bytes += bytes;
+    if (chunk->count == ROWS_PER_CHUNK)
+        trace_writer_flush(writer);
+    return true;
 }
 
 trace_writer_t *trace_writer_start(uv_loop_t *loop, const char *folder, const logger_t *logger)
 {
-    worker_t *worker = worker_start(loop, "streamd-record", 1);
-    if (!worker)
-        return NULL;
     trace_writer_t *writer = NEW(trace_writer_t);
-    *writer = (trace_writer_t){text_copy(folder), *logger, worker,
-                               .plain_numbers = newlocale(LC_ALL_MASK, "C", NULL)};
+    char *copy = text_copy(folder);
+    worker_t *worker = writer && copy ? worker_start(loop, "streamd-record", 1) : NULL;
+    if (!worker) {
+        memory_free(writer);
+        memory_free(copy);
+        return NULL;
+    }
+    *writer =
+        (trace_writer_t){copy, *logger, worker, .plain_numbers = newlocale(LC_ALL_MASK, "C", NULL)};
     return writer;
 }
 
 void trace_writer_begin_run(trace_writer_t *writer, uint64_t run)
 {
     writer->run = run;
-    writer->has_rows = writer->gave_up = false;
+    writer->gave_up = false;
 }
 
 void trace_writer_end_run(trace_writer_t *writer)
 {
-    if (writer->has_rows)
-        current_chunk(writer)->ends_run = true;
     trace_writer_flush(writer);
+    if (!writer->last)
+        return;
+    writer->last->ends_run = true;
+    worker_submit(writer->worker, &writer->last->task);
+    writer->last = NULL;
 }
 
 void trace_writer_add(trace_writer_t *writer, const trace_row_t *row)
@@ -247,21 +277,11 @@ void trace_writer_add(trace_writer_t *writer, const trace_row_t *row)
                  writer->folder);
         writer->gave_up = true;
     }
-    if (writer->gave_up)
-        return;
-    chunk_t *chunk = current_chunk(writer);
-    RESERVE(chunk->rows, chunk->capacity, chunk->count + 1);
-    trace_row_t *copy = &chunk->rows[chunk->count++];
-    *copy = *row;
-    copy->context = row->context ? text_copy(row->context) : NULL;
-    copy->asset = row->asset ? text_copy(row->asset) : NULL;
-    size_t bytes = sizeof *row + (row->context ? strlen(row->context) : 0) +
-                   (row->asset ? strlen(row->asset) : 0);
-    chunk->bytes += bytes;
-    writer->waiting_bytes += bytes;
-    writer->has_rows = true;
-    if (chunk->count == ROWS_PER_CHUNK)
-        trace_writer_flush(writer);
+    /* A trace with a gap could leave a context that it never entered. */
+    if (!writer->gave_up && !add_row(writer, *row)) {
+        log_line(&writer->logger, "the recording of this run ends here: " OUT_OF_MEMORY);
+        writer->gave_up = true;
+    }
 }
 
 void trace_writer_flush(trace_writer_t *writer)

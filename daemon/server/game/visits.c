@@ -1,5 +1,6 @@
 #include "daemon/server/game/visits.h"
 
+#include "base/memory.h"
 #include "daemon/core/inspect.h"
 
 #include <math.h>
@@ -12,10 +13,12 @@ static bool sync_visit(game_visits_t *visits, game_visit_t *mirror, region_visit
 {
     core_t *core = visits->region->core;
     uint64_t state = atomic_load(&visit->state);
-    if (state == mirror->state)
+    bool changed = state != mirror->state;
+    if (!changed && !mirror->postponed)
         return false;
+    memory_mark_t mark = memory_mark();
     core_context_t *left = mirror->context;
-    *mirror = (game_visit_t){.state = state};
+    *mirror = (game_visit_t){.state = state, .complete = !changed && mirror->complete};
     unsigned phase = visit_phase(state);
     const game_name_t *name = phase == VISIT_ENTERED || phase == VISIT_EXPECTED
                                   ? game_name(visits->region, hold_name(state), true)
@@ -30,7 +33,8 @@ static bool sync_visit(game_visits_t *visits, game_visit_t *mirror, region_visit
     }
     if (left)
         core_leave(core, left);
-    return true;
+    mirror->postponed = phase == VISIT_ENTERED && !mirror->context && memory_failed_since(mark);
+    return changed;
 }
 
 static uint32_t visits_in_use(const game_visits_t *visits)
@@ -72,9 +76,11 @@ void visits_publish_progress(game_visits_t *visits, bool loads_ahead)
     for (uint32_t i = 0, end = visits_in_use(visits); i < end; i++) {
         game_visit_t *mirror = &visits->mirrors[i];
         region_visit_t *visit = &visits->region->shared.header->visits[i];
-        if (!mirror->context || mirror->complete)
+        if ((!mirror->context && !mirror->postponed) || mirror->complete)
             continue;
-        core_progress_t progress = core_get_progress(visits->region->core, mirror->context);
+        core_progress_t progress = mirror->context
+                                       ? core_get_progress(visits->region->core, mirror->context)
+                                       : (core_progress_t){0};
         mirror->complete = !loads_ahead || (progress.complete &&
                                             describer_await(visits->describer, mirror->context_id));
         uint32_t serial = (uint32_t)(mirror->state >> 32);

@@ -9,6 +9,7 @@ typedef struct game_visit {
     uint64_t state;
     core_context_t *context; /* if it is entered */
     uint64_t context_id;
+    bool postponed; /* it is entered, but there was no memory to tell the core */
     bool complete;
 } game_visit_t;
 

@@ -32,6 +32,9 @@ static void print_status(const json_t *status)
         SIZE_AT("peak_bytes"));
     ROW("Overhead", "%s private, %s in shared tables", SIZE_AT("private_bytes"),
         SIZE_AT("table_bytes"));
+    if (COUNT_AT("failed_allocations"))
+        ROW("Out of memory", "%llu allocations failed: let the game's allocator give streamd more",
+            COUNT_AT("failed_allocations"));
     add_outside_memory(table, "Outside heap", status);
     const char *kind;
     const json_t *share;
