@@ -62,6 +62,11 @@ static const streamd_allocator *hooks(void)
     return thread_source && thread_source->allocator.allocate ? &thread_source->allocator : NULL;
 }
 
+bool memory_has_hooks(void)
+{
+    return hooks();
+}
+
 static void *call_hook(size_t count, size_t size)
 {
     size_t bytes;

@@ -37,6 +37,9 @@ typedef struct memory_source {
 memory_source_t *memory_use(memory_source_t *source);
 memory_source_t *memory_source(void);
 
+/* Whether the calling thread's memory comes from a game's allocator. */
+bool memory_has_hooks(void);
+
 /* How many allocations have failed on all the threads that share this one's source. */
 uint64_t memory_failures(void);
 

@@ -111,7 +111,7 @@ static void await_welcome(streamd_client *client, uint32_t timeout_ms)
 }
 
 static streamd_status create_client(const streamd_options *given, const connector_t *connector,
-                                    streamd_client **out)
+                                    void *heap, streamd_client **out)
 {
     streamd_options options;
     sized_take(&options, sizeof options, given, SIZE_THROUGH(streamd_options, game));
@@ -131,6 +131,7 @@ static streamd_status create_client(const streamd_options *given, const connecto
     if (!client)
         return options.allocator.allocate ? STREAMD_ERROR_NO_MEMORY : STREAMD_ERROR_SYSTEM;
     client->allocator = options.allocator;
+    client->given_heap = heap;
     client->private_bytes = lay_out(client, (char *)client, &options);
     client->connection = (connection_t){*connector, .address = plan.connection.address};
     fork_guard_begin(&client->connection.fork_guard, &client->connection.handle);
@@ -143,12 +144,13 @@ static streamd_status create_client(const streamd_options *given, const connecto
     return connection_status(client);
 }
 
-streamd_status streamd_internal_open(const streamd_options *options, const connector_t *connector,
-                                     streamd_client **client)
+streamd_status streamd_internal_open_with_heap(const streamd_options *options,
+                                               const connector_t *connector, void *heap,
+                                               streamd_client **client)
 {
     streamd_client *created = NULL;
     streamd_status status =
-        client ? create_client(options, connector, &created) : STREAMD_ERROR_ARGUMENT;
+        client ? create_client(options, connector, heap, &created) : STREAMD_ERROR_ARGUMENT;
     if (status < 0) {
         int cause = errno;
         if (!created && connector->close)
@@ -160,6 +162,12 @@ streamd_status streamd_internal_open(const streamd_options *options, const conne
     if (client)
         *client = created;
     return status;
+}
+
+streamd_status streamd_internal_open(const streamd_options *options, const connector_t *connector,
+                                     streamd_client **client)
+{
+    return streamd_internal_open_with_heap(options, connector, NULL, client);
 }
 
 streamd_status streamd_open(const streamd_options *options, streamd_client **client)

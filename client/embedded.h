@@ -17,4 +17,9 @@ STREAMD_API streamd_status streamd_internal_open(const streamd_options *options,
                                                  const connector_t *connector,
                                                  streamd_client **client);
 
+/* The same, for a daemon whose heap is `heap`, in this process, unless that is NULL. */
+STREAMD_API streamd_status streamd_internal_open_with_heap(const streamd_options *options,
+                                                           const connector_t *connector, void *heap,
+                                                           streamd_client **client);
+
 #endif

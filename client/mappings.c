@@ -35,11 +35,14 @@ bool mappings_add(streamd_client *client, os_handle_t handles[TRANSPORT_HANDLES]
     uint32_t number = find_free(client);
     errno = EBUSY;
     if (!number || !shared_memory_map(&mapping.table_memory, &handles[0]) ||
-        !shared_memory_map(&mapping.heap, &handles[1])) {
+        (!client->given_heap && !shared_memory_map(&mapping.heap, &handles[1]))) {
         close_mapping(&mapping);
         return false;
     }
     mapping.table = table_at(mapping.table_memory.bytes);
+    if (client->given_heap) /* its handle is a second one for the table */
+        mapping.heap = (shared_memory_t){client->given_heap, mapping.table.header->heap_bytes,
+                                         os_handle_take(&handles[1]), .borrowed = true};
     close_mapping(&client->mappings[number]);
     client->mappings[number] = mapping;
     atomic_store(&client->newest, number);

@@ -99,6 +99,7 @@ struct streamd_client {
     outbox_t outbox;
     shared_memory_t region_memory;
     streamd_allocator allocator;
+    void *given_heap;     /* the game's memory that its embedded daemon uses, or NULL */
     size_t private_bytes; /* of the memory that holds this struct and its arrays */
 };
 

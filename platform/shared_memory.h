@@ -9,6 +9,7 @@ typedef struct shared_memory {
     void *bytes; /* NULL if there is none */
     size_t size;
     os_handle_t handle;
+    bool borrowed; /* `bytes` are the game's own, and are never unmapped, blanked or populated */
 } shared_memory_t;
 
 enum {

@@ -27,7 +27,12 @@ static bool open_roots(assets_t *assets, const assets_options_t *options, failur
 
 assets_t *assets_create(const assets_options_t *options, failure_t *failure)
 {
+    memory_mark_t mark = memory_mark();
     assets_t *assets = NEW(assets_t);
+    if (!assets) {
+        failure_set(failure, OUT_OF_MEMORY);
+        return NULL;
+    }
     cache_init(&assets->cache, options->cache_dir, options->shipped_cache_dir,
                options->cache_bytes ? options->cache_bytes : ASSETS_DEFAULT_CACHE_BYTES,
                options->logger);
@@ -47,8 +52,10 @@ assets_t *assets_create(const assets_options_t *options, failure_t *failure)
     assets->watch = options->watch;
     assets->logger = options->logger;
     heads_init(&assets->heads, &assets->cache, assets->cache_device);
-    if (open_roots(assets, options, failure))
+    if (open_roots(assets, options, failure) && !memory_failed_since(mark))
         return assets;
+    if (memory_failed_since(mark))
+        failure_set(failure, OUT_OF_MEMORY);
     assets_destroy(assets);
     return NULL;
 }

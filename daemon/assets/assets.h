@@ -2,7 +2,10 @@
  *
  * A source is one content generation of one asset. Its reads give that generation's bytes or an
  * error, never a mixture. Calls marked [loader] may block, and any number of threads may make them
- * at once; a stalled one delays only calls on the same source. Calls marked [loop] never wait. */
+ * at once; a stalled one delays only calls on the same source. Calls marked [loop] never wait.
+ *
+ * A call that runs out of memory fails with NO_MEMORY. Nothing that it decoded is used or cached,
+ * and the source stays as good as it was. A listing then lacks some names. */
 #ifndef STREAMD_ASSETS_ASSETS_H
 #define STREAMD_ASSETS_ASSETS_H
 

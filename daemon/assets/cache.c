@@ -127,13 +127,15 @@ static void count_file(const cache_t *cache, contents_t *contents, int folder, c
         unlinkat(folder, name, 0);
         return;
     }
-    RESERVE(contents->files, contents->capacity, contents->count + 1);
+    uint64_t bytes = roundup((uint64_t)info.st_size, CACHE_DISK_BLOCK_BYTES);
+    contents->bytes += bytes;
+    if (!RESERVE(contents->files, contents->capacity, contents->count + 1))
+        return;
     candidate_t *file = &contents->files[contents->count++];
     file->pinned = heads || (!partial && cache->pins[strtoull(name, NULL, 16) % CACHE_PIN_BUCKETS]);
     file->used_at = info.st_atime * 1000 + info.st_atim.tv_nsec / 1000000;
-    file->bytes = roundup((uint64_t)info.st_size, CACHE_DISK_BLOCK_BYTES);
+    file->bytes = bytes;
     memcpy(file->name, name, strlen(name) + 1);
-    contents->bytes += file->bytes;
 }
 
 static int compare_candidates(const void *a, const void *b)
@@ -168,7 +170,7 @@ static void count_and_remove(cache_t *cache)
         for (const struct dirent *entry; (entry = readdir(folder));)
             count_file(cache, &contents, dirfd(folder), entry->d_name);
         uint64_t room = cache->cap_bytes - cache->partial_bytes;
-        if (contents.bytes > room)
+        if (contents.bytes > room && contents.count)
             remove_oldest(&contents, dirfd(folder), room);
         closedir(folder);
     }
@@ -245,6 +247,8 @@ void cache_note_written(cache_t *cache, int fd, const char *path, uint64_t end, 
     file_write_back(fd, end, false);
     size_t path_bytes = strlen(path) + 1;
     written_t *written = memory_zeroed(1, sizeof *written + path_bytes);
+    if (!written)
+        return;
     written->idle.bytes = new_bytes;
     written->end = end;
     memcpy(written->path, path, path_bytes);

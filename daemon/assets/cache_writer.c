@@ -85,15 +85,23 @@ cache_writer_t *cache_writer_create(cache_t *cache, uint64_t key, uint64_t expec
     errno = EROFS;
     if (!cache_is_writable(cache) || !fits(cache, expected_bytes))
         return NULL;
-    char *path = cache_partial_path(cache, key);
+    cache_writer_t *writer = NEW(cache_writer_t);
+    char *path = writer ? cache_partial_path(cache, key) : NULL;
+    if (!path) {
+        memory_free(writer);
+        errno = ENOMEM;
+        return NULL;
+    }
     int fd = create_file(path);
     if (fd < 0) {
         errno = errno == ENOENT ? ENOTDIR : errno; /* such as a link to nowhere */
         failed(cache);
+        int error = errno; /* which the game's allocator may change */
         memory_free(path);
+        memory_free(writer);
+        errno = error;
         return NULL;
     }
-    cache_writer_t *writer = NEW(cache_writer_t);
     *writer = (cache_writer_t){.cache = cache, .key = key, .fd = fd, .path = path};
     return writer;
 }
@@ -148,6 +156,10 @@ bool cache_writer_has_room(const cache_writer_t *writer, uint64_t bytes)
 
 bool cache_writer_append(cache_writer_t *writer, const uint8_t *bytes, size_t count)
 {
+    if (!RESERVE(writer->crcs, writer->crc_capacity, cache_chunk_count(writer->bytes + count))) {
+        errno = ENOMEM;
+        return false;
+    }
     if (!make_room(writer, writer->bytes + count))
         return false;
     if (!disk_write(writer->fd, sizeof(cache_header_t) + writer->bytes, bytes, count))
@@ -161,7 +173,6 @@ bool cache_writer_append(cache_writer_t *writer, const uint8_t *bytes, size_t co
         size_t chunk = writer->bytes / CACHE_CHUNK_BYTES,
                filled = writer->bytes % CACHE_CHUNK_BYTES;
         size_t step = MIN(count, CACHE_CHUNK_BYTES - filled);
-        RESERVE(writer->crcs, writer->crc_capacity, chunk + 1);
         writer->crcs[chunk] = (uint32_t)crc32_z(filled ? writer->crcs[chunk] : 0, bytes, step);
         writer->bytes += step;
         bytes += step;

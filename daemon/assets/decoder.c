@@ -96,6 +96,8 @@ static payload_info_t describe(const sound_t *sound)
 static decoder_t *open_sound(reader_t *reader, sound_request_t *request)
 {
     decoder_t *decoder = NEW(decoder_t);
+    if (!decoder)
+        return NULL;
     decoder->cursor.reader = reader;
     decoder->sound = open_by_content(&decoder->cursor, request);
     if (!decoder->sound || !decoder->sound->sample_rate) {
@@ -168,6 +170,8 @@ bool decoder_agrees(reader_t *reader, const asset_format_t *cached)
 decoder_t *decoder_open_bytes(reader_t *reader, streamd_kind kind)
 {
     decoder_t *decoder = NEW(decoder_t);
+    if (!decoder)
+        return NULL;
     decoder->cursor.reader = reader;
     decoder->payload = (payload_info_t){
         .format = {.kind = kind, .bytes = reader_file(reader)->bytes}, .verbatim = true};
@@ -236,12 +240,17 @@ static size_t decode(decoder_t *decoder, size_t bytes)
     return done;
 }
 
+bool decoder_reserve(decoder_t *decoder)
+{
+    return decoder->block || (decoder->block = NEW_ARRAY(uint8_t, BLOCK_BYTES));
+}
+
 void decoder_advance(decoder_t *decoder, bool pad)
 {
     const payload_info_t *payload = &decoder->payload;
-    if (!decoder->block)
-        decoder->block = NEW_ARRAY(uint8_t, BLOCK_BYTES);
     uint64_t offset = decoder->block_start = decoder->block_end;
+    if (!decoder_reserve(decoder))
+        return;
     size_t frame_bytes = payload->verbatim ? 1 : 2 * payload->format.channels;
     size_t wanted = MIN(BLOCK_BYTES - BLOCK_BYTES % frame_bytes, payload->format.bytes - offset);
     size_t got;

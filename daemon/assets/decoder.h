@@ -1,5 +1,6 @@
 /* Turns a file into its payload, a block at a time: 16-bit PCM for a sound, or else its own bytes.
- * Read errors are left for reader_check. For one thread at a time. */
+ * Read errors are left for reader_check, and failed allocations for memory_failed_since: an open
+ * then returns NULL, and a sound seems to end early. For one thread at a time. */
 #ifndef STREAMD_ASSETS_DECODER_H
 #define STREAMD_ASSETS_DECODER_H
 
@@ -53,6 +54,10 @@ size_t decoder_bytes(const decoder_t *decoder);
 
 /* Makes a new decoder begin at or shortly before `offset`. Seeks on a used one are not exact. */
 void decoder_start_near(decoder_t *decoder, uint64_t offset);
+
+/* Makes room for the block, after which an advance always goes forward. False if memory runs out.
+ */
+bool decoder_reserve(decoder_t *decoder);
 
 /* Replaces the block with the next one, which is empty at the end. With `pad`, a file that ends
  * early is made up to payload.format.bytes with silence. */

@@ -24,6 +24,8 @@ device_t *device_create(const device_model_t *model)
     if (!model)
         return NULL;
     device_t *device = NEW(device_t);
+    if (!device)
+        return NULL;
     device->model = *model;
     pthread_mutex_init(&device->lock, NULL);
     return device;

@@ -124,7 +124,7 @@ char *disk_absolute_path(const char *path)
     char *here = *path == '/' ? NULL : getcwd(NULL, 0);
     char *absolute = here ? text_format("%s/%s", here, path) : text_copy(path);
     free(here);
-    for (size_t end = strlen(absolute); end > 1 && absolute[end - 1] == '/';)
+    for (size_t end = absolute ? strlen(absolute) : 0; end > 1 && absolute[end - 1] == '/';)
         absolute[--end] = '\0';
     return absolute;
 }
@@ -136,6 +136,11 @@ streamd_status disk_refuse_read(const char *name, int error, failure_t *failure)
                       strerror(error));
     return REFUSE(STREAMD_ERROR_READ, failure, "cannot read %s: %s; check the file and its disk",
                   name, strerror(error));
+}
+
+streamd_status disk_refuse_memory(const char *name, failure_t *failure)
+{
+    return REFUSE(STREAMD_ERROR_NO_MEMORY, failure, "cannot load %s: " OUT_OF_MEMORY, name);
 }
 
 streamd_status disk_refuse_changed(const char *name, failure_t *failure)

@@ -64,6 +64,7 @@ static inline bool disk_is_out_of_descriptors(int error)
 
 /* READ; or SYSTEM for lack of descriptors, which closing some and trying again may mend. */
 streamd_status disk_refuse_read(const char *name, int error, failure_t *failure);
+streamd_status disk_refuse_memory(const char *name, failure_t *failure);
 streamd_status disk_refuse_changed(const char *name, failure_t *failure);
 
 #endif

@@ -53,7 +53,7 @@ static bool read_index(heads_t *heads)
     if (start > header->payload_bytes || count > HEADS_MAX_RECORDS)
         return false;
     heads_entry_t *index = NEW_ARRAY(heads_entry_t, count);
-    if (!read_file(heads, start, index, count * sizeof *index)) {
+    if (!index || !read_file(heads, start, index, count * sizeof *index)) {
         memory_free(index);
         return false;
     }
@@ -74,11 +74,13 @@ static bool open_file(heads_t *heads)
             heads->shipped_is_damaged |= place == CACHE_SHIPPED && errno == EBADMSG;
             continue;
         }
-        if (heads->header.header_crc == heads->file.header.header_crc || read_index(heads)) {
-            heads->buffer = NEW_ARRAY(uint8_t, HEADS_READ_BYTES);
+        memory_mark_t mark = memory_mark();
+        if ((heads->header.header_crc == heads->file.header.header_crc || read_index(heads)) &&
+            (heads->buffer = NEW_ARRAY(uint8_t, HEADS_READ_BYTES)))
             return true;
-        }
         cache_reader_close(&heads->file);
+        if (memory_failed_since(mark))
+            return false;
     }
     forget_file(heads);
     return false;

@@ -32,6 +32,8 @@ struct heads_update {
 heads_update_t *heads_update_create(assets_t *assets)
 {
     heads_update_t *update = NEW(heads_update_t);
+    if (!update)
+        return NULL;
     update->assets = assets;
     pthread_mutex_init(&update->lock, NULL);
     return update;
@@ -64,10 +66,13 @@ void heads_update_destroy(heads_update_t *update)
 static void add_name(const char *name, void *user)
 {
     heads_update_t *update = user;
-    if (!name_has_sound_extension(name))
+    if (!name_has_sound_extension(name) ||
+        !RESERVE(update->names, update->name_capacity, update->name_count + 1))
         return;
-    RESERVE(update->names, update->name_capacity, update->name_count + 1);
-    char *folded = update->names[update->name_count++] = text_copy(name);
+    char *folded = text_copy(name);
+    if (!folded)
+        return;
+    update->names[update->name_count++] = folded;
     for (; *folded; folded++)
         *folded = name_fold(*folded);
 }
@@ -114,16 +119,18 @@ static bool add_record(heads_update_t *update, source_t *source)
     if (!head_bytes || head_bytes > HEADS_MAX_STORED_BYTES || !has_room(update, bytes))
         return true;
     heads_format_t *record = memory_zeroed(bytes, 1);
+    if (!record)
+        return false;
     *record = (heads_format_t){source->key,      format->bytes, format->loop_start,
                                format->loop_end, format->stamp, format->sample_rate,
                                format->channels, source->crc,   .snr_db = source->snr_db};
     struct iovec head = {record + 1, head_bytes};
     bool read = assets_read_head(update->assets, source, 0, &head, 1, &(uint64_t){0}) ||
                 assets_read(update->assets, source, 0, &head, 1, &(failure_t){""}) == STREAMD_OK;
-    bool written = read && cache_writer_append(update->writer, (uint8_t *)record, bytes);
+    bool written = read && RESERVE(update->index, update->capacity, update->count + 1) &&
+                   cache_writer_append(update->writer, (uint8_t *)record, bytes);
     memory_free(record);
     if (written) {
-        RESERVE(update->index, update->capacity, update->count + 1);
         update->index[update->count++] =
             (heads_entry_t){heads_id(name_id(source->name), format->variant),
                             (uint32_t)(update->bytes / HEADS_FORMAT_BYTES), (uint32_t)head_bytes};
@@ -159,7 +166,7 @@ static void publish(heads_update_t *update)
         heads_refresh(&update->assets->heads);
 }
 
-static void write_slice(heads_update_t *update)
+static void write_slice(heads_update_t *update, memory_mark_t mark)
 {
     int64_t end_us = clock_now_us() + SLICE_US;
     while (update->next < update->name_count * SOUND_VARIANT_COUNT) {
@@ -167,7 +174,7 @@ static void write_slice(heads_update_t *update)
             cache_writer_pause(update->writer);
             return;
         }
-        if (!add_next_sound(update)) {
+        if (!add_next_sound(update) || memory_failed_since(mark)) {
             end_file(update);
             return;
         }
@@ -187,6 +194,7 @@ static bool is_stale(const heads_update_t *update)
 heads_state_t heads_update_step(heads_update_t *update, bool at_once)
 {
     pthread_mutex_lock(&update->lock);
+    memory_mark_t mark = memory_mark();
     /* When asked, look again: the file may have been deleted. */
     if (!update->writer &&
         (at_once || (is_stale(update) && clock_now_us() >= update->rest_until_us))) {
@@ -194,8 +202,13 @@ heads_state_t heads_update_step(heads_update_t *update, bool at_once)
         if (cache_is_writable(&update->assets->cache))
             begin_file(update);
     }
-    if (update->writer)
-        write_slice(update);
+    if (update->writer && !memory_failed_since(mark))
+        write_slice(update, mark);
+    /* A file that lacked some sounds would pass for current, so it is begun again later. */
+    if (memory_failed_since(mark)) {
+        end_file(update);
+        update->checked = false;
+    }
     heads_state_t state = !at_once && is_stale(update) ? HEADS_PUT_OFF : HEADS_CURRENT;
     if (update->writer || (at_once && !update->asked))
         state = HEADS_UNDER_WAY;

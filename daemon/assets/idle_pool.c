@@ -17,7 +17,8 @@ typedef struct idle_slot {
 void idle_pool_init(idle_pool_t *pool, size_t slot_count, size_t max_bytes,
                     void (*destroy)(void *item))
 {
-    *pool = (idle_pool_t){NEW_ARRAY(slot_t, slot_count), slot_count, max_bytes, 0, destroy};
+    slot_t *slots = NEW_ARRAY(slot_t, slot_count);
+    *pool = (idle_pool_t){slots, slots ? slot_count : 0, max_bytes, 0, destroy};
 }
 
 void idle_pool_finish(idle_pool_t *pool)

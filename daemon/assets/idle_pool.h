@@ -24,6 +24,7 @@ typedef struct idle_pool {
     void (*destroy)(void *item);
 } idle_pool_t;
 
+/* If memory runs out, the pool has no slots and keeps nothing. */
 void idle_pool_init(idle_pool_t *pool, size_t slot_count, size_t max_bytes,
                     void (*destroy)(void *item));
 void idle_pool_finish(idle_pool_t *pool);

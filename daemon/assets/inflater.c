@@ -24,9 +24,23 @@ struct inflater {
     uint8_t input[INPUT_BYTES];
 };
 
+static void *allocate_for_zlib(void *user, uInt count, uInt size)
+{
+    (void)user;
+    return memory_zeroed(count, size);
+}
+
+static void free_for_zlib(void *user, void *memory)
+{
+    (void)user;
+    memory_free(memory);
+}
+
 inflater_t *inflater_create(const open_file_t *file, uint64_t *fetched)
 {
     inflater_t *inflater = NEW(inflater_t);
+    if (!inflater)
+        return NULL;
     inflater->file = file;
     inflater->fetched = fetched;
     inflater->spacing = MAX(LEAST_SPACING, file->bytes / SNAPSHOTS);
@@ -67,6 +81,7 @@ static z_stream *choose_stream(inflater_t *inflater, uint64_t offset)
     if (!live || (snapshot && snapshot->total_out > live->total_out)) {
         live = &inflater->live[!inflater->latest];
         inflateEnd(live);
+        *live = (z_stream){.zalloc = allocate_for_zlib, .zfree = free_for_zlib};
         if ((snapshot ? inflateCopy(live, snapshot) : inflateInit2(live, -MAX_WBITS)) != Z_OK)
             return NULL;
     }

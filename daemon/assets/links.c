@@ -39,11 +39,7 @@ typedef struct resolution {
 static void *find_or_add(id_map_t *map, uint64_t id, size_t bytes, bool *added)
 {
     uint64_t *object = id_map_find(map, id);
-    if ((*added = !object)) {
-        object = memory_zeroed(1, bytes);
-        *object = id;
-        id_map_add(map, object);
-    }
+    *added = !object && (object = id_map_add_new(map, id, bytes));
     return object;
 }
 
@@ -64,7 +60,10 @@ static void watch_entry(resolution_t *resolution, const char *folder_path, const
     bool added;
     folder_t *folder = find_or_add(&links->folders, (uint64_t)watch, sizeof *folder, &added);
     entry_t *entry =
-        find_or_add(&links->entries, entry_id(watch, entry_name), sizeof *entry, &added);
+        folder ? find_or_add(&links->entries, entry_id(watch, entry_name), sizeof *entry, &added)
+               : NULL;
+    if (!entry)
+        return;
     if (added) {
         entry->next = folder->entries;
         folder->entries = entry;
@@ -91,10 +90,12 @@ static void replace(char **text, char *next)
 /* Takes over both texts. The kernel is left to make sense of "..". */
 static void resolve(resolution_t *resolution, char *folder, char *rest)
 {
-    for (int followed = 0; *rest && followed < MAX_LINKS;) {
+    for (int followed = 0; folder && rest && *rest && followed < MAX_LINKS;) {
         size_t length = strcspn(rest, "/");
         const char *after = rest + length + strspn(rest + length, "/");
         char *path = text_format("%s/%.*s", folder, (int)length, rest);
+        if (!path)
+            break;
         char target[PATH_MAX];
         ssize_t got = readlink(path, target, sizeof target);
         bool is_plain = got < 0 && errno == EINVAL;
@@ -123,6 +124,8 @@ static void resolve(resolution_t *resolution, char *folder, char *rest)
 int links_follow(links_t *links, os_handle_t queue, root_t *root, const char *name)
 {
     char *path = text_format("%s%s%s", root->path, *name ? "/" : "", name);
+    if (!path)
+        return 0;
     struct stat info;
     bool is_folder = !stat(path, &info) && S_ISDIR(info.st_mode);
     resolution_t resolution = {links, queue, root, .name = is_folder ? "" : name};

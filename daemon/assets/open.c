@@ -1,5 +1,6 @@
 /* Opening a source. The cache is asked first, so a cached asset's own file is never read. */
 #include "base/clock.h"
+#include "base/memory.h"
 #include "daemon/assets/assets.h"
 #include "daemon/assets/transcoder.h"
 #include "platform/file.h"
@@ -26,6 +27,7 @@ typedef struct opening {
     reader_t *reader; /* NULL until the file itself is needed */
     uint64_t fetched;
     found_file_t *file;
+    memory_mark_t mark;
     int cache_error; /* an errno value, if descriptors ran out while the cache was searched */
 } opening_t;
 
@@ -38,8 +40,10 @@ static streamd_status open_reader(opening_t *opening)
     streamd_status status = roots_open_file(opening->file, name, &opened, opening->failure);
     if (status != STREAMD_OK)
         return status;
-    opening->reader = reader_create(&opened);
-    return STREAMD_OK;
+    if ((opening->reader = reader_create(&opened)))
+        return STREAMD_OK;
+    open_file_close(&opened);
+    return STREAMD_ERROR_NO_MEMORY;
 }
 
 static bool is_being_written(const opening_t *opening)
@@ -261,6 +265,9 @@ static decoder_t *probe(const opening_t *opening)
 static streamd_status check_probe(const opening_t *opening, const decoder_t *decoder)
 {
     const char *name = opening->source->name;
+    /* A sound whose decoder could not be made must not be cached as something else. */
+    if (memory_failed_since(opening->mark))
+        return STREAMD_ERROR_NO_MEMORY;
     streamd_status status = reader_check(opening->reader, name, opening->failure);
     if (status != STREAMD_OK)
         return status;
@@ -391,9 +398,14 @@ static streamd_status open_once(opening_t *opening, const char *name)
     opening_t attempt = *opening;
     attempt.file = &file;
     attempt.mono = mono_rules_match(&opening->assets->mono, name);
-    attempt.source = source_create(opening->assets, name);
-    attempt.source->content = file.content;
-    if ((status = open_found(&attempt)) == STREAMD_OK)
+    attempt.mark = memory_mark();
+    if ((attempt.source = source_create(opening->assets, name))) {
+        attempt.source->content = file.content;
+        status = open_found(&attempt);
+    }
+    if (memory_failed_since(attempt.mark))
+        status = disk_refuse_memory(name, opening->failure);
+    if (status == STREAMD_OK)
         opening->source = attempt.source;
     else
         source_destroy(attempt.source);

@@ -18,7 +18,10 @@ partial_t *partial_create(const source_t *source)
     if (!writer)
         return NULL;
     partial_t *partial = NEW(partial_t);
-    partial->writer = writer;
+    if (partial)
+        partial->writer = writer;
+    else
+        cache_writer_destroy(writer);
     return partial;
 }
 

@@ -1,5 +1,6 @@
 /* Reading a source's payload, by whichever way is open to it. */
 #include "base/clock.h"
+#include "base/memory.h"
 #include "daemon/assets/assets.h"
 #include "daemon/assets/transcoder.h"
 
@@ -20,7 +21,8 @@ static streamd_status read_cached(source_t *source, uint64_t offset, const struc
             source, source->key, source_layout(source).stored_bytes, &file, failure);
         if (status == STREAMD_ERROR_SYSTEM)
             return status;
-        descriptor = status == STREAMD_OK ? descriptor_of_cache_file(&file) : NULL;
+        if (status == STREAMD_OK && !(descriptor = descriptor_of_cache_file(&file)))
+            return STREAMD_ERROR_NO_MEMORY;
     }
     if (descriptor) {
         if (cache_reader_read(&descriptor->file, &assets->cache, offset, parts, count,
@@ -47,7 +49,8 @@ static streamd_status read_in_place(source_t *source, uint64_t offset, const str
         streamd_status status = source_open_own_file(source, &reopened, failure);
         if (status != STREAMD_OK)
             return status;
-        descriptor = descriptor_of_own_file(&reopened);
+        if (!(descriptor = descriptor_of_own_file(&reopened)))
+            return STREAMD_ERROR_NO_MEMORY;
     }
     const open_file_t *opened = &descriptor->opened;
     streamd_status status = STREAMD_OK;
@@ -110,11 +113,13 @@ streamd_status assets_read(assets_t *assets, source_t *source, uint64_t offset,
     assert(source->assets == assets && is_within(source, offset, parts, count));
     streamd_status status;
     int attempts = 0;
+    memory_mark_t mark = memory_mark();
     do
         status = read_once(source, offset, parts, count, failure);
     while (try_again(assets, &status, &attempts));
     sources_release_stale(assets);
-    return status;
+    return status < 0 && memory_failed_since(mark) ? disk_refuse_memory(source->name, failure)
+                                                   : status;
 }
 
 bool assets_read_head(assets_t *assets, source_t *source, uint64_t offset,

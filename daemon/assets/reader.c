@@ -31,12 +31,15 @@ reader_t *reader_create(const open_file_t *file)
     size_t window_bytes =
         open_file_is_sequential(file) ? SEQUENTIAL_WINDOW_BYTES : PLAIN_WINDOW_BYTES;
     reader_t *reader = memory_zeroed(1, sizeof *reader + MIN(window_bytes, file->bytes));
+    if (!reader)
+        return NULL;
     reader->file = *file;
     reader->window_bytes = window_bytes;
     reader->summing = file->deflated;
-    if (file->deflated)
-        reader->inflater = inflater_create(&reader->file, &reader->fetched);
-    return reader;
+    if (!file->deflated || (reader->inflater = inflater_create(&reader->file, &reader->fetched)))
+        return reader;
+    memory_free(reader);
+    return NULL;
 }
 
 open_file_t reader_detach(reader_t *reader)

@@ -7,7 +7,7 @@
 
 typedef struct reader reader_t;
 
-/* Takes over the file. */
+/* Takes over the file, unless memory runs out and the result is NULL. */
 reader_t *reader_create(const open_file_t *file);
 void reader_destroy(reader_t *reader);
 

@@ -14,6 +14,8 @@ source_t *source_create(assets_t *assets, const char *name)
 {
     size_t name_bytes = strlen(name) + 1;
     source_t *source = memory_zeroed(1, sizeof *source + name_bytes);
+    if (!source)
+        return NULL;
     source->assets = assets;
     source->serial = ++assets->last_serial;
     pthread_mutex_init(&source->transcoding, NULL);
@@ -79,7 +81,8 @@ streamd_status source_open_own_file(source_t *source, open_file_t *opened, failu
 {
     found_file_t file;
     streamd_status status = roots_find(&source->assets->roots, source->name, &file, failure);
-    if (status == STREAMD_ERROR_READ || status == STREAMD_ERROR_SYSTEM)
+    if (status == STREAMD_ERROR_READ || status == STREAMD_ERROR_SYSTEM ||
+        status == STREAMD_ERROR_NO_MEMORY)
         return status;
     if (status != STREAMD_OK)
         return disk_refuse_changed(source->name, failure);
@@ -91,6 +94,10 @@ streamd_status source_open_own_file(source_t *source, open_file_t *opened, failu
         return status;
 
     reader_t *reader = reader_create(opened);
+    if (!reader) {
+        open_file_close(opened);
+        return disk_refuse_memory(source->name, failure);
+    }
     uint32_t crc = sample_take(reader, source->sample.start, source->sample.end).crc;
     status = reader_check(reader, source->name, failure);
     if (status == STREAMD_OK && crc == source->sample.crc) {
@@ -114,7 +121,9 @@ descriptor_t *source_take_descriptor(source_t *source, bool cached)
 
 void source_keep_descriptor(source_t *source, descriptor_t *descriptor)
 {
-    idle_pool_put(&source->assets->descriptors, descriptor, tag_of(source, descriptor->cached), 0);
+    if (descriptor)
+        idle_pool_put(&source->assets->descriptors, descriptor, tag_of(source, descriptor->cached),
+                      0);
 }
 
 void source_descriptor_destroy(void *item)
@@ -130,15 +139,20 @@ void source_descriptor_destroy(void *item)
 descriptor_t *descriptor_of_cache_file(const cache_reader_t *file)
 {
     descriptor_t *descriptor = NEW(descriptor_t);
-    descriptor->cached = true;
-    descriptor->file = *file;
+    if (descriptor)
+        *descriptor = (descriptor_t){.cached = true, .file = *file};
+    else
+        cache_reader_close(file);
     return descriptor;
 }
 
 descriptor_t *descriptor_of_own_file(const open_file_t *opened)
 {
     descriptor_t *descriptor = NEW(descriptor_t);
-    descriptor->opened = *opened;
+    if (descriptor)
+        descriptor->opened = *opened;
+    else
+        open_file_close(opened);
     return descriptor;
 }
 

@@ -128,7 +128,7 @@ static inline streamd_status source_refuse_size(const source_t *source, failure_
                   source->name, text_of_size(source->assets->max_asset_bytes).text);
 }
 
-/* Both take over the file. */
+/* Both take over the file. NULL, which may be kept like any other, if memory runs out. */
 descriptor_t *descriptor_of_cache_file(const cache_reader_t *file);
 descriptor_t *descriptor_of_own_file(const open_file_t *opened);
 

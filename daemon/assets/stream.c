@@ -12,6 +12,10 @@
 stream_t *stream_create(stream_input_t *input, decoder_t *decoder)
 {
     stream_t *stream = NEW(stream_t);
+    if (!stream) {
+        decoder_close(decoder);
+        return NULL;
+    }
     stream->input = input;
     stream->decoder = decoder;
     return stream;
@@ -21,9 +25,9 @@ stream_t *stream_open(stream_input_t *input, const source_t *source)
 {
     if (!input->reader)
         return stream_create(input, NULL);
-    if (!source_is_sound(source))
-        return stream_create(input, decoder_open_bytes(input->reader, source->format.kind));
-    decoder_t *decoder = decoder_reopen(input->reader, &source->format);
+    decoder_t *decoder = source_is_sound(source)
+                             ? decoder_reopen(input->reader, &source->format)
+                             : decoder_open_bytes(input->reader, source->format.kind);
     return decoder ? stream_create(input, decoder) : NULL;
 }
 
@@ -95,19 +99,32 @@ static size_t read_exact(stream_input_t *input, const source_t *source, uint64_t
     return bytes;
 }
 
+static size_t frames_in_block(const source_t *source)
+{
+    uint32_t channels = source->format.channels;
+    return MIN(MAX(1, PACKETS_IN_BLOCK / channels) * (size_t)COMPACT_PACKET_FRAMES,
+               source->format.bytes / 2 / channels);
+}
+
+bool stream_reserve(stream_t *stream, const source_t *source)
+{
+    if (stream->decoder && !decoder_reserve(stream->decoder))
+        return false;
+    if (stream->pcm || !source_is_compact(source))
+        return true;
+    size_t frames = frames_in_block(source), pcm_bytes = frames * 2 * source->format.channels;
+    stream->buffer_bytes = pcm_bytes + compact_stored_bytes(frames, source->format.channels);
+    if ((stream->pcm = memory_zeroed(stream->buffer_bytes, 1)))
+        stream->block = (uint8_t *)stream->pcm + pcm_bytes;
+    return stream->pcm;
+}
+
 static void encode_block(stream_t *stream, const source_t *source, bool pad)
 {
     uint32_t channels = source->format.channels;
     size_t frame_bytes = 2 * (size_t)channels;
-    size_t most = MIN(MAX(1, PACKETS_IN_BLOCK / channels) * (size_t)COMPACT_PACKET_FRAMES,
-                      source->format.bytes / frame_bytes);
-    if (!stream->pcm) {
-        stream->buffer_bytes = most * frame_bytes + compact_stored_bytes(most, channels);
-        stream->pcm = memory_zeroed(stream->buffer_bytes, 1);
-        stream->block = (uint8_t *)stream->pcm + most * frame_bytes;
-    }
     uint64_t offset = stream->payload_end;
-    size_t bytes = MIN(most * frame_bytes, source->format.bytes - offset);
+    size_t bytes = MIN(frames_in_block(source) * frame_bytes, source->format.bytes - offset);
     bytes = stream->decoder
                 ? read_decoded(stream->decoder, offset, (uint8_t *)stream->pcm, bytes, pad)
                 : read_exact(stream->input, source, offset, stream->pcm, bytes);
@@ -135,6 +152,8 @@ void stream_measure(const stream_t *stream, const source_t *source, uint64_t fro
     codec_sound_t block = {(stream->payload_end - stream->payload_start) / layout.frame_bytes,
                            source->format.channels};
     int16_t *heard = memory_zeroed(MIN(COMPACT_PACKET_FRAMES, block.frames), layout.frame_bytes);
+    if (!heard)
+        return;
     for (uint64_t packet = (from - stream->block_start) / layout.stored_packet_bytes;
          packet * COMPACT_PACKET_FRAMES < block.frames; packet++) {
         uint64_t frame = packet * COMPACT_PACKET_FRAMES;

@@ -29,10 +29,10 @@ typedef struct energy {
     double signal, noise;
 } energy_t;
 
-/* Takes over a decoder that has not been used. */
+/* Takes over a decoder that has not been used. NULL if memory runs out. */
 stream_t *stream_create(stream_input_t *input, decoder_t *decoder);
 
-/* NULL if the file has stopped being a sound. */
+/* NULL if the file has stopped being a sound, or memory runs out. */
 stream_t *stream_open(stream_input_t *input, const source_t *source);
 void stream_close(stream_t *stream);
 
@@ -44,6 +44,9 @@ void stream_start_near(stream_t *stream, const source_t *source, uint64_t offset
 
 /* Goes forward to the packet that has `offset`, if that saves encoding those before it. */
 void stream_skip(stream_t *stream, const source_t *source, uint64_t offset);
+
+/* Makes room for the block, which must be done before an advance. False if memory runs out. */
+bool stream_reserve(stream_t *stream, const source_t *source);
 
 /* Replaces the block with the next one, and returns false if that is empty. With `pad`, a file that
  * ends early is made up to the source's length with silence. */

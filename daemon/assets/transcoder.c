@@ -31,17 +31,40 @@ typedef struct work {
     transcoder_t *transcoder; /* NULL until something has to be decoded */
     int cache_error;          /* the errno value for which the partial file was given up */
     uint64_t read_back;       /* from the partial file */
+    memory_mark_t mark;       /* after a failed allocation, its streams may hold anything */
 } work_t;
+
+static void close_input(stream_input_t *input)
+{
+    if (input->reader)
+        reader_destroy(input->reader);
+    else
+        cache_reader_close(&input->exact);
+}
+
+/* Takes over the input. NULL if memory runs out. */
+static transcoder_t *create(stream_input_t input)
+{
+    transcoder_t *transcoder = NEW(transcoder_t);
+    if (transcoder)
+        transcoder->input = input;
+    else
+        close_input(&input);
+    return transcoder;
+}
+
+static streamd_status unless_out_of_memory(const work_t *work, streamd_status status)
+{
+    return memory_failed_since(work->mark) ? disk_refuse_memory(work->source->name, work->failure)
+                                           : status;
+}
 
 void transcoder_destroy(void *item)
 {
     transcoder_t *transcoder = item;
     stream_close(transcoder->filler);
     stream_close(transcoder->seeker);
-    if (transcoder->input.reader)
-        reader_destroy(transcoder->input.reader);
-    else
-        cache_reader_close(&transcoder->input.exact);
+    close_input(&transcoder->input);
     memory_free(transcoder);
 }
 
@@ -62,25 +85,30 @@ static void drop_partial(work_t *work)
     }
 }
 
-/* Called while errno says why the cache failed. If the partial file was removed, or descriptors ran
- * out, another attempt may succeed. */
+/* Called while errno says why the cache failed. If the partial file was removed, or descriptors or
+ * memory ran out, another attempt may succeed. */
 static void bypass_cache(work_t *work)
 {
     work->cache_error = errno;
-    if (errno != ENOENT && !disk_is_out_of_descriptors(errno))
+    if (errno != ENOENT && !disk_is_out_of_descriptors(errno) && !memory_failed_since(work->mark))
         work->source->to_cache = false;
     drop_partial(work);
 }
 
-/* A stream that has not been used. NULL if the file has stopped being a sound. */
+/* A stream that has not been used. NULL if the file has stopped being a sound, or memory runs out.
+ */
 static stream_t *new_stream(work_t *work)
 {
     transcoder_t *transcoder = work->transcoder;
     stream_t *stream = transcoder->seeker;
     if (!stream || stream->block_end)
-        return stream_open(&transcoder->input, work->source);
-    transcoder->seeker = NULL;
-    return stream;
+        stream = stream_open(&transcoder->input, work->source);
+    else
+        transcoder->seeker = NULL;
+    if (stream && stream_reserve(stream, work->source))
+        return stream;
+    stream_close(stream);
+    return NULL;
 }
 
 /* The stream's block stays valid, whatever happens to the cache. */
@@ -126,6 +154,8 @@ static void fill_up_to(work_t *work, uint64_t payload_end, uint64_t source_end)
 static streamd_status check_input(const work_t *work)
 {
     const stream_input_t *input = &work->transcoder->input;
+    if (memory_failed_since(work->mark))
+        return STREAMD_ERROR_NO_MEMORY;
     if (input->reader)
         return reader_check(input->reader, work->source->name, work->failure);
     if (!input->exact_failed)
@@ -174,9 +204,10 @@ static streamd_status open_input(source_t *source, stream_input_t *input, failur
     }
     open_file_t opened;
     streamd_status status = source_open_own_file(source, &opened, failure);
-    if (status == STREAMD_OK)
-        input->reader = reader_create(&opened);
-    return status;
+    if (status != STREAMD_OK || (input->reader = reader_create(&opened)))
+        return status;
+    open_file_close(&opened);
+    return STREAMD_ERROR_NO_MEMORY;
 }
 
 /* Waits for a turn, which the work keeps for as long as it has the transcoder. */
@@ -192,12 +223,10 @@ static streamd_status take_transcoder(work_t *work)
     }
     stream_input_t input = {0};
     streamd_status status = open_input(source, &input, work->failure);
-    if (status == STREAMD_OK) {
-        work->transcoder = NEW(transcoder_t);
-        work->transcoder->input = input;
-    } else {
+    if (status == STREAMD_OK && !(work->transcoder = create(input)))
+        status = STREAMD_ERROR_NO_MEMORY;
+    if (status != STREAMD_OK)
         turn_end(&source->assets->turns);
-    }
     return status;
 }
 
@@ -236,6 +265,8 @@ static streamd_status decode_whole(work_t *work)
     decoder_t *decoder = transcoder->seeker->decoder;
     bool pad = decoder->payload.verbatim;
     start_filler(work);
+    if (memory_failed_since(work->mark) || !decoder_reserve(decoder))
+        return STREAMD_ERROR_NO_MEMORY;
     while (decoder->block_end <= source->assets->max_asset_bytes) {
         if (transcoder->filler) {
             if (!advance(work, transcoder->filler, pad))
@@ -265,23 +296,27 @@ static streamd_status decode_whole(work_t *work)
 streamd_status transcoder_start(source_t *source, decoder_t *decoder, bool whole, uint64_t *fetched,
                                 failure_t *failure)
 {
-    transcoder_t *transcoder = NEW(transcoder_t);
-    transcoder->input.reader = decoder->cursor.reader;
+    transcoder_t *transcoder = create((stream_input_t){.reader = decoder->cursor.reader});
+    if (!transcoder) {
+        decoder_close(decoder);
+        return disk_refuse_memory(source->name, failure);
+    }
+    work_t work = {source, failure, .transcoder = transcoder, .mark = memory_mark()};
     transcoder->seeker = stream_create(&transcoder->input, decoder);
-    work_t work = {source, failure, .transcoder = transcoder};
-    streamd_status status = whole ? decode_whole(&work) : STREAMD_OK;
+    streamd_status status = whole && transcoder->seeker ? decode_whole(&work) : STREAMD_OK;
     if (status == STREAMD_OK)
         status = check_and_publish(&work);
     *fetched += reader_take_fetched(transcoder->input.reader);
+    status = unless_out_of_memory(&work, status);
     put_back(&work, status);
     return status;
 }
 
 void transcoder_start_from_exact(source_t *source, const cache_reader_t *file)
 {
-    transcoder_t *transcoder = NEW(transcoder_t);
-    transcoder->input.exact = *file;
-    idle_pool_put(&source->assets->transcoders, transcoder, source->serial, 0);
+    transcoder_t *transcoder = create((stream_input_t){.exact = *file});
+    if (transcoder)
+        idle_pool_put(&source->assets->transcoders, transcoder, source->serial, 0);
 }
 
 /* Whether a stream that stands at `end` should go on to `offset`, rather than seek. */
@@ -291,7 +326,7 @@ static bool is_near(const source_t *source, uint64_t end, uint64_t offset)
     return offset <= end + NEAR_BYTES / layout.packet_bytes * layout.stored_packet_bytes;
 }
 
-/* NULL if the file has stopped being a sound. */
+/* NULL as from new_stream. */
 static stream_t *choose_stream(work_t *work, uint64_t offset)
 {
     const source_t *source = work->source;
@@ -305,7 +340,7 @@ static stream_t *choose_stream(work_t *work, uint64_t offset)
     stream_t *seeker = transcoder->seeker;
     if (seeker && offset >= seeker->block_start && is_near(source, seeker->block_end, offset)) {
         stream_skip(seeker, source, offset);
-        return seeker;
+        return stream_reserve(seeker, source) ? seeker : NULL;
     }
     if (seeker && seeker->block_end)
         make_seeker(transcoder, NULL);
@@ -370,7 +405,8 @@ static work_t begin_work(source_t *source, failure_t *failure)
 {
     pthread_mutex_lock(&source->transcoding);
     return (work_t){source, failure,
-                    .partial = idle_pool_take(&source->assets->partials, source->serial)};
+                    .partial = idle_pool_take(&source->assets->partials, source->serial),
+                    .mark = memory_mark()};
 }
 
 /* `read` says which stored bytes the work was for. A modelled device is paid after the turn, since
@@ -387,6 +423,7 @@ static streamd_status end_work(work_t *work, streamd_status status, device_read_
         read.bytes = input->reader ? reader_take_fetched(input->reader) : input->exact_fetched;
         input->exact_fetched = 0;
     }
+    status = unless_out_of_memory(work, status);
     put_back(work, status);
     if (input)
         turn_end(&assets->turns);

@@ -31,14 +31,17 @@ static void deliver(task_t *task)
     report_t *report = CONTAINER_OF(task, report_t, task);
     if (!report->watch->stopping)
         report->watch->changed(report->name, report->watch->user);
-    memory_free(report->name);
     memory_free(report);
 }
 
 static void post(const char *name, void *user)
 {
-    report_t *report = NEW(report_t);
-    *report = (report_t){{.finish = deliver}, user, name ? text_copy(name) : NULL};
+    size_t name_bytes = name ? strlen(name) + 1 : 0;
+    report_t *report = memory_zeroed(1, sizeof *report + name_bytes);
+    if (!report)
+        return;
+    *report =
+        (report_t){{.finish = deliver}, user, name ? memcpy(report + 1, name, name_bytes) : NULL};
     worker_post(report->watch->worker, &report->task);
 }
 
@@ -50,6 +53,8 @@ static void run_watcher(task_t *task)
 watch_t *watch_start(uv_loop_t *loop, assets_t *assets, watch_callback_t changed, void *user)
 {
     watch_t *watch = NEW(watch_t);
+    if (!watch)
+        return NULL;
     *watch = (watch_t){{.run = run_watcher}, .changed = changed, .user = user};
     watch->watcher = (watcher_options_t){.roots = &assets->roots,
                                          .logger = &assets->logger,

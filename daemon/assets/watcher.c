@@ -48,6 +48,7 @@ typedef struct watcher {
     id_map_t changes;
     int64_t next_pass_us;
     links_t links;
+    memory_mark_t mark; /* an allocation that has failed since may have cost a watch or a change */
 } watcher_t;
 
 /* What a walk, or a pass over one of the maps, carries along. */
@@ -84,10 +85,9 @@ static void note_change(watcher_t *watcher, root_t *root, const char *name, file
     uint64_t id = digest_add(name_id(name), (uintptr_t)root);
     change_t *change = id_map_find(&watcher->changes, id);
     if (!change) {
-        change = memory_zeroed(1, sizeof *change + strlen(name) + 1);
-        change->id = id;
+        if (!(change = id_map_add_new(&watcher->changes, id, sizeof *change + strlen(name) + 1)))
+            return;
         change->root = root;
-        id_map_add(&watcher->changes, change);
     }
     memcpy(change->name, name, strlen(name) + 1);
     change->written_us = clock_now_us();
@@ -107,15 +107,15 @@ static bool add_place(watcher_t *watcher, root_t *root, const char *path, const 
         return false;
     }
     watched_t *watched = id_map_find(&watcher->watched, (uint64_t)descriptor);
-    if (!watched) {
-        watched = NEW(watched_t);
-        watched->descriptor = (uint64_t)descriptor;
-        id_map_add(&watcher->watched, watched);
-    }
+    if (!watched &&
+        !(watched = id_map_add_new(&watcher->watched, (uint64_t)descriptor, sizeof *watched)))
+        return false;
     for (const place_t *known = watched->places; known; known = known->next)
         if (known->root == root && !strcmp(known->name, name))
             return true;
     place_t *place = memory_zeroed(1, sizeof *place + strlen(name) + 1);
+    if (!place)
+        return false;
     place->next = watched->places;
     place->root = root;
     memcpy(place->name, name, strlen(name) + 1);
@@ -210,7 +210,7 @@ static bool is_folder(root_t *root, const char *name)
 {
     struct stat info;
     char *path = text_format("%s/%s", root->path, name);
-    bool folder = !stat(path, &info) && S_ISDIR(info.st_mode);
+    bool folder = path && !stat(path, &info) && S_ISDIR(info.st_mode);
     memory_free(path);
     return folder;
 }
@@ -258,7 +258,7 @@ static void on_event(const file_event_t *event, void *user)
     for (size_t i = 0; (place = place_at(watcher, event->watch, i)); i++) {
         if (event->entry) {
             char *name = text_format("%s%s%s", place->name, *place->name ? "/" : "", event->entry);
-            if (folder_name_is_asset(name))
+            if (name && folder_name_is_asset(name))
                 on_entry_event(watcher, place->root, name, event);
             memory_free(name);
         } else if (!*place->name &&
@@ -335,8 +335,8 @@ static void collect_if_due(void *object, void *user)
         plan_pass(visit->watcher, object);
         return;
     }
-    RESERVE(visit->found, visit->capacity, visit->count + 1);
-    visit->found[visit->count++] = object;
+    if (RESERVE(visit->found, visit->capacity, visit->count + 1))
+        visit->found[visit->count++] = object;
 }
 
 static int compare_due(const void *a, const void *b)
@@ -369,12 +369,35 @@ static void report_settled(watcher_t *watcher)
         id_map_clear(&watcher->changes, NULL);
 }
 
+/* After a failed allocation: watches everything anew, and if that works, reports any file. */
+static void start_over(watcher_t *watcher)
+{
+    memory_mark_t mark = memory_mark();
+    const roots_t *roots = watcher->options.roots;
+    for (size_t i = 0; i < roots->count; i++) {
+        root_t *root = roots->list[i];
+        if (root_is_file(root))
+            root->kind->refresh(root);
+        if (root->path)
+            add_tree(watcher, root, "", false);
+    }
+    if (memory_failed_since(mark))
+        return;
+    watcher->mark = mark;
+    report(watcher, NULL);
+}
+
 static void serve(watcher_t *watcher)
 {
     watcher->next_pass_us = NEVER;
     while (!*watcher->options.stopping) {
+        bool incomplete = memory_failed_since(watcher->mark);
+        if (incomplete)
+            watcher->next_pass_us = MIN(watcher->next_pass_us, clock_now_us() + SETTLE_US);
         int64_t wait_us = watcher->next_pass_us - clock_now_us();
         int timeout_ms = watcher->next_pass_us == NEVER ? -1 : (int)(wait_us / 1000 + 1);
+        if (wait_us <= 0 && incomplete)
+            start_over(watcher);
         if (wait_us <= 0)
             report_settled(watcher);
         else
@@ -384,7 +407,8 @@ static void serve(watcher_t *watcher)
 
 void watcher_run(const watcher_options_t *options)
 {
-    watcher_t watcher = {.options = *options, .queue = file_watch_create_queue()};
+    watcher_t watcher = {
+        .options = *options, .queue = file_watch_create_queue(), .mark = memory_mark()};
     if (!os_handle_is_open(watcher.queue)) {
         warn(&watcher, "the asset roots", errno);
         *options->ready = true;

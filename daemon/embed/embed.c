@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/worker.h"
+#include "client/allocate.h"
 #include "client/embedded.h"
 #include "daemon/server/server.h"
 #include "platform/process.h"
@@ -22,6 +23,7 @@
 
 typedef struct embedded {
     streamd_embed_options options; /* its strings last only until `started` */
+    memory_source_t memory;
     settings_t settings;
     pthread_mutex_t log_lock;
 
@@ -36,19 +38,26 @@ typedef struct embedded {
 
     streamd_status start_status;
     bool has_loop;
+    bool borrows;  /* as server_borrows_from_game */
     bool silenced; /* under `log_lock` */
     atomic_bool stopping;
     bool lingers; /* for a load that is stuck, so the thread frees this itself */
 } embedded_t;
 
+static void deliver_line(const streamd_embed_options *options, const char *line)
+{
+    if (options->log)
+        options->log(options->log_user, line);
+    else
+        fprintf(stderr, "streamd: %s\n", line);
+}
+
 static void write_log(void *user, const char *line)
 {
     embedded_t *embedded = user;
     pthread_mutex_lock(&embedded->log_lock);
-    if (!embedded->silenced && embedded->options.log)
-        embedded->options.log(embedded->options.log_user, line);
-    else if (!embedded->silenced)
-        fprintf(stderr, "streamd: %s\n", line);
+    if (!embedded->silenced)
+        deliver_line(&embedded->options, line);
     pthread_mutex_unlock(&embedded->log_lock);
 }
 
@@ -73,10 +82,12 @@ static streamd_status start_server(embedded_t *embedded, logger_t logger, failur
     if (!server_open_loop(&embedded->loop, false, failure))
         return STREAMD_ERROR_START;
     embedded->has_loop = true;
-    server_options_t options = {&embedded->settings, logger, .listen = embedded->options.listen};
+    server_options_t options = {&embedded->settings, logger, .listen = embedded->options.listen,
+                                .heap = embedded->options.heap};
     embedded->server = server_start(&embedded->loop, &options, failure);
     if (!embedded->server)
         return STREAMD_ERROR_START;
+    embedded->borrows = server_borrows_from_game(embedded->server);
     uv_async_init(&embedded->loop, &embedded->wake, on_wake);
     embedded->wake.data = embedded;
     return STREAMD_OK;
@@ -84,12 +95,14 @@ static streamd_status start_server(embedded_t *embedded, logger_t logger, failur
 
 static void destroy(embedded_t *embedded)
 {
+    memory_source_t *before = memory_use(&embedded->memory);
     settings_free(&embedded->settings);
+    memory_use(before == &embedded->memory ? NULL : before);
     pthread_mutex_destroy(&embedded->log_lock);
     uv_sem_destroy(&embedded->started);
     uv_sem_destroy(&embedded->let_go);
     uv_sem_destroy(&embedded->stopped);
-    memory_free(embedded);
+    allocate_free(&embedded->memory.allocator, embedded);
 }
 
 static void keep_waiting_for(uv_handle_t *handle, void *unused)
@@ -111,8 +124,8 @@ static void run_loop(embedded_t *embedded)
     if (embedded->has_loop)
         uv_run(loop, UV_RUN_DEFAULT);
     bool lingers = embedded->has_loop && uv_loop_close(loop);
-    /* After the close, the game may free whatever its callbacks use. */
-    if (lingers && embedded->settings.callback_root_count) {
+    /* After the close, the game may free whatever it has lent. */
+    if (lingers && embedded->borrows) {
         await_stuck_load(loop);
         lingers = false;
     }
@@ -128,6 +141,7 @@ static void run_loop(embedded_t *embedded)
 static void serve(void *user)
 {
     embedded_t *embedded = user;
+    memory_use(&embedded->memory);
     pthread_setname_np(pthread_self(), "streamd");
     /* The game may trap on infinities, or be in a locale where 'I' is not the capital of 'i'. */
     fesetenv(FE_DFL_ENV);
@@ -136,7 +150,10 @@ static void serve(void *user)
 
     logger_t logger = {write_log, embedded};
     failure_t failure;
+    memory_mark_t mark = memory_mark();
     embedded->start_status = start_server(embedded, logger, &failure);
+    if (memory_failed_since(mark))
+        embedded->start_status = STREAMD_ERROR_NO_MEMORY;
     if (embedded->start_status < 0)
         log_line(&logger, "%s", failure.text);
     uv_sem_post(&embedded->started);
@@ -200,10 +217,20 @@ static void stop_server(void *user)
 /* A failure stops the server, and frees `embedded`. */
 static streamd_status open_client(embedded_t *embedded, streamd_client **client)
 {
-    logger_t logger = {embedded->options.log, embedded->options.log_user};
-    streamd_status status = streamd_internal_open(
-        embedded->options.client, &(connector_t){connect_to_server, stop_server, embedded}, client);
+    const streamd_embed_options own = embedded->options;
+    streamd_options options;
+    sized_take(&options, sizeof options, own.client, SIZE_THROUGH(streamd_options, game));
+    options.size = sizeof options;
+    if (!options.allocator.allocate && !options.allocator.free)
+        options.allocator = own.allocator;
+    streamd_status status = streamd_internal_open_with_heap(
+        &options, &(connector_t){connect_to_server, stop_server, embedded}, own.heap, client);
     int cause = errno;
+    logger_t logger = {own.log, own.log_user};
+    if (status == STREAMD_ERROR_SYSTEM && cause == ENOMEM && own.allocator.allocate)
+        status = STREAMD_ERROR_NO_MEMORY;
+    if (status == STREAMD_ERROR_NO_MEMORY)
+        log_line(&logger, "cannot open streamd's client: " OUT_OF_MEMORY);
     if (status == STREAMD_ERROR_SYSTEM)
         log_line(&logger, "cannot open streamd's client: %s; raise the limit on %s",
                  strerror(cause), process_limit_behind(cause));
@@ -216,9 +243,19 @@ streamd_status streamd_embed_open(const streamd_embed_options *options, streamd_
     if (!client)
         return STREAMD_ERROR_ARGUMENT;
     *client = NULL;
-    embedded_t *embedded = NEW(embedded_t);
-    sized_take(&embedded->options, sizeof embedded->options, options,
-               SIZE_THROUGH(streamd_embed_options, log_user));
+    streamd_embed_options own;
+    sized_take(&own, sizeof own, options, SIZE_THROUGH(streamd_embed_options, log_user));
+    if (!allocator_is_valid(&own.allocator)) {
+        deliver_line(&own, "allocator lacks a function: give both allocate and free");
+        return STREAMD_ERROR_ARGUMENT;
+    }
+    embedded_t *embedded = allocate_zeroed(&own.allocator, 1, sizeof *embedded);
+    if (!embedded) {
+        deliver_line(&own, OUT_OF_MEMORY);
+        return STREAMD_ERROR_NO_MEMORY;
+    }
+    embedded->options = own;
+    embedded->memory.allocator = own.allocator;
     pthread_mutex_init(&embedded->log_lock, NULL);
     uv_sem_init(&embedded->started, 0);
     uv_sem_init(&embedded->let_go, 0);

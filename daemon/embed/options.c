@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "schema/sized.h"
+#include "schema/table.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -17,6 +18,8 @@ static bool set_pair(settings_t *settings, const char *pair, failure_t *failure)
     while (length && pair[length - 1] == ' ')
         length--;
     char *name = text_format("%.*s", length, pair);
+    if (!name)
+        return FAIL(failure, OUT_OF_MEMORY);
     bool set = settings_set(settings, name, equals + 1 + strspn(equals + 1, " "), NULL, failure);
     memory_free(name);
     return set;
@@ -31,6 +34,17 @@ static bool add_callback_root(settings_t *settings, const streamd_root *given, f
     if (!RESERVE(settings->callback_roots, settings->callback_root_capacity, number + 1))
         return FAIL(failure, OUT_OF_MEMORY);
     settings->callback_roots[settings->callback_root_count++] = *root;
+    return true;
+}
+
+static bool check_heap(const streamd_embed_options *options, const settings_t *settings,
+                       failure_t *failure)
+{
+    if ((uintptr_t)options->heap % HEAP_UNIT)
+        return FAIL(failure, "heap is not aligned to %d bytes: give an address that is", HEAP_UNIT);
+    if (options->heap && settings->budget > options->budget_bytes)
+        return FAIL(failure,
+                    "heap needs its size in budget_bytes, which the setting budget may not exceed");
     return true;
 }
 
@@ -72,5 +86,5 @@ bool options_to_settings(const streamd_embed_options *options, settings_t *setti
                              "listen, or leave that setting out");
     return (settings->root_count || settings->callback_root_count ||
             settings_set(settings, "assets", ".", NULL, failure)) &&
-           settings_check(settings, failure);
+           check_heap(options, settings, failure) && settings_check(settings, failure);
 }

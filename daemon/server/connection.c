@@ -26,6 +26,7 @@ struct connection {
     os_handle_t passed[TRANSPORT_HANDLES];
     uint32_t role;
     game_t *game;
+    bool local;
     bool closed;
     uint32_t shortage; /* why it could not be served, as in wire_refusal_t */
     unsigned users;    /* its handle, and a command that has yet to reply */
@@ -151,6 +152,10 @@ static bool take_hello(connection_t *connection, failure_t *failure)
     if (!message_parse_hello(connection->payload, connection->header.payload_bytes, &hello,
                              failure))
         return false;
+    os_handle_t table = all->table_and_heap[0], heap = all->table_and_heap[1];
+    if (hello.role == ROLE_GAME && !os_handle_is_open(heap) && !connection->local)
+        return FAIL(failure, "it cannot read a heap that is in this game's own memory: leave out "
+                             "the option heap to let it");
     errno = 0;
     memory_mark_t mark = memory_mark();
     if (hello.role == ROLE_GAME &&
@@ -166,7 +171,9 @@ static bool take_hello(connection_t *connection, failure_t *failure)
     connection->role = hello.role;
     /* If this fails the client has gone, which the next read shows. */
     wire_send(connection->handle, WIRE_WELCOME, &(wire_welcome_t){WIRE_MAGIC, WIRE_VERSION},
-              sizeof(wire_welcome_t), connection->game ? all->table_and_heap : NULL);
+              sizeof(wire_welcome_t),
+              connection->game ? (os_handle_t[]){table, os_handle_is_open(heap) ? heap : table}
+                               : NULL);
     return true;
 }
 
@@ -319,9 +326,8 @@ static void drop_oldest_silent(connections_t *all)
         connection_close(oldest, "it never said hello");
 }
 
-void connections_add(void *user, os_handle_t handle)
+static void add(connections_t *all, os_handle_t handle, bool local)
 {
-    connections_t *all = user;
     if (all->count >= MAX_CONNECTIONS)
         drop_oldest_silent(all);
     connection_t *connection = NEW(connection_t);
@@ -330,7 +336,7 @@ void connections_add(void *user, os_handle_t handle)
         os_handle_close(&handle);
         return;
     }
-    *connection = (connection_t){all, .handle = handle, .users = 1};
+    *connection = (connection_t){all, .handle = handle, .local = local, .users = 1};
     if (uv_poll_init(all->games->loop, &connection->poll, os_handle_native(handle))) {
         memory_free(connection);
         os_handle_close(&handle);
@@ -346,6 +352,16 @@ void connections_add(void *user, os_handle_t handle)
         connection_close(connection, "the limit of 128 clients is reached");
     else
         receive(connection, clock_now_us() + TURN_US);
+}
+
+void connections_add(void *user, os_handle_t handle)
+{
+    add(user, handle, false);
+}
+
+void connections_add_local(connections_t *all, os_handle_t handle)
+{
+    add(all, handle, true);
 }
 
 void connections_close(connections_t *all)

@@ -14,7 +14,7 @@ typedef struct connection connection_t;
 typedef struct connections {
     games_t *games;
     old_heaps_t *old_heaps;
-    os_handle_t table_and_heap[TRANSPORT_HANDLES];
+    os_handle_t table_and_heap[TRANSPORT_HANDLES]; /* no heap, if that is a game's own memory */
     /* A tool's request. Ends in one connection_reply, now or later. */
     void (*request)(void *user, connection_t *connection, const json_t *request);
     void *user;
@@ -25,6 +25,9 @@ typedef struct connections {
 
 /* Takes over the handle. `user` is the connections_t. */
 void connections_add(void *user, os_handle_t handle);
+
+/* The same, for the game that the daemon runs inside. */
+void connections_add_local(connections_t *all, os_handle_t handle);
 
 /* Takes in what every game has already sent. */
 void connections_drain_games(connections_t *all);

@@ -253,7 +253,7 @@ static void on_game_closed(void *user, bool ends_run)
 
 void server_adopt(server_t *server, os_handle_t connection)
 {
-    connections_add(&server->connections, connection);
+    connections_add_local(&server->connections, connection);
 }
 
 /* ---- Starting and stopping ---- */
@@ -315,7 +315,8 @@ static bool create_core(server_t *server, failure_t *failure)
     uint64_t budget = server->settings->budget;
     size_t table_bytes = table_bytes_for(budget);
     size_t described_bytes = description_writer_extend(table_bytes, shared_memory_limit());
-    if (!shared_memory_make(&server->heap, "streamd-heap", budget, SHARED_PREFAULT) ||
+    if ((!server->heap.borrowed &&
+         !shared_memory_make(&server->heap, "streamd-heap", budget, SHARED_PREFAULT)) ||
         !shared_memory_make(&server->table, "streamd-table", described_bytes, 0))
         return FAIL(failure, "cannot make %s of shared memory: %s; %s", text_of_size(budget).text,
                     strerror(errno), fix_for_shared_memory(errno));
@@ -446,6 +447,8 @@ server_t *server_start(uv_loop_t *loop, const server_options_t *options, failure
     *server = (server_t){loop, settings, .log.logger = options->logger, .journal = NEW(journal_t),
                          .listener = {&server->log, connections_add, .user = &server->connections}};
     server->owns_process = options->owns_process;
+    if (options->heap)
+        server->heap = (shared_memory_t){options->heap, settings->budget, .borrowed = true};
     uv_timer_init(loop, &server->alarm);
     uv_prepare_init(loop, &server->before_wait);
     server->alarm.data = server->before_wait.data = server;
@@ -462,6 +465,11 @@ const char *server_socket_path(const server_t *server)
 {
     const transport_listener_t *transport = &server->listener.transport;
     return os_handle_is_open(transport->handle) ? transport->address.path : NULL;
+}
+
+bool server_borrows_from_game(const server_t *server)
+{
+    return server->settings->callback_root_count || server->heap.borrowed || memory_has_hooks();
 }
 
 static void free_server(uv_handle_t *alarm)
@@ -500,10 +508,11 @@ static void on_saved(void *user, const failure_t *failure)
     if (failure)
         log_line(&server->log.logger, "%s", failure->text);
     if (!worker_stop_within(server->loader, LOADER_PATIENCE_US, on_loader_stopped, server))
-        log_line(&server->log.logger,
-                 server->settings->callback_root_count
-                     ? "a load is stuck: waiting for it, since it may use the game's callbacks"
-                     : "a load is stuck: stopping without it");
+        log_line(
+            &server->log.logger,
+            server_borrows_from_game(server)
+                ? "a load is stuck: waiting for it, since it may use the game's callbacks or memory"
+                : "a load is stuck: stopping without it");
 }
 
 /* Handles that are closed in one turn may finish in any order, so the rest waits for this one. */

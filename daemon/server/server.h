@@ -15,6 +15,9 @@ typedef struct server_options {
     logger_t logger;
     bool listen;       /* otherwise clients come only through server_adopt */
     bool owns_process; /* otherwise it runs inside a game */
+    /* The budget's worth of that game's memory, or NULL to make shared memory. With it, only games
+     * that come through server_adopt are served, and they get the table in place of the heap. */
+    void *heap;
 } server_options_t;
 
 /* As uv_loop_init, but fails, where libuv would abort, if the process is short of descriptors. With
@@ -26,6 +29,10 @@ server_t *server_start(uv_loop_t *loop, const server_options_t *options, failure
 
 /* NULL if it does not listen. */
 const char *server_socket_path(const server_t *server);
+
+/* Whether loads use callbacks or memory of the game's, so that none may outlive the game's close.
+ */
+bool server_borrows_from_game(const server_t *server);
 
 /* Takes over a connection as a client's. */
 void server_adopt(server_t *server, os_handle_t connection);

@@ -161,6 +161,8 @@ static sheet_t *begin(sheet_t *sheet)
 sheet_t *sheet_open(const char *path)
 {
     sheet_t *sheet = NEW(sheet_t);
+    if (!sheet)
+        return NULL;
     sheet->label = path;
     sheet->file = gzopen(path, "rbe");
     if (!sheet->file)
@@ -171,6 +173,8 @@ sheet_t *sheet_open(const char *path)
 sheet_t *sheet_open_memory(const char *label, const void *text, size_t size)
 {
     sheet_t *sheet = NEW(sheet_t);
+    if (!sheet)
+        return NULL;
     sheet->label = label;
     sheet->memory = text;
     sheet->memory_left = size;
@@ -200,8 +204,11 @@ static void row_clear(row_t *row)
 static void row_add_field(void *field, size_t size, void *user)
 {
     row_t *row = user;
-    RESERVE(row->starts, row->starts_capacity, row->count + 1);
-    RESERVE(row->text, row->text_capacity, row->size + size + 1);
+    if (!RESERVE(row->starts, row->starts_capacity, row->count + 1) ||
+        !RESERVE(row->text, row->text_capacity, row->size + size + 1)) {
+        sheet_fail(CONTAINER_OF(row, sheet_t, row), OUT_OF_MEMORY);
+        return;
+    }
     row->starts[row->count++] = row->size;
     if (size) {
         memcpy(row->text + row->size, field, size);

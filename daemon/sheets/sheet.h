@@ -24,7 +24,8 @@ typedef struct sheet_column {
     bool required;
 } sheet_column_t;
 
-/* Neither returns NULL. `path`, `label` and `text`, which is not gzipped, must outlive the sheet.
+/* NULL only if memory runs out. `path`, `label` and `text`, which is not gzipped, must outlive the
+ * sheet.
  */
 sheet_t *sheet_open(const char *path);
 sheet_t *sheet_open_memory(const char *label, const void *text, size_t size);

@@ -86,12 +86,18 @@ typedef struct streamd_embed_options {
     /* Listen at the game's usual socket, or at the setting "socket", so that streamctl can reach
      * the daemon. The open fails if another daemon is there. */
     bool listen;
+    /* For the daemon, and for the client unless that has its own. When it returns NULL, only that
+     * load or record fails. It is not called after the close. */
+    streamd_allocator allocator;
+    /* `budget_bytes` of the game's own memory to hold the assets, aligned to 64 bytes, with any
+     * contents. It is the daemon's until the close. Default: shared memory from the system. */
+    void *heap;
 } streamd_embed_options;
 
 /* Starts a daemon and connects a client to it; `options` may be NULL. Any thread; blocks while the
  * roots are opened and the heap is taken. Fails with ARGUMENT for a bad option and START for a root
- * or a heap that cannot be had, and logs why. Trouble with the database or the cache is only
- * logged.
+ * or a heap that cannot be had, or NO_MEMORY if an allocation fails, and logs why. Trouble with the
+ * database or the cache is only logged.
  *
  * streamd_close on this client also saves the statistics and stops the daemon, so it blocks. */
 STREAMD_API streamd_status streamd_embed_open(const streamd_embed_options *options,

@@ -80,21 +80,22 @@ bool shared_memory_map_writable(shared_memory_t *memory, os_handle_t *handle, si
 
 void shared_memory_close(shared_memory_t *memory)
 {
-    pages_release(memory->bytes, memory->size);
+    if (!memory->borrowed)
+        pages_release(memory->bytes, memory->size);
     os_handle_close(&memory->handle);
     *memory = (shared_memory_t){0};
 }
 
 void shared_memory_blank(const shared_memory_t *memory, size_t offset, size_t bytes)
 {
-    if (bytes)
+    if (bytes && !memory->borrowed)
         (void)mmap((char *)memory->bytes + offset, bytes, PROT_READ,
                    MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 }
 
 void shared_memory_populate(const shared_memory_t *memory, size_t offset, size_t bytes)
 {
-    if (bytes)
+    if (bytes && !memory->borrowed)
         madvise((char *)memory->bytes + offset, bytes, MADV_POPULATE_READ);
 }
 

@@ -8,6 +8,9 @@ if(TARGET example-physfs)
   add_dependencies(test_callbacks example-physfs)
 endif()
 
+streamd_test(allocator SOURCES allocator_test.c heap_test.c ../assets/fixture.c
+  LIBRARIES streamd_embed streamd_assets PkgConfig::sndfile PkgConfig::zip)
+
 # Criterion cannot start under ThreadSanitizer, so this one is a plain executable.
 streamd_test_program(test_threads SOURCES threads_test.c LIBRARIES streamd_embed PkgConfig::sndfile)
 add_test(NAME threads COMMAND test_threads)

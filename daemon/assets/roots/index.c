@@ -37,6 +37,8 @@ bool index_is_meant(const char *path)
     if (extension && (names_equal(extension, ".csv") || names_equal(extension, ".tsv")))
         return true;
     sheet_t *sheet = sheet_open(path);
+    if (!sheet)
+        return false;
     bool meant = index_sheet_has_header(sheet);
     sheet_close(sheet, &(failure_t){""});
     return meant;

@@ -148,6 +148,8 @@ static void give_back_room(index_table_t *table, sheet_t *sheet)
 
 bool index_table_read(index_table_t *table, sheet_t *sheet, failure_t *failure)
 {
+    if (!sheet)
+        return FAIL(failure, OUT_OF_MEMORY);
     id_map_t packs = {0};
     for (sheet_start(sheet, columns, COLUMN_COUNT); sheet_next(sheet);)
         read_row(table, &packs, sheet);
@@ -181,6 +183,8 @@ index_row_t *index_table_find(const index_table_t *table, uint64_t id)
 void index_sheet_each_name(sheet_t *sheet, void (*visit)(const char *name, size_t line, void *user),
                            void *user)
 {
+    if (!sheet)
+        return;
     for (sheet_start(sheet, columns, COLUMN_COUNT); sheet_next(sheet);) {
         const char *name = read_asset(sheet);
         if (sheet_ok(sheet))

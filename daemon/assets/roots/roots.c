@@ -120,7 +120,7 @@ streamd_status roots_find(roots_t *roots, const char *name, found_file_t *file, 
     if (status == STREAMD_ERROR_NOT_FOUND && refresh_all(roots))
         status = find_from(roots, 0, name, file, failure);
     if (memory_failed_since(mark)) /* a root may have missed the name for that reason */
-        return disk_refuse_read(name, ENOMEM, failure);
+        return disk_refuse_memory(name, failure);
     if (status == STREAMD_ERROR_NOT_FOUND)
         failure_set(failure, "%s is in none of the asset roots; check the name and --assets", name);
     if (status == STREAMD_ERROR_ID_CLASH)

@@ -237,6 +237,11 @@ bool zip_file_each(const char *path, zip_visitor_t *visit, void *user, disk_stat
     *state = disk_state_of(&info);
     open_file_t whole = {.fd = fd, .bytes = (uint64_t)info.st_size, .state = *state};
     reader_t *reader = reader_create(&whole);
+    if (!reader) {
+        close(fd);
+        *state = (disk_state_t){0};
+        return FAIL(failure, OUT_OF_MEMORY);
+    }
     bool listed = visit_all(reader, path, visit, user, failure);
     if (reader_check(reader, path, failure) != STREAMD_OK) {
         *state = (disk_state_t){0};
@@ -293,6 +298,8 @@ streamd_status zip_file_locate(const found_file_t *file, const char *name, open_
                                failure_t *failure)
 {
     reader_t *reader = reader_create(opened);
+    if (!reader)
+        return disk_refuse_memory(name, failure);
     streamd_status status = locate(reader, file, name, opened, failure);
     streamd_status read = reader_check(reader, name, failure);
     reader_detach(reader);

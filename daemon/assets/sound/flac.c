@@ -69,9 +69,9 @@ static FLAC__StreamDecoderWriteStatus take_block(const FLAC__StreamDecoder *deco
     flac_t *flac = context;
     const FLAC__FrameHeader *header = &block->header;
     size_t channels = flac->sound.channels;
-    if (header->channels != channels)
+    if (header->channels != channels ||
+        !RESERVE(flac->pcm, flac->pcm_capacity, header->blocksize * channels))
         return FLAC__STREAM_DECODER_WRITE_STATUS_ABORT;
-    RESERVE(flac->pcm, flac->pcm_capacity, header->blocksize * channels);
     float scale = ldexpf(1, 1 - (int)header->bits_per_sample);
     for (size_t channel = 0; channel < channels; channel++)
         for (size_t i = 0; i < header->blocksize; i++)
@@ -152,6 +152,8 @@ static void close_flac(sound_t *sound)
 static sound_t *open_flac(span_t span, const int *serial)
 {
     flac_t *flac = NEW(flac_t);
+    if (!flac)
+        return NULL;
     flac->sound = (sound_t){.span = span,
                             .heap_bytes = serial ? OGG_HEAP_BYTES : HEAP_BYTES,
                             .read = read_pcm,

@@ -1,4 +1,5 @@
-/* How each format is opened. NULL means that the span does not hold that format, or is damaged. */
+/* How each format is opened. NULL means that the span does not hold that format, or is damaged, or
+ * that memory ran out. */
 #ifndef STREAMD_ASSETS_SOUND_FORMATS_H
 #define STREAMD_ASSETS_SOUND_FORMATS_H
 

@@ -150,6 +150,8 @@ static bool measure(mp3_t *mp3, sound_request_t *request)
 sound_t *mp3_open(span_t span, sound_request_t *request)
 {
     mp3_t *mp3 = NEW(mp3_t);
+    if (!mp3)
+        return NULL;
     mp3->sound = (sound_t){
         .span = span, .heap_bytes = HEAP_BYTES, .read = read_pcm, .seek = seek, .close = close_mp3};
     mpg123_handle *handle = mp3->handle = mpg123_new(NULL, NULL);

@@ -82,6 +82,11 @@ static void close_chain(sound_t *sound)
 static sound_t *open_chain(sound_t *first, ogg_link_t *links, size_t count)
 {
     chain_t *chain = NEW(chain_t);
+    if (!chain) {
+        first->close(first);
+        memory_free(links);
+        return NULL;
+    }
     *chain = (chain_t){.sound = *first, .links = links, .link_count = count, .link = first};
     sound_t *sound = &chain->sound;
     sound->read = read_pcm;

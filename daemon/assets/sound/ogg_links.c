@@ -59,7 +59,8 @@ ogg_link_t *ogg_find_links(const span_t *span, size_t *count)
     for (pages_go_to(&pages, span->start); *count <= OGG_MAX_LINKS && pages_next(&pages);) {
         bool first_page = ogg_page_bos(&pages.page);
         if (first_page && !in_first_pages) {
-            RESERVE(links, capacity, *count + 1);
+            if (!RESERVE(links, capacity, *count + 1))
+                break;
             links[(*count)++] = (ogg_link_t){.start = pages.page_start};
         }
         in_first_pages = first_page;

@@ -44,10 +44,12 @@ static bool decode_packet(opus_t *opus)
     ogg_packet packet;
     if (!packets_next(&opus->packets, &packet))
         return false;
-    opus->decoded = packet_ticks(NULL, &packet) / opus->step;
+    int64_t frames = packet_ticks(NULL, &packet) / opus->step;
+    size_t count = (size_t)frames * opus->sound.channels;
+    if (!RESERVE(opus->samples, opus->capacity, count))
+        return false;
+    opus->decoded = frames;
     opus->taken = 0;
-    size_t count = (size_t)opus->decoded * opus->sound.channels;
-    RESERVE(opus->samples, opus->capacity, count);
     if (count &&
         opus_multistream_decode_float(opus->decoder, packet.packet, (opus_int32)packet.bytes,
                                       opus->samples, (int)opus->decoded, 0) < 0)
@@ -158,6 +160,8 @@ static bool read_tags(opus_t *opus)
 sound_t *opus_open(span_t span, int serial, int64_t last_granule)
 {
     opus_t *opus = NEW(opus_t);
+    if (!opus)
+        return NULL;
     sound_t *sound = &opus->sound;
     *sound = (sound_t){.span = span, .read = read_pcm, .seek = seek, .close = close_opus};
     packets_open(&opus->packets, span, serial);

@@ -125,6 +125,8 @@ sound_t *sndfile_open(span_t span, sound_request_t *request)
     if (request->strict && !has_signature(&span))
         return NULL;
     sndfile_t *sndfile = NEW(sndfile_t);
+    if (!sndfile)
+        return NULL;
     sound_t *sound = &sndfile->sound;
     *sound = (sound_t){.span = span, .read = read_pcm, .seek = seek, .close = close_sndfile};
     span_seek(&span, 0, SEEK_SET);

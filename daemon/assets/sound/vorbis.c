@@ -110,6 +110,8 @@ static int64_t packet_frames(void *user, ogg_packet *packet)
 sound_t *vorbis_open(span_t span, int serial, int64_t last_granule)
 {
     vorbis_t *vorbis = NEW(vorbis_t);
+    if (!vorbis)
+        return NULL;
     sound_t *sound = &vorbis->sound;
     *sound = (sound_t){.span = span, .read = read_pcm, .seek = seek, .close = close_vorbis};
     packets_open(&vorbis->packets, span, serial);

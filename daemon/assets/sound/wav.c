@@ -124,5 +124,6 @@ sound_t *wav_open(span_t span)
     sound->frames = (sound->span.end - sound->span.start) / wav.sample_bytes / sound->channels;
     sound->pcm_start = wav.sample_bytes == 2 ? sound->span.start : 0;
     seek(sound, 0);
-    return memcpy(NEW(wav_t), &wav, sizeof wav);
+    wav_t *copy = NEW(wav_t);
+    return copy ? memcpy(copy, &wav, sizeof wav) : NULL;
 }
