@@ -1,6 +1,7 @@
 /* Loading through the daemon, from a client's request until the bytes are readable, against reading
  * the same files directly into memory that has already been touched. */
 #include "base/memory.h"
+#include "tests/assets/pack.h"
 #include "tests/bench/report.h"
 #include "tests/client/reading.h"
 
@@ -13,6 +14,7 @@
 
 #define ROUNDS 7
 #define BULK_BYTES (128 << 20)
+#define BULK_BUDGET "--budget", "160M"
 #define WAV_HEADER_BYTES 44
 #define MISSES 600
 #define MISS_BYTES (64 << 10)
@@ -72,9 +74,9 @@ static double time_direct(const file_set_t *set, char *memory)
 }
 
 /* A new daemon each time, which knows nothing of the files but has them in its cache. */
-static double time_daemon(const file_set_t *set, const char *watch, bool cold)
+static double time_daemon(const file_set_t *set, const char *const *arguments, bool cold)
 {
-    daemon_t daemon = daemon_start(ARGS("--budget", "160M", "--watch", watch));
+    daemon_t daemon = daemon_start(arguments);
     streamd_client *client = daemon_client(&daemon, &(streamd_options){.untracked = true});
     streamd_asset *assets = NEW_ARRAY(streamd_asset, set->count);
     streamd_handle *handles = NEW_ARRAY(streamd_handle, set->count);
@@ -111,8 +113,10 @@ static void bench_bulk(const char *size, size_t bytes)
             if (cold)
                 make_cold();
             direct[round] = BULK_BYTES / time_direct(&set, memory);
-            in_place[round] = BULK_BYTES / time_daemon(&set, "off", cold);
-            cached[round] = BULK_BYTES / time_daemon(&set, "on", cold);
+            in_place[round] =
+                BULK_BYTES / time_daemon(&set, ARGS(BULK_BUDGET, "--watch", "off"), cold);
+            cached[round] =
+                BULK_BYTES / time_daemon(&set, ARGS(BULK_BUDGET, "--watch", "on"), cold);
         }
         for (int watch = 0; watch < 2; watch++)
             report_figure(&(figure_t){
@@ -123,6 +127,44 @@ static void bench_bulk(const char *size, size_t bytes)
     }
     free(memory);
     process_run(ARGS("rm", "-r", scratch_path("assets"), scratch_path("cache")));
+}
+
+/* What an engine does with its own pack: one descriptor, a table, and a pread for each sound. */
+static double time_pack(const file_set_t *set, char *memory)
+{
+    memset(memory, 1, BULK_BYTES);
+    int fd = open(scratch_path("packed/" PACK_NAME), O_RDONLY);
+    int64_t start = clock_now_us();
+    for (size_t i = 0; i < set->count; i++) {
+        size_t offset = pack_offset(i, WAV_HEADER_BYTES + set->bytes) + WAV_HEADER_BYTES;
+        CHECK(pread(fd, memory + i * set->bytes, set->bytes, (off_t)offset) == (ssize_t)set->bytes);
+    }
+    double elapsed = (double)(clock_now_us() - start);
+    CHECK(matches_pattern(memory + BULK_BYTES - set->bytes, set->count - 1, 0, set->bytes));
+    close(fd);
+    return elapsed;
+}
+
+static void bench_index(void)
+{
+    file_set_t set = write_files("64K", BULK_BYTES / (64 << 10), 64 << 10);
+    const char *index = write_pack("packed", set.names, set.paths, set.count);
+    char *memory = malloc(BULK_BYTES);
+    double loose[ROUNDS], packed[ROUNDS], ours[ROUNDS];
+    for (size_t round = 0; round < ROUNDS; round++) {
+        loose[round] = BULK_BYTES / time_direct(&set, memory);
+        packed[round] = BULK_BYTES / time_pack(&set, memory);
+        ours[round] =
+            BULK_BYTES /
+            time_daemon(&set, ARGS(BULK_BUDGET, "--watch", "off", "--assets", index), false);
+    }
+    report_figure(&(figure_t){"loading 64K WAVs, warm, from an index", "MB/s",
+                              quantile(ours, ROUNDS, 0.5), "open and pread",
+                              quantile(loose, ROUNDS, 0.5), .at_least = 0.9});
+    report_figure(&(figure_t){"the same against the open pack", "MB/s", quantile(ours, ROUNDS, 0.5),
+                              "pread", quantile(packed, ROUNDS, 0.5), .at_least = 0.9});
+    free(memory);
+    process_run(ARGS("rm", "-r", scratch_path("assets"), scratch_path("packed")));
 }
 
 static pid_t start_echo(int *fd)
@@ -193,8 +235,13 @@ static void bench_misses(void)
     process_wait(child);
 }
 
-int main(void)
+/* With an argument, only the figures of an index. */
+int main(int argc, char **argv)
 {
+    (void)argv;
+    bench_index();
+    if (argc > 1)
+        return 0;
     bench_bulk("64K", 64 << 10);
     bench_bulk("4M", 4 << 20);
     bench_misses();
