@@ -1,5 +1,6 @@
 #include "base/memory.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -40,20 +41,23 @@ bool memory_failed_since(memory_mark_t mark)
 
 void memory_note_failure(void)
 {
+    thread_failures++;
+    if (thread_source)
+        atomic_fetch_add(&thread_source->failures, 1);
+    errno = ENOMEM;
+}
+
+static void *checked(void *memory)
+{
+    if (memory)
+        return memory;
     if (!thread_source) {
         fputs("streamd: out of memory: lower --budget, or raise the limit (ulimit -v, -d)\n",
               stderr);
         abort();
     }
-    thread_failures++;
-    atomic_fetch_add(&thread_source->failures, 1);
-}
-
-static void *checked(void *memory)
-{
-    if (!memory)
-        memory_note_failure();
-    return memory;
+    memory_note_failure();
+    return NULL;
 }
 
 /* NULL where memory is malloc's. */
@@ -72,7 +76,10 @@ static void *call_hook(size_t count, size_t size)
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes))
         return NULL;
-    return hooks()->allocate(hooks()->user, bytes ? bytes : 1, _Alignof(max_align_t));
+    int before = errno;
+    void *memory = hooks()->allocate(hooks()->user, bytes ? bytes : 1, _Alignof(max_align_t));
+    errno = before;
+    return memory;
 }
 
 void *memory_zeroed(size_t count, size_t size)
@@ -98,10 +105,12 @@ static void free_and_sort(void *memory)
 
 void memory_free(void *memory)
 {
+    int before = errno;
     if (!hooks())
         free_and_sort(memory);
     else if (memory)
         hooks()->free(hooks()->user, memory);
+    errno = before;
 }
 
 bool memory_reserve(void *array, size_t *capacity, size_t needed, size_t size)

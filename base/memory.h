@@ -3,7 +3,7 @@
  * - With none, as in the tools and the standalone daemon, memory is malloc's, and running out ends
  *   the process with a message. No call here fails, and free() is the same as memory_free.
  * - Every thread of an embedded daemon has that daemon's source. Running out is counted, and the
- *   call returns NULL or false with nothing changed.
+ *   call returns NULL or false with errno ENOMEM and nothing changed.
  *
  * So code that can run in an embedded daemon checks every call, and allocates before it changes
  * state. Like SQLite, it need not pass the cause up: it stops short, and whoever began the work
@@ -51,7 +51,7 @@ typedef struct memory_mark {
 memory_mark_t memory_mark(void);
 bool memory_failed_since(memory_mark_t mark);
 
-/* Counts a failure of a library's own allocation as one of ours. */
+/* Counts a failure of a library's own allocation as one of ours. It never ends the process. */
 void memory_note_failure(void);
 
 void *memory_zeroed(size_t count, size_t size);

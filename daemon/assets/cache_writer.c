@@ -89,17 +89,14 @@ cache_writer_t *cache_writer_create(cache_t *cache, uint64_t key, uint64_t expec
     char *path = writer ? cache_partial_path(cache, key) : NULL;
     if (!path) {
         memory_free(writer);
-        errno = ENOMEM;
         return NULL;
     }
     int fd = create_file(path);
     if (fd < 0) {
         errno = errno == ENOENT ? ENOTDIR : errno; /* such as a link to nowhere */
         failed(cache);
-        int error = errno; /* which the game's allocator may change */
         memory_free(path);
         memory_free(writer);
-        errno = error;
         return NULL;
     }
     *writer = (cache_writer_t){.cache = cache, .key = key, .fd = fd, .path = path};
@@ -156,10 +153,8 @@ bool cache_writer_has_room(const cache_writer_t *writer, uint64_t bytes)
 
 bool cache_writer_append(cache_writer_t *writer, const uint8_t *bytes, size_t count)
 {
-    if (!RESERVE(writer->crcs, writer->crc_capacity, cache_chunk_count(writer->bytes + count))) {
-        errno = ENOMEM;
+    if (!RESERVE(writer->crcs, writer->crc_capacity, cache_chunk_count(writer->bytes + count)))
         return false;
-    }
     if (!make_room(writer, writer->bytes + count))
         return false;
     if (!disk_write(writer->fd, sizeof(cache_header_t) + writer->bytes, bytes, count))

@@ -4,6 +4,7 @@
 #include "daemon/assets/sound/formats.h"
 #include "daemon/assets/sound/undecoded.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -46,7 +47,21 @@ static signature_t read_signature(reader_t *reader, uint64_t start)
                                        : SIGNATURE_OTHER;
 }
 
-static sound_t *open_by_content(reader_cursor_t *cursor, sound_request_t *request)
+static memory_mark_t begin_library_call(void)
+{
+    errno = 0;
+    return memory_mark();
+}
+
+/* The decoding libraries use malloc, and most report its failure as damage or as the end of the
+ * sound. Only errno keeps that from being cached. */
+static void note_library_failure(memory_mark_t mark)
+{
+    if (errno == ENOMEM && !memory_failed_since(mark))
+        memory_note_failure();
+}
+
+static sound_t *open_by_signature(reader_cursor_t *cursor, sound_request_t *request)
 {
     reader_t *reader = cursor->reader;
     span_t span = {cursor, skip_id3_tags(reader), reader_file(reader)->bytes};
@@ -67,6 +82,15 @@ static sound_t *open_by_content(reader_cursor_t *cursor, sound_request_t *reques
     if (sound || (request->strict && !span.start))
         return sound;
     return mp3_open(span, request);
+}
+
+static sound_t *open_by_content(reader_cursor_t *cursor, sound_request_t *request)
+{
+    memory_mark_t mark = begin_library_call();
+    sound_t *sound = open_by_signature(cursor, request);
+    if (!sound)
+        note_library_failure(mark);
+    return sound;
 }
 
 static void fit_loop(asset_format_t *format)
@@ -232,10 +256,12 @@ static size_t decode(decoder_t *decoder, size_t bytes)
     size_t frame_bytes = 2 * decoder->payload.format.channels, done = 0;
     bool mixes = decoder->file_channels != decoder->payload.format.channels;
     while (done + frame_bytes <= bytes && !decoder->ran_short) {
+        memory_mark_t mark = begin_library_call();
         size_t got = (mixes ? read_mixed : decoder->sound->read)(
             decoder->sound, (int16_t *)(decoder->block + done), (bytes - done) / frame_bytes);
         done += got * frame_bytes;
-        decoder->ran_short = !got;
+        if ((decoder->ran_short = !got))
+            note_library_failure(mark);
     }
     return done;
 }

@@ -117,6 +117,19 @@ void sheet_reject(sheet_t *sheet, size_t column, const char *complaint)
         sheet_fail(sheet, "%s is empty, and this row needs it", name);
 }
 
+/* For zlib and libcsv, which use malloc. */
+static void fail_for_memory(sheet_t *sheet)
+{
+    memory_note_failure();
+    sheet_fail(sheet, OUT_OF_MEMORY);
+}
+
+static void check_parser(sheet_t *sheet)
+{
+    if (csv_error(&sheet->parser) == CSV_ENOMEM && !sheet->failed)
+        fail_for_memory(sheet);
+}
+
 static size_t read_file(sheet_t *sheet)
 {
     int got = gzread(sheet->file, sheet->chunk, sizeof sheet->chunk);
@@ -124,6 +137,8 @@ static size_t read_file(sheet_t *sheet)
     gzerror(sheet->file, &code);
     if (code == Z_ERRNO)
         sheet_fail(sheet, "cannot read it: %s", strerror(errno));
+    else if (code == Z_MEM_ERROR)
+        fail_for_memory(sheet);
     else if (code != Z_OK)
         sheet_fail(sheet, "the gzip data is damaged or cut short; get a whole copy");
     return got < 0 ? 0 : (size_t)got;
@@ -165,7 +180,9 @@ sheet_t *sheet_open(const char *path)
         return NULL;
     sheet->label = path;
     sheet->file = gzopen(path, "rbe");
-    if (!sheet->file)
+    if (!sheet->file && errno == ENOMEM)
+        fail_for_memory(sheet);
+    else if (!sheet->file)
         sheet_fail(sheet, "cannot open it: %s", strerror(errno));
     return begin(sheet);
 }
@@ -266,6 +283,7 @@ static header_t match_line(sheet_t *sheet, size_t from, char separator,
     row_clear(row);
     csv_set_delim(&sheet->parser, (unsigned char)separator);
     csv_parse(&sheet->parser, sheet->chunk + from, header.end - from, row_add_field, NULL, row);
+    check_parser(sheet);
     csv_fini(&sheet->parser, row_add_field, NULL, row);
     header.field_count = row->count;
     for (size_t column = 0; column < count; column++) {
@@ -358,8 +376,10 @@ static bool read_row(sheet_t *sheet)
         if (size || (*line != '\r' && *line != '\n'))
             size += length;
         pass_line(sheet, end);
-        if (csv_parse(&sheet->parser, line, length, row_add_field, row_end, row) != length)
+        if (csv_parse(&sheet->parser, line, length, row_add_field, row_end, row) != length) {
+            check_parser(sheet);
             sheet_fail(sheet, "%s", csv_strerror(csv_error(&sheet->parser)));
+        }
         if (size > SHEET_MAX_ROW_BYTES)
             sheet_fail(sheet, "the row is over %d bytes long; is a quote left open?",
                        SHEET_MAX_ROW_BYTES);

@@ -46,8 +46,12 @@ bool sql_check(store_t *store, int result)
     case SQLITE_FULL:
         sql_fail(store, STORE_PASSING, "the disk that holds %s is full; free some space", path);
         break;
-    case SQLITE_IOERR:
     case SQLITE_NOMEM:
+        if (!memory_failed_since(store->mark))
+            memory_note_failure();
+        sql_fail(store, STORE_PASSING, OUT_OF_MEMORY);
+        break;
+    case SQLITE_IOERR:
         sql_fail(store, STORE_PASSING,
                  "cannot use %s (%s); check that its disk is sound and not full", path,
                  sqlite3_errstr(result));

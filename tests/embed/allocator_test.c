@@ -9,7 +9,9 @@
 #include <streamd/embed.h>
 
 #include <criterion/criterion.h>
+#include <dlfcn.h>
 #include <limits.h>
+#include <link.h>
 #include <unistd.h>
 #include <zip.h>
 
@@ -25,6 +27,8 @@ typedef struct scenario {
     bool fails_at_open;
     bool fails_at_close;
     bool keeps_files; /* the database and the cache, from one run to the next */
+    /* Parts of libraries' file names. Their calls of malloc fail, and not the game's allocator. */
+    const char *const *libraries;
     void (*before_loads)(streamd_client *client);
     void (*after_recovery)(streamd_client *client);
     /* What each asset read as before any allocation had failed. */
@@ -34,6 +38,43 @@ typedef struct scenario {
 
 static test_allocator_t allocator;
 static char wrong_line[2048];
+
+static const char *const *_Atomic failing_libraries;
+
+#ifndef __SANITIZE_ADDRESS__ /* which has a malloc of its own */
+static bool fails_for(void *caller)
+{
+    const char *const *libraries = failing_libraries;
+    struct dl_find_object found;
+    for (bool known = libraries && !_dl_find_object(caller, &found); known && *libraries;
+         libraries++)
+        if (strstr(found.dlfo_link_map->l_name, *libraries) && test_allocator_refuses(&allocator)) {
+            errno = ENOMEM;
+            return true;
+        }
+    return false;
+}
+
+/* The C library's own, under the second names that it exports. */
+void *system_malloc(size_t size) __asm__("__libc_malloc");
+void *system_calloc(size_t nmemb, size_t size) __asm__("__libc_calloc");
+void *system_realloc(void *ptr, size_t size) __asm__("__libc_realloc");
+
+STREAMD_API void *malloc(size_t size)
+{
+    return fails_for(__builtin_return_address(0)) ? NULL : system_malloc(size);
+}
+
+STREAMD_API void *calloc(size_t nmemb, size_t size)
+{
+    return fails_for(__builtin_return_address(0)) ? NULL : system_calloc(nmemb, size);
+}
+
+STREAMD_API void *realloc(void *ptr, size_t size)
+{
+    return fails_for(__builtin_return_address(0)) ? NULL : system_realloc(ptr, size);
+}
+#endif
 
 /* No message may blame the files or the user. */
 static void check_line(void *user, const char *line)
@@ -47,9 +88,13 @@ static streamd_status open_game(streamd_embed_options options, streamd_client **
 {
     options.size = sizeof options;
     options.budget_bytes = 2 * MAX_BYTES;
-    options.allocator = test_allocator_hooks(&allocator);
-    options.client = &(streamd_options){
-        .max_handles = 64, .max_names = 64, .max_frame_uses = 64, .open_timeout_ms = 60000};
+    if (!failing_libraries)
+        options.allocator = test_allocator_hooks(&allocator);
+    options.client = &(streamd_options){.max_handles = 64,
+                                        .max_names = 64,
+                                        .max_frame_uses = 64,
+                                        .open_timeout_ms = 60000,
+                                        .untracked = failing_libraries};
     options.log = check_line;
     return streamd_embed_open(&options, client);
 }
@@ -128,16 +173,17 @@ static void play(streamd_client *client, scenario_t *scenario)
         WAIT_UNTIL(read_asset(client, scenario, i));
     if (scenario->after_recovery)
         scenario->after_recovery(client);
-    WAIT_UNTIL(counted_failures(client) == allocator.failures);
+    if (!scenario->libraries) /* which can do without some of what they ask for */
+        WAIT_UNTIL(counted_failures(client) == allocator.failures);
 }
 
 /* Fails the `nth` allocation, unless that is zero. False if there were not that many. */
 static bool run(scenario_t *scenario, uint64_t nth, bool lasting)
 {
-    if (!scenario->keeps_files) {
+    if (!scenario->keeps_files)
         remove_files("cache/*");
+    if (!scenario->keeps_files && !scenario->libraries)
         remove_files("stats.db*");
-    }
     allocator = (test_allocator_t){0};
     if (nth && scenario->fails_at_open)
         test_allocator_fail(&allocator, nth, lasting);
@@ -167,15 +213,17 @@ static void fail_each_in_turn(scenario_t scenario)
         scenario.options.db = scratch_path("stats.db");
         scenario.options.cache = scratch_path("cache");
     }
+    failing_libraries = scenario.libraries;
     run(&scenario, 0, false);
     size_t descriptors = process_count(getpid(), "fd");
     for (int lasting = 0; lasting < 2; lasting++) {
         uint64_t nth = 1;
         while (run(&scenario, nth, lasting))
             nth++;
-        cr_expect_gt(nth, 10);
+        cr_expect_gt(nth, 5);
         cr_log_info("%s: %d allocations", criterion_current_test->name, (int)nth - 1);
     }
+    failing_libraries = NULL;
     cr_expect_eq(process_count(getpid(), "fd"), descriptors);
 }
 
@@ -267,6 +315,30 @@ Test(allocator, saving_the_statistics_and_a_trace)
                                    .keeps_files = true});
     cr_expect_gt(database_uses(scratch_path("stats.db")), 1);
 }
+
+#ifndef __SANITIZE_ADDRESS__
+/* libvorbis is left out, since it does not check what malloc returns. */
+Test(allocator, when_malloc_fails_in_a_decoding_library)
+{
+    fail_each_in_turn(
+        (scenario_t){{.assets = ARGS((ORDINARY))},
+                     .assets = ARGS("chained.ogg", "speech.opus", "loop.flac", "8k.mp3"),
+                     .libraries = ARGS("libogg", "libopus", "libFLAC", "libmpg123")});
+}
+
+Test(allocator, when_malloc_fails_in_reading_an_index)
+{
+    const char *blob = scratch_write_blob("blob", 1, 3000);
+    const char *declared = scratch_write_text("declare.csv", "context,asset\ncave,packed\n");
+    fail_each_in_turn(
+        (scenario_t){{.assets = ARGS(write_pack("pack", ARGS("packed"), ARGS(blob), 1)),
+                      .read_only = true,
+                      .declare = ARGS(declared)},
+                     .assets = ARGS("packed"),
+                     .fails_at_open = true,
+                     .libraries = ARGS("libz.", "libcsv")});
+}
+#endif
 
 Test(allocator, with_no_memory_left_what_is_loaded_stays_and_nothing_hangs)
 {

@@ -27,16 +27,22 @@ typedef struct test_block {
     size_t bytes;
 } test_block_t;
 
+/* Counts a call, and says whether it is one to fail. */
+static inline bool test_allocator_refuses(test_allocator_t *allocator)
+{
+    uint64_t call = ++allocator->calls;
+    bool refuses = call >= allocator->first_failure && call <= allocator->last_failure;
+    allocator->failures += refuses;
+    return refuses;
+}
+
 static inline void *test_allocate(void *user, size_t bytes, size_t alignment)
 {
     test_allocator_t *allocator = user;
     CHECK(bytes && alignment && alignment <= 128 && !(alignment & (alignment - 1)));
-    uint64_t call = ++allocator->calls;
     errno = EDOM;
-    if (call >= allocator->first_failure && call <= allocator->last_failure) {
-        allocator->failures++;
+    if (test_allocator_refuses(allocator))
         return NULL;
-    }
     void *start;
     CHECK(!posix_memalign(&start, 128, TEST_ALLOCATOR_PREFIX + alignment + bytes));
     char *memory = (char *)start + TEST_ALLOCATOR_PREFIX + alignment;

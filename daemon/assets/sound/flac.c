@@ -110,10 +110,14 @@ static void ignore_damage(const FLAC__StreamDecoder *decoder, FLAC__StreamDecode
 
 static bool fill(flac_t *flac)
 {
-    while (flac->taken_frames == flac->pcm_frames)
-        if (FLAC__stream_decoder_get_state(flac->decoder) >= FLAC__STREAM_DECODER_END_OF_STREAM ||
-            !FLAC__stream_decoder_process_single(flac->decoder))
+    for (bool going = true; flac->taken_frames == flac->pcm_frames;) {
+        FLAC__StreamDecoderState state = FLAC__stream_decoder_get_state(flac->decoder);
+        if (state == FLAC__STREAM_DECODER_MEMORY_ALLOCATION_ERROR)
+            memory_note_failure();
+        if (!going || state >= FLAC__STREAM_DECODER_END_OF_STREAM)
             return false;
+        going = FLAC__stream_decoder_process_single(flac->decoder);
+    }
     return true;
 }
 

@@ -1,5 +1,7 @@
 #include "daemon/assets/sound/ogg_packets.h"
 
+#include "base/memory.h"
+
 #define SEEK_PRECISION_BYTES 8192
 
 static void go_to(packets_t *packets, uint64_t offset)
@@ -30,6 +32,10 @@ bool packets_next(packets_t *packets, ogg_packet *packet)
                 (packets->sound_offset && ogg_page_bos(&packets->pages.page)))
                 return false;
             ogg_stream_pagein(&packets->stream, &packets->pages.page); /* refuses other streams' */
+            if (ogg_stream_check(&packets->stream)) {
+                memory_note_failure();
+                return false;
+            }
         }
     return true;
 }

@@ -1,5 +1,7 @@
 #include "daemon/assets/sound/ogg_pages.h"
 
+#include "base/memory.h"
+
 #define READ_BYTES 4096
 
 void pages_go_to(pages_t *pages, uint64_t offset)
@@ -19,6 +21,8 @@ bool pages_next(pages_t *pages)
         if (bytes < 0)
             continue;
         char *buffer = ogg_sync_buffer(&pages->sync, READ_BYTES);
+        if (!buffer)
+            memory_note_failure();
         size_t got = buffer ? span_read(&pages->span, buffer, READ_BYTES) : 0;
         if (!got)
             return false;
