@@ -16,6 +16,7 @@
 #include <zip.h>
 
 #define ORDINARY STREAMD_SOURCE_DIR "/tests/assets/ordinary"
+#define SOUNDS ARGS("chained.ogg", "speech.opus", "loop.flac", "32k.mp3")
 #define MAX_ASSETS 8
 #define MAX_BYTES (1 << 20)
 
@@ -26,7 +27,7 @@ typedef struct scenario {
     bool cursors;
     bool fails_at_open;
     bool fails_at_close;
-    bool keeps_files; /* the database and the cache, from one run to the next */
+    bool has_played_before; /* each run starts from the database that the first one left */
     /* Parts of libraries' file names. Their calls of malloc fail, and not the game's allocator. */
     const char *const *libraries;
     void (*before_loads)(streamd_client *client);
@@ -34,6 +35,8 @@ typedef struct scenario {
     /* What each asset read as before any allocation had failed. */
     void *expected[MAX_ASSETS];
     size_t expected_bytes[MAX_ASSETS];
+    const char *database;
+    size_t database_bytes;
 } scenario_t;
 
 static test_allocator_t allocator;
@@ -115,10 +118,21 @@ static streamd_status read_to_end(streamd_client *client, streamd_handle cursor,
     return status;
 }
 
+/* A load that is tried again may begin with a seek, after which MP3 and Opus can differ by 1. */
+static bool is_the_same(const char *name, const int16_t *got, const int16_t *expected, size_t bytes)
+{
+    if (!strstr(name, ".mp3") && !strstr(name, ".opus"))
+        return !memcmp(got, expected, bytes);
+    for (size_t i = 0; i < bytes / 2; i++)
+        if (abs(got[i] - expected[i]) > 1)
+            return false;
+    return true;
+}
+
 /* False if it failed for lack of memory. Any other failure, or a wrong byte, fails the test. */
 static bool read_asset(streamd_client *client, scenario_t *scenario, size_t number)
 {
-    static uint8_t buffer[MAX_BYTES];
+    static int16_t buffer[MAX_BYTES / 2];
     const char *name = scenario->assets[number];
     streamd_use use = {sizeof use, .asset = client_asset(client, name, STREAMD_KIND_AUTO),
                        .store = scenario->store};
@@ -130,7 +144,7 @@ static bool read_asset(streamd_client *client, scenario_t *scenario, size_t numb
     status = status < 0 ? status : client_await(client, handle);
     size_t bytes = 0;
     if (status == STREAMD_OK)
-        status = scenario->cursors ? read_to_end(client, handle, buffer, &bytes)
+        status = scenario->cursors ? read_to_end(client, handle, (uint8_t *)buffer, &bytes)
                                    : streamd_read(client, handle, 0, buffer, MAX_BYTES, &bytes);
     streamd_release(client, handle);
     cr_assert(status == STREAMD_END || status == STREAMD_ERROR_NO_MEMORY, "%s: %s", name,
@@ -142,7 +156,7 @@ static bool read_asset(streamd_client *client, scenario_t *scenario, size_t numb
     }
     size_t all = scenario->expected_bytes[number];
     cr_assert((status == STREAMD_END ? bytes == all : bytes <= all) &&
-                  !memcmp(buffer, scenario->expected[number], bytes),
+                  is_the_same(name, buffer, scenario->expected[number], bytes),
               "%s has wrong bytes", name);
     return status == STREAMD_END;
 }
@@ -180,10 +194,11 @@ static void play(streamd_client *client, scenario_t *scenario)
 /* Fails the `nth` allocation, unless that is zero. False if there were not that many. */
 static bool run(scenario_t *scenario, uint64_t nth, bool lasting)
 {
-    if (!scenario->keeps_files)
-        remove_files("cache/*");
-    if (!scenario->keeps_files && !scenario->libraries)
+    remove_files("cache/*");
+    if (!scenario->libraries)
         remove_files("stats.db*");
+    if (scenario->database)
+        scratch_write("stats.db", scenario->database, scenario->database_bytes);
     allocator = (test_allocator_t){0};
     if (nth && scenario->fails_at_open)
         test_allocator_fail(&allocator, nth, lasting);
@@ -215,13 +230,16 @@ static void fail_each_in_turn(scenario_t scenario)
     }
     failing_libraries = scenario.libraries;
     run(&scenario, 0, false);
+    if (scenario.has_played_before)
+        scenario.database = scratch_keep(file_read(scenario.options.db, &scenario.database_bytes));
     size_t descriptors = process_count(getpid(), "fd");
     for (int lasting = 0; lasting < 2; lasting++) {
-        uint64_t nth = 1;
-        while (run(&scenario, nth, lasting))
-            nth++;
-        cr_expect_gt(nth, 5);
-        cr_log_info("%s: %d allocations", criterion_current_test->name, (int)nth - 1);
+        /* The number of allocations varies a little with the threads' timing. */
+        uint64_t last = 0;
+        for (uint64_t nth = 1; nth <= last + 3; nth++)
+            last = run(&scenario, nth, lasting) ? nth : last;
+        cr_expect_gt(last, 10);
+        cr_log_info("%s: %d allocations", criterion_current_test->name, (int)last);
     }
     failing_libraries = NULL;
     cr_expect_eq(process_count(getpid(), "fd"), descriptors);
@@ -258,9 +276,9 @@ Test(allocator, finding_files_in_folders_archives_and_packs)
 
 Test(allocator, decoding_each_format)
 {
-    fail_each_in_turn(
-        (scenario_t){{.assets = ARGS((ORDINARY)), .read_only = true},
-                     .assets = ARGS("chained.ogg", "speech.opus", "loop.flac", "8k.mp3")});
+    for (const char *const *name = SOUNDS; *name; name++)
+        fail_each_in_turn(
+            (scenario_t){{.assets = ARGS((ORDINARY)), .read_only = true}, .assets = ARGS(*name)});
 }
 
 /* With no extension, a sound whose decoder failed could pass for a blob, and be cached as one. */
@@ -279,6 +297,12 @@ Test(allocator, streaming_a_compact_sound)
         (scenario_t){.assets = ARGS("long.wav"), .store = STREAMD_STORE_COMPACT, .cursors = true});
 }
 
+static bool has_entered(streamd_client *client)
+{
+    return streamd_get_progress(client, streamd_context_id("cave"), &(streamd_progress){0}) ==
+           STREAMD_OK;
+}
+
 static void enter_declared(streamd_client *client)
 {
     streamd_context cave;
@@ -286,12 +310,12 @@ static void enter_declared(streamd_client *client)
     cr_assert_eq(streamd_declare(client, cave, "a*", STREAMD_LATENCY_LOW), STREAMD_OK);
     cr_assert_eq(streamd_enter(client, cave), STREAMD_OK);
     streamd_flush(client);
+    WAIT_UNTIL(has_entered(client) || allocator.failures);
 }
 
 static void await_entry(streamd_client *client)
 {
-    WAIT_UNTIL(streamd_get_progress(client, streamd_context_id("cave"), &(streamd_progress){0}) ==
-               STREAMD_OK);
+    WAIT_UNTIL(has_entered(client));
 }
 
 Test(allocator, entering_a_context_whose_files_load_ahead)
@@ -312,7 +336,7 @@ Test(allocator, saving_the_statistics_and_a_trace)
                                    .assets = ARGS("a"),
                                    .before_loads = enter_declared,
                                    .fails_at_close = true,
-                                   .keeps_files = true});
+                                   .has_played_before = true});
     cr_expect_gt(database_uses(scratch_path("stats.db")), 1);
 }
 
@@ -320,10 +344,9 @@ Test(allocator, saving_the_statistics_and_a_trace)
 /* libvorbis is left out, since it does not check what malloc returns. */
 Test(allocator, when_malloc_fails_in_a_decoding_library)
 {
-    fail_each_in_turn(
-        (scenario_t){{.assets = ARGS((ORDINARY))},
-                     .assets = ARGS("chained.ogg", "speech.opus", "loop.flac", "8k.mp3"),
-                     .libraries = ARGS("libogg", "libopus", "libFLAC", "libmpg123")});
+    fail_each_in_turn((scenario_t){{.assets = ARGS((ORDINARY))},
+                                   .assets = SOUNDS,
+                                   .libraries = ARGS("libogg", "libopus", "libFLAC", "libmpg123")});
 }
 
 Test(allocator, when_malloc_fails_in_reading_an_index)
