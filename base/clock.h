@@ -22,7 +22,7 @@ static inline int64_t clock_thread_cpu_us(void)
 
 static inline void clock_sleep_until_us(int64_t when)
 {
-    struct timespec until = {.tv_sec = when / 1000000, .tv_nsec = when % 1000000 * 1000};
+    struct timespec until = {.tv_sec = when / 1000000, .tv_nsec = (long)(when % 1000000 * 1000)};
     while (clock_now_us() < when)
         clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
 }

@@ -23,7 +23,7 @@ enum {
 #define FLAG_VALUE_OPTIONAL 1U
 
 /* A table ends with a zeroed one. One that has only `help` is a heading for those after it. */
-typedef struct flag {
+typedef struct flag { // NOLINT(clang-analyzer-optin.performance.Padding): tables read in this order
     const char *name;
     int key;           /* a letter is also the short form; others are over 255, or under 32 */
     const char *value; /* its name in the help, or NULL if it takes none */

@@ -1,6 +1,7 @@
 #include "base/paths.h"
 
 #include "base/memory.h"
+#include "platform/path.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -11,29 +12,31 @@
 
 bool paths_check_game(const char *game, failure_t *failure)
 {
-    if (*game && *game != '.' && !strchr(game, '/') && strlen(game) <= GAME_MAX_BYTES)
+    if (*game && *game != '.' && !strpbrk(game, path_separators) && strlen(game) <= GAME_MAX_BYTES)
         return true;
     return FAIL(failure,
                 "'%s' cannot name a game: use 1 to %d characters, with no slash and no leading dot",
                 game, GAME_MAX_BYTES);
 }
 
-static char *game_path(const char *variable, const char *under_home, const char *game,
-                       const char *suffix, failure_t *failure)
+static char *game_path(user_folder_kind_t kind, const char *game, const char *suffix,
+                       failure_t *failure)
 {
     game = game ? game : PATHS_DEFAULT_GAME;
     if (!paths_check_game(game, failure))
         return NULL;
-    const char *base = getenv(variable);
-    const char *home = getenv("HOME");
-    bool has_base = base && *base == '/';
+    const user_folder_t *folder = &user_folders[kind];
+    const char *base = getenv(folder->variable);
+    const char *home = getenv(path_home_variable);
+    bool has_base = base && path_is_absolute(base);
     if (!has_base && !(home && *home)) {
-        failure_set(failure, "neither HOME nor %s is set: set one, or give --db and --cache",
-                    variable);
+        failure_set(failure, "neither %s nor %s is set: set one, or give --db and --cache",
+                    path_home_variable, folder->variable);
         return NULL;
     }
-    char *path = has_base ? text_format("%s/streamd/%s%s", base, game, suffix)
-                          : text_format("%s/%s/streamd/%s%s", home, under_home, game, suffix);
+    char *path = has_base ? text_format("%s/%s/%s%s", base, folder->name, game, suffix)
+                          : text_format("%s/%s/%s/%s%s", home, folder->under_home, folder->name,
+                                        game, suffix);
     if (!path)
         failure_set(failure, OUT_OF_MEMORY);
     return path;
@@ -41,22 +44,22 @@ static char *game_path(const char *variable, const char *under_home, const char 
 
 char *paths_database(const char *game, failure_t *failure)
 {
-    return game_path("XDG_DATA_HOME", ".local/share", game, "/stats.db", failure);
+    return game_path(USER_DATA, game, "/stats.db", failure);
 }
 
 char *paths_cache(const char *game, failure_t *failure)
 {
-    return game_path("XDG_CACHE_HOME", ".cache", game, "", failure);
+    return game_path(USER_CACHE, game, "", failure);
 }
 
 char *paths_config(const char *game, failure_t *failure)
 {
-    return game_path("XDG_CONFIG_HOME", ".config", game, ".ini", failure);
+    return game_path(USER_CONFIG, game, ".ini", failure);
 }
 
 bool paths_make_parents_as(const char *path, unsigned mode)
 {
-    char *copy = text_copy(path);
+    char *copy = path_use_slashes(text_copy(path));
     if (!copy) {
         errno = ENOMEM;
         return false;

@@ -1,4 +1,4 @@
-/* Where a game's files go by default, by the XDG conventions. */
+/* Where a game's files go by default, by the XDG conventions, or under %LOCALAPPDATA%. */
 #ifndef STREAMD_BASE_PATHS_H
 #define STREAMD_BASE_PATHS_H
 

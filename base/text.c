@@ -52,11 +52,11 @@ size_text_t text_of_size(uint64_t bytes)
     return result;
 }
 
-/* The length of the printable UTF-8 character at `s`, or 0. */
-static size_t printable_length(const unsigned char *s)
+/* The length of the UTF-8 character at `s`, or 0. */
+static size_t character_length(const unsigned char *s)
 {
     if (*s < 0x80)
-        return *s >= 0x20 && *s != 0x7f;
+        return 1;
     size_t length = *s >= 0xf0 ? 4 : *s >= 0xe0 ? 3 : 2;
     uint32_t code = *s & (0xffU >> (length + 1));
     for (size_t i = 1; i < length; i++) {
@@ -64,17 +64,30 @@ static size_t printable_length(const unsigned char *s)
             return 0;
         code = code << 6 | (s[i] & 0x3fU);
     }
-    static const uint32_t least[] = {[2] = 0xa0, [3] = 0x800, [4] = 0x10000};
+    static const uint32_t least[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
     bool valid = *s >= 0xc2 && *s <= 0xf4 && code >= least[length] && code <= 0x10ffff &&
                  (code < 0xd800 || code > 0xdfff);
     return valid ? length : 0;
+}
+
+bool text_is_utf8(const char *text)
+{
+    size_t length = 1;
+    while (*text && (length = character_length((const unsigned char *)text)))
+        text += length;
+    return length;
+}
+
+static bool is_control(const unsigned char *s)
+{
+    return *s < 0x20 || *s == 0x7f || (*s == 0xc2 && s[1] < 0xa0);
 }
 
 char *text_escape(char *copy, const char *text)
 {
     char *out = copy;
     for (const unsigned char *s = (const unsigned char *)text; *s;) {
-        size_t length = printable_length(s);
+        size_t length = is_control(s) ? 0 : character_length(s);
         if (length)
             out = mempcpy(out, s, length);
         else

@@ -15,6 +15,8 @@ bool text_parse_size(const char *text, uint64_t *bytes);
 /* Such as "4.4 MiB". */
 size_text_t text_of_size(uint64_t bytes);
 
+bool text_is_utf8(const char *text);
+
 /* A copy in which control characters and bytes that are not UTF-8 are spelled \xNN, so that it is
  * safe for a terminal and valid in JSON. The caller frees it. */
 char *text_for_terminal(const char *text);

@@ -5,16 +5,16 @@
 #include "base/channel.h"
 #include "base/clock.h"
 #include "base/memory.h"
+#include "platform/poll.h"
 #include "platform/process.h"
 #include "platform/shared_memory.h"
+#include "platform/thread.h"
 #include "platform/wakeup.h"
 
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/param.h>
-#include <sys/prctl.h>
 
 /* More threads than this only get in each other's way, unless they are stuck. */
 #define USUAL_THREADS 2U
@@ -24,12 +24,10 @@
 #define FINISHES_PER_TURN 32
 /* Vorbis and Opus decode on the stack. */
 #define STACK_BYTES (2U << 20)
-#define GUARD_BYTES (64U << 10)
 
 typedef struct thread {
     worker_t *worker;
-    char *stack; /* NULL unless there is a thread to join */
-    pthread_t id;
+    os_thread_t system;
     atomic_bool running;
 } thread_t;
 
@@ -38,7 +36,7 @@ struct worker {
     memory_source_t *memory;
     /* Not a uv_async_t: before libuv 1.45, the loop spins for as long as a sender is preempted. */
     os_handle_t wakeup;
-    uv_poll_t wake;
+    os_poll_t wake;
     atomic_bool woken;
     uv_timer_t stuck_timer;
     channel_t *channel;
@@ -127,8 +125,8 @@ static void *work(void *user)
     thread_t *thread = user;
     worker_t *worker = thread->worker;
     memory_use(worker->memory);
-    prctl(PR_SET_NAME, worker->name);
-    prctl(PR_SET_TIMERSLACK, 1); /* for the sleeps of a modelled device */
+    thread_set_name(worker->name);
+    thread_wake_on_time(); /* for the sleeps of a modelled device */
     bool may_end = worker->max_threads == 1 || thread != worker->threads;
     for (task_t *task; (task = next_task(worker, may_end));)
         run_task(worker, task);
@@ -137,31 +135,13 @@ static void *work(void *user)
     return NULL;
 }
 
-static void free_stack(thread_t *thread)
-{
-    pages_release(thread->stack, STACK_BYTES);
-    thread->stack = NULL;
-}
-
 /* Frees the stacks of threads that have ended. False if one is still ending. */
 static bool reap(worker_t *worker)
 {
     bool all = true;
-    for (thread_t *each = worker->threads; each < worker->threads + worker->max_threads; each++) {
-        if (!each->stack || atomic_load(&each->running))
-            continue;
-        if (pthread_tryjoin_np(each->id, NULL))
-            all = false;
-        else
-            free_stack(each);
-    }
+    for (thread_t *each = worker->threads; each < worker->threads + worker->max_threads; each++)
+        all &= atomic_load(&each->running) || os_thread_join(&each->system, false);
     return all;
-}
-
-static void join(thread_t *thread)
-{
-    if (thread->stack && !pthread_join(thread->id, NULL))
-        free_stack(thread);
 }
 
 static int count_threads(const worker_t *worker)
@@ -178,18 +158,9 @@ static bool add_thread(worker_t *worker)
     while (atomic_load(&thread->running))
         if (++thread == worker->threads + worker->max_threads)
             return false;
-    join(thread);
-    /* The C library would keep a stack of its own, and the pages in it, after the thread's end. */
-    *thread = (thread_t){worker, pages_reserve(STACK_BYTES), .running = true};
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    bool started = thread->stack && !mprotect(thread->stack, GUARD_BYTES, PROT_NONE) &&
-                   !pthread_attr_setstack(&attributes, thread->stack + GUARD_BYTES,
-                                          STACK_BYTES - GUARD_BYTES) &&
-                   !pthread_create(&thread->id, &attributes, work, thread);
-    pthread_attr_destroy(&attributes);
-    if (!started && thread->stack)
-        free_stack(thread);
+    os_thread_join(&thread->system, true);
+    *thread = (thread_t){worker, .running = true};
+    bool started = os_thread_start(&thread->system, STACK_BYTES, work, thread);
     if (!started)
         atomic_store(&thread->running, false);
     return started;
@@ -229,7 +200,7 @@ static void wake_threads(worker_t *worker, bool stuck)
     if (uv_is_active((uv_handle_t *)&worker->stuck_timer) && taken == worker->taken_before)
         return;
     worker->taken_before = taken;
-    uv_update_time(worker->wake.loop);
+    uv_update_time(worker->stuck_timer.loop);
     uv_timer_start(&worker->stuck_timer, on_stuck_timer, STUCK_MS, 0);
 }
 
@@ -309,17 +280,16 @@ static bool close_if_done(worker_t *worker)
     if (worker_busy(worker))
         return false;
     for (unsigned i = 0; i < worker->max_threads; i++)
-        join(&worker->threads[i]);
+        os_thread_join(&worker->threads[i].system, true);
     uv_timer_stop(&worker->stuck_timer);
     if (!uv_is_closing((uv_handle_t *)&worker->wake))
-        uv_close((uv_handle_t *)&worker->wake, on_closed);
+        os_poll_close(&worker->wake, on_closed);
     return true;
 }
 
-static void on_wake(uv_poll_t *wake, int status, int events)
+static void on_wake(os_poll_t *wake, bool failed)
 {
-    (void)status;
-    (void)events;
+    (void)failed;
     worker_t *worker = wake->data;
     wakeup_clear(worker->wakeup);
     atomic_store(&worker->woken, false);
@@ -339,10 +309,10 @@ const char *worker_refusal(void)
 {
     if (!process_can_open(1))
         return "cannot start a thread: raise the limit on open files (ulimit -n)";
-    void *stack = pages_reserve(STACK_BYTES + GUARD_BYTES);
+    void *stack = pages_reserve(STACK_BYTES);
     if (!stack)
         return "cannot start a thread: raise the limit on address space (ulimit -v)";
-    pages_release(stack, STACK_BYTES + GUARD_BYTES);
+    pages_release(stack, STACK_BYTES);
     return "cannot start a thread: raise the limit on processes (ulimit -u)";
 }
 
@@ -354,8 +324,7 @@ worker_t *worker_start(uv_loop_t *loop, const char *name, unsigned max_threads)
         return NULL;
     }
     worker->wakeup = wakeup_create();
-    if (!os_handle_is_open(worker->wakeup) ||
-        uv_poll_init(loop, &worker->wake, os_handle_native(worker->wakeup))) {
+    if (!os_handle_is_open(worker->wakeup) || !os_poll_init(&worker->wake, loop, worker->wakeup)) {
         os_handle_close(&worker->wakeup);
         channel_destroy(worker->channel);
         memory_free(worker);
@@ -365,7 +334,7 @@ worker_t *worker_start(uv_loop_t *loop, const char *name, unsigned max_threads)
     worker->memory = memory_source();
     worker->max_threads = max_threads;
     sem_init(&worker->work, 0, 0);
-    uv_poll_start(&worker->wake, UV_READABLE, on_wake);
+    os_poll_start(&worker->wake, POLL_READABLE, on_wake);
     uv_timer_init(loop, &worker->stuck_timer);
     worker->wake.data = worker->stuck_timer.data = worker;
     if (add_thread(worker))

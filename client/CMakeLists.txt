@@ -7,11 +7,13 @@ streamd_library(client streamd "Client library of the streamd asset streaming da
 # Symbols are bound at load, so the audio thread never enters the dynamic linker.
 target_compile_options(streamd_client PRIVATE -fno-plt)
 
-if(STREAMD_GRAPHICS)
+if(STREAMD_GRAPHICS OR WIN32)
   add_subdirectory(gl)
 endif()
 
 if(STREAMD_OPENAL)
   add_subdirectory(openal)
-  add_subdirectory(dropin)
+  if(NOT WIN32)
+    add_subdirectory(dropin)
+  endif()
 endif()

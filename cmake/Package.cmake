@@ -1,4 +1,5 @@
-# The CMake package, and a .deb for each component: core, and graphics if that is built.
+# The CMake package, and a .deb for each component: core, and graphics if that is built. For
+# Windows there is one zip, with the DLLs that ours need.
 include(CMakePackageConfigHelpers)
 
 set(components core)
@@ -21,6 +22,18 @@ if(NOT STREAMD_TOP_LEVEL)
 endif()
 install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR} PATTERN *.md EXCLUDE)
 streamd_at_install(streamd_install_pages ${CMAKE_INSTALL_DOCDIR})
+
+if(WIN32)
+  file(GLOB libraries "${STREAMD_SYSROOT}/bin/*.dll")
+  file(COPY ${libraries} DESTINATION "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+  install(FILES ${libraries} TYPE BIN)
+  install(DIRECTORY "${STREAMD_SYSROOT}/licenses" DESTINATION ${CMAKE_INSTALL_DOCDIR})
+  set(CPACK_GENERATOR ZIP)
+  set(CPACK_STRIP_FILES ON)
+  set(CPACK_PACKAGE_FILE_NAME streamd-${PROJECT_VERSION}-windows-x64)
+  include(CPack)
+  return()
+endif()
 
 set(CPACK_PACKAGE_CONTACT "streamd project" CACHE STRING "The Maintainer field of the packages")
 set(CPACK_GENERATOR DEB)

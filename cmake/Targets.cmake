@@ -35,6 +35,20 @@ function(streamd_common_flags target)
                                                "${PROJECT_SOURCE_DIR}/include")
   target_compile_definitions(${target} PRIVATE _GNU_SOURCE STREAMD_VERSION="${PROJECT_VERSION}")
   target_compile_options(${target} PRIVATE -Wall -Wextra)
+  if(WIN32)
+    set(posix "${PROJECT_SOURCE_DIR}/platform/windows/posix")
+    target_include_directories(${target} BEFORE PRIVATE "${posix}")
+    target_include_directories(${target} SYSTEM PRIVATE "${STREAMD_SYSROOT}/include")
+    target_compile_definitions(${target} PRIVATE _FILE_OFFSET_BITS=64 _POSIX_THREAD_SAFE_FUNCTIONS
+                               _WIN32_WINNT=0x0a00 WIN32_LEAN_AND_MEAN NOGDI NOMINMAX)
+    # The compiler checks our formats as Microsoft's printf would take them, but it is not used.
+    target_compile_options(${target} PRIVATE "-include${posix}/posix.h" -Wno-format)
+    target_link_libraries(${target} PRIVATE $<$<NOT:$<STREQUAL:${target},streamd_platform>>:streamd_platform>)
+    get_target_property(type ${target} TYPE)
+    if(type STREQUAL "EXECUTABLE")
+      target_link_options(${target} PRIVATE -municode -Wl,--stack,8388608)
+    endif()
+  endif()
 endfunction()
 
 function(streamd_source_flags target)
@@ -73,6 +87,13 @@ function(streamd_library name file description)
   streamd_source_flags(${target})
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${file} EXPORT_NAME ${name}
                         VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+  if(WIN32)
+    target_compile_definitions(${target} PRIVATE STREAMD_BUILDING_DLL)
+    # Microsoft's lib.exe makes an import library of its own kind from this.
+    set(exports "${CMAKE_CURRENT_BINARY_DIR}/lib${file}.def")
+    target_link_options(${target} PRIVATE "-Wl,--output-def,${exports}")
+    install(FILES "${exports}" TYPE LIB)
+  endif()
   target_include_directories(${target} INTERFACE
                              "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
                              "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")

@@ -4,7 +4,7 @@ include("${CMAKE_CURRENT_LIST_DIR}/streamd-graphics.cmake" OPTIONAL)
 
 # A component is a target's name, such as "embed", or a package's: "core" or "graphics".
 set(streamd_core_FOUND TRUE)
-if(TARGET streamd::crowd)
+if(TARGET streamd::crowd_gl)
   set(streamd_graphics_FOUND TRUE)
 endif()
 foreach(streamd_component IN LISTS streamd_FIND_COMPONENTS)

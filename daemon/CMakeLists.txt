@@ -10,4 +10,6 @@ add_subdirectory(embed)
 
 streamd_program(streamd INSTALL SOURCES main.c LIBRARIES streamd_launcher streamd_server)
 install(FILES "${PROJECT_SOURCE_DIR}/config/streamd.ini" DESTINATION ${CMAKE_INSTALL_DOCDIR})
-streamd_at_install(streamd_install_unit ${CMAKE_INSTALL_BINDIR} ${CMAKE_INSTALL_DATADIR})
+if(NOT WIN32)
+  streamd_at_install(streamd_install_unit ${CMAKE_INSTALL_BINDIR} ${CMAKE_INSTALL_DATADIR})
+endif()

@@ -6,17 +6,13 @@
 #include "base/text.h"
 #include "daemon/dropin/launcher.h"
 #include "daemon/server/server.h"
+#include "platform/process.h"
+#include "platform/supervisor.h"
 
-#include <errno.h>
-#include <malloc.h>
-#include <signal.h>
-#include <spawn.h>
 #include <sqlite3.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define KEY_CONFIG 0x100
@@ -25,7 +21,6 @@
 #define MAX_SETTINGS 64
 /* How long a game has to end after a signal, before the daemon stops without it. */
 #define GAME_GRACE_MS 3000
-#define LAST_CHANCE_S 1
 
 typedef struct command_line {
     settings_t settings;
@@ -35,16 +30,14 @@ typedef struct command_line {
     bool measure;
 } command_line_t;
 
-/* Static, because the signal handlers use its last three members. */
+/* Static, because the signal handlers use its last member. */
 static struct {
     server_t *server;
     launcher_t *launcher; /* NULL without --drop-in */
-    pid_t game;           /* zero unless it runs */
+    bool game;            /* runs */
     uv_timer_t grace;
     int status;
     uv_async_t signalled;
-    atomic_int stop_signal; /* one that the loop has not acted on, or zero */
-    atomic_int interrupts;
 } process;
 
 static bool is_switch(const char *argument)
@@ -156,88 +149,39 @@ static void on_grace_over(uv_timer_t *timer)
 static void on_signalled(uv_async_t *async)
 {
     (void)async;
-    int signal = atomic_exchange(&process.stop_signal, 0);
-    int status;
+    int signal = supervisor_take_signal();
     if (!process.server)
         return;
-    if (process.game && waitpid(process.game, &status, WNOHANG) > 0) {
-        process.status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    if (process.game && supervisor_game_ended(&process.status)) {
         stop();
     } else if (signal && (!process.game || uv_is_active((uv_handle_t *)&process.grace))) {
         stop();
     } else if (signal) {
         process.status = 128 + signal;
-        kill(process.game, signal);
+        supervisor_pass_on(signal);
         uv_timer_start(&process.grace, on_grace_over, GAME_GRACE_MS, 0);
     }
 }
 
-static void give_up(int signal)
+static void wake_loop(void)
 {
-    (void)signal;
-    _exit(128 + SIGINT);
+    uv_async_send(&process.signalled); /* which a signal handler may call */
 }
 
-/* A second Ctrl-C ends the process even if the loop hangs. It leaves a moment to save, because a
- * wrapper that passes signals on makes two of one. */
-static void handle_signal(int signal)
-{
-    int error = errno;
-    if (signal == SIGINT && atomic_fetch_add(&process.interrupts, 1) == 1) {
-        sigaction(SIGALRM, &(struct sigaction){.sa_handler = give_up}, NULL);
-        alarm(LAST_CHANCE_S);
-    }
-    if (signal == SIGINT || signal == SIGTERM || signal == SIGHUP)
-        atomic_store(&process.stop_signal, signal);
-    uv_async_send(&process.signalled); // NOLINT(bugprone-signal-handler,cert-sig30-c): it is safe
-    errno = error;
-}
-
-/* SIGPIPE and SIGXFSZ are caught rather than ignored, so that the game does not inherit that. What
- * was ignored from the start, as SIGHUP is under nohup, stays so for both. */
 static void catch_signals(uv_loop_t *loop)
 {
-    static const int always[] = {SIGINT, SIGTERM, SIGCHLD};
-    static const int unless_ignored[] = {SIGHUP, SIGPIPE, SIGXFSZ};
     uv_async_init(loop, &process.signalled, on_signalled);
     uv_unref((uv_handle_t *)&process.signalled);
-    struct sigaction caught = {.sa_handler = handle_signal, .sa_flags = SA_RESTART}, inherited;
-    for (size_t i = 0; i < COUNT_OF(always); i++)
-        sigaction(always[i], &caught, NULL);
-    for (size_t i = 0; i < COUNT_OF(unless_ignored); i++)
-        if (!sigaction(unless_ignored[i], NULL, &inherited) && inherited.sa_handler != SIG_IGN)
-            sigaction(unless_ignored[i], &caught, NULL);
+    supervisor_start(wake_loop);
 }
 
-/* Not with uv_spawn, which would give the game every signal's default action, even under nohup. */
 static void start_game(char **arguments)
 {
-    char *variable = text_format("STREAMD_SOCKET=%s", server_socket_path(process.server));
-    size_t count = 0;
-    while (environ[count])
-        count++;
-    char **environment = NEW_ARRAY(char *, count + 2);
-    environment[0] = variable;
-    for (size_t from = 0, to = 1; from < count; from++)
-        if (strncmp(environ[from], variable, sizeof "STREAMD_SOCKET") != 0)
-            environment[to++] = environ[from];
-    int error = posix_spawnp(&process.game, arguments[0], NULL, NULL, arguments, environment);
-    if (error == ENOEXEC) { /* a script with no #! line */
-        size_t last = 0;
-        while (arguments[last])
-            last++;
-        char **script = NEW_ARRAY(char *, last + 4);
-        memcpy(mempcpy(script, (char *[]){"sh", "-c", "exec \"$0\" \"$@\""}, 3 * sizeof *script),
-               arguments, last * sizeof *script);
-        error = posix_spawn(&process.game, "/bin/sh", NULL, NULL, script, environment);
-        free(script);
-    }
-    free(environment);
-    free(variable);
+    int error = supervisor_run(arguments, server_socket_path(process.server));
+    process.game = !error;
     if (error) {
         log_line(NULL, "cannot run %s: %s", arguments[0], strerror(error));
         process.status = EXIT_FAILURE;
-        process.game = 0;
         stop();
     }
 }
@@ -272,11 +216,7 @@ static int serve(const command_line_t *line)
 /* The process is ours, so malloc and SQLite can be told to keep little. */
 static void keep_memory_small(void)
 {
-    mallopt(M_ARENA_MAX, 1);
-    mallopt(M_MXFAST, 0);
-    mallopt(M_TOP_PAD, 32 << 10); /* with none, each new page takes a system call */
-    /* Large buffers go back to the system when they are freed, however many there have been. */
-    mallopt(M_MMAP_THRESHOLD, 128 << 10);
+    process_keep_malloc_small();
     /* Otherwise each connection takes its first 20 pages in one piece. */
     sqlite3_config(SQLITE_CONFIG_PAGECACHE, NULL, 0, 0);
 }

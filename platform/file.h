@@ -6,6 +6,10 @@
 #include <stdint.h>
 #include <sys/uio.h>
 
+/* A flag for open, to read a file that others may save over. Such a file may then look changed and
+ * fail to be read, but on Windows nothing else would let them. */
+extern const int file_yielding_flag;
+
 typedef enum file_writers {
     FILE_NO_WRITER,
     FILE_HAS_WRITER,

@@ -1,8 +1,8 @@
 /* A handle is something that the operating system keeps open for us: shared memory, a wake-up or a
  * connection. A zeroed handle is none.
  *
- * Everything in platform/ needs only libc, never allocates, and gives the cause of a failure in
- * errno. Each system has a folder with the sources. */
+ * Everything in platform/ gives the cause of a failure in errno. Each system has a folder with the
+ * sources. Those for Linux never allocate. */
 #ifndef STREAMD_PLATFORM_HANDLE_H
 #define STREAMD_PLATFORM_HANDLE_H
 
@@ -11,7 +11,7 @@
 #include <stdint.h>
 
 typedef struct os_handle {
-    intptr_t value; /* the system's own number, plus one */
+    intptr_t value; /* on Linux, the descriptor plus one */
 } os_handle_t;
 
 static inline bool os_handle_is_open(os_handle_t handle)
@@ -19,7 +19,7 @@ static inline bool os_handle_is_open(os_handle_t handle)
     return handle.value != 0;
 }
 
-/* The system's own number, or -1 for none. Outside platform/, it is only for libuv to poll. */
+/* Linux only, as are the next two: the descriptor, or -1 for none. */
 static inline int os_handle_native(os_handle_t handle)
 {
     return (int)(handle.value - 1);

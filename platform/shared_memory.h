@@ -35,7 +35,8 @@ bool shared_memory_map_writable(shared_memory_t *memory, os_handle_t *handle, si
 void shared_memory_close(shared_memory_t *memory);
 
 /* Puts read-only zero pages in place of a range, in one step: a thread that is reading it never
- * faults. `offset` is a multiple of the page size. */
+ * faults. `offset` is a multiple of the page size. On Windows the bytes stay, and only stop
+ * counting as this process's. */
 void shared_memory_blank(const shared_memory_t *memory, size_t offset, size_t bytes);
 
 /* Maps a range's pages now, so that readers meet no page fault. Only a hint. */
@@ -43,6 +44,9 @@ void shared_memory_populate(const shared_memory_t *memory, size_t offset, size_t
 
 /* How many of its bytes any process has touched. */
 size_t shared_memory_resident(const shared_memory_t *memory);
+
+/* How many bytes of the mapping that starts there are resident. May be slow. */
+uint64_t pages_resident(const void *start);
 
 /* Private zeroed memory whose pages cost nothing until they are touched, or NULL. */
 void *pages_reserve(size_t bytes);

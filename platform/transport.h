@@ -47,7 +47,11 @@ bool transport_send_message(os_handle_t connection, const void *header, size_t h
 ptrdiff_t transport_receive(os_handle_t connection, void *buffer, size_t size,
                             os_handle_t handles[TRANSPORT_HANDLES]);
 
-void transport_close_handles(os_handle_t handles[TRANSPORT_HANDLES]);
+static inline void transport_close_handles(os_handle_t handles[TRANSPORT_HANDLES])
+{
+    for (size_t i = 0; i < TRANSPORT_HANDLES; i++)
+        os_handle_close(&handles[i]);
+}
 
 /* Waits for input or a hang-up. False if neither came in time; a negative time is for ever. */
 bool transport_wait(os_handle_t connection, int timeout_ms);

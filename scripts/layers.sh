@@ -13,7 +13,8 @@ order=(
     daemon/main.c
     tools examples tests
 )
-platform_only='memfd_create|eventfd|inotify_[a-z_]+|SCM_RIGHTS|MAP_FIXED|F_SETLEASE|RWF_NOWAIT'
+platform_only='memfd_create|eventfd|inotify_[a-z_]+|SCM_RIGHTS|MAP_FIXED|F_SETLEASE|RWF_NOWAIT|_WIN32'
+platform_only+='|uv_poll_[a-z]+'
 
 commands=${1:?name a build folder, such as build/test}/compile_commands.json
 [ -e "$commands" ] || { echo "layers: there is no $commands: build first" >&2 && exit 2; }
@@ -41,7 +42,7 @@ symbols=$(list_symbols) || { echo "layers: build everything in $1 first" >&2 && 
 {
     printf 'source\t%s\n' "${sources[@]}"
     awk -v names="$platform_only" '
-        FILENAME !~ /^platform\// && match($0, names) {
+        FILENAME !~ /^(platform|include)\// && match($0, names) {
             print "name\t" FILENAME "\t" FNR "\t" substr($0, RSTART, RLENGTH)
         }
         /^[ \t]*#[ \t]*include/ && split($0, part, /["<>]/) > 2 {

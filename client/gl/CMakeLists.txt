@@ -1,6 +1,9 @@
 # The companion libraries that draw. Each keeps its GL calls apart from the rest.
-set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME graphics)
-streamd_require(gles glesv2)
+# Windows gets only that rest.
+if(STREAMD_GRAPHICS)
+  set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME graphics)
+  streamd_require(gles glesv2)
+endif()
 
 add_subdirectory(common)
 add_subdirectory(crowd)

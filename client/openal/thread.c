@@ -1,15 +1,15 @@
 #include "client/openal/thread.h"
 
 #include "base/clock.h"
+#include "platform/thread.h"
 
 #include <AL/alext.h>
 #include <errno.h>
-#include <signal.h>
 
 static void sleep_for(thread_t *thread, int64_t us, int64_t next_round_us)
 {
     int64_t when = us >= 0 ? clock_now_us() + us : next_round_us;
-    struct timespec until = {.tv_sec = when / 1000000, .tv_nsec = when % 1000000 * 1000};
+    struct timespec until = {.tv_sec = when / 1000000, .tv_nsec = (long)(when % 1000000 * 1000)};
     if (us == THREAD_UNTIL_WOKEN)
         sem_wait(&thread->wake);
     else
@@ -30,7 +30,8 @@ static void *run(void *argument)
 {
     thread_t *thread = argument;
     int64_t next_round_us = 0;
-    pthread_setname_np(pthread_self(), "streamd-openal");
+    thread_set_name("streamd-openal");
+    thread_wake_on_time();
     set_context(thread->context);
     while (!atomic_load(&thread->closing)) {
         int64_t now = clock_now_us();
@@ -43,17 +44,12 @@ static void *run(void *argument)
     return NULL;
 }
 
-/* The thread takes none of the game's signals. */
 bool thread_start(thread_t *thread, thread_work_t work, void *user, int64_t round_us)
 {
     *thread = (thread_t){
         .work = work, .user = user, .round_us = round_us, .context = alcGetCurrentContext()};
     sem_init(&thread->wake, 0, 0);
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(&thread->id, NULL, run, thread);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int error = thread_create_for_game(&thread->id, 0, run, thread);
     thread->running = error == 0;
     if (error)
         sem_destroy(&thread->wake);

@@ -20,5 +20,5 @@ target_sources(streamd_assets PRIVATE
   sound/opus.c sound/sndfile.c sound/sound.c sound/undecoded.c sound/vorbis.c sound/wav.c)
 # libsndfile is loaded when it is needed.
 target_include_directories(streamd_assets PRIVATE ${sndfile_INCLUDE_DIRS})
-target_link_libraries(streamd_assets PRIVATE PkgConfig::flac PkgConfig::mpg123 PkgConfig::ogg
-                      PkgConfig::opus PkgConfig::vorbis)
+target_link_libraries(streamd_assets PRIVATE PkgConfig::flac PkgConfig::mpg123 PkgConfig::opus
+                      PkgConfig::vorbis PkgConfig::ogg)

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "platform/file.h"
+#include "platform/path.h"
 #include "schema/digest.h"
 
 #include <errno.h>
@@ -57,7 +58,7 @@ void disk_await_tick(const disk_state_t *state)
 
 streamd_status disk_open(const char *path, const char *name, int *fd, failure_t *failure)
 {
-    if ((*fd = open(path, DISK_READ_FLAGS)) >= 0)
+    if ((*fd = open(path, DISK_SOURCE_FLAGS)) >= 0)
         return STREAMD_OK;
     return errno == ENOENT ? disk_refuse_changed(name, failure)
                            : disk_refuse_read(name, errno, failure);
@@ -121,9 +122,10 @@ bool disk_write(int fd, uint64_t offset, const void *buffer, size_t bytes)
 
 char *disk_absolute_path(const char *path)
 {
-    char *here = *path == '/' ? NULL : getcwd(NULL, 0);
+    char *here = path_is_absolute(path) ? NULL : getcwd(NULL, 0);
     char *absolute = here ? text_format("%s/%s", here, path) : text_copy(path);
     free(here);
+    path_use_slashes(absolute);
     for (size_t end = absolute ? strlen(absolute) : 0; end > 1 && absolute[end - 1] == '/';)
         absolute[--end] = '\0';
     return absolute;

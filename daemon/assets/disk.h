@@ -3,6 +3,7 @@
 #define STREAMD_ASSETS_DISK_H
 
 #include "base/message.h"
+#include "platform/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,6 +17,8 @@
 
 /* O_NONBLOCK does nothing to a regular file, and keeps a FIFO from holding up the open. */
 #define DISK_READ_FLAGS (O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
+/* For the game's own files, as against the cache's. */
+#define DISK_SOURCE_FLAGS (DISK_READ_FLAGS | file_yielding_flag)
 
 /* A file that is open for writing counts as unfinished for this long after its last change. */
 #define DISK_WRITER_TIMEOUT_US 10000000

@@ -277,7 +277,7 @@ static void look_for_writer(const char *path, void *user)
 {
     writer_search_t *search = user;
     struct stat info;
-    int fd = !stat(path, &info) && S_ISREG(info.st_mode) ? open(path, DISK_READ_FLAGS) : -1;
+    int fd = !stat(path, &info) && S_ISREG(info.st_mode) ? open(path, DISK_SOURCE_FLAGS) : -1;
     if (fd < 0)
         return;
     file_writers_t writers = file_writers(fd);

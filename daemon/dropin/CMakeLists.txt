@@ -1,3 +1,8 @@
+if(WIN32)
+  streamd_module(streamd_launcher SOURCES unavailable.c LIBRARIES streamd_base)
+  return()
+endif()
+
 streamd_require(jansson jansson)
 streamd_module(streamd_launcher
   SOURCES launcher.c sounds.c summary.c

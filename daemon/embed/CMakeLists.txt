@@ -2,6 +2,8 @@ streamd_library(embed streamd-embed "The streamd daemon, on threads inside a gam
   HEADERS embed.h
   SOURCES embed.c options.c
   LIBRARIES streamd_server m)
-# A load that is stuck outlives the close, so dlclose must leave its code in place.
-target_link_options(streamd_embed PRIVATE -Wl,-z,nodelete -Wl,--as-needed
-                    "-Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/hidden.map")
+if(NOT WIN32)
+  # A load that is stuck outlives the close, so dlclose must leave its code in place.
+  target_link_options(streamd_embed PRIVATE -Wl,-z,nodelete -Wl,--as-needed
+                      "-Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/hidden.map")
+endif()

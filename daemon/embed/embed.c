@@ -7,14 +7,15 @@
 #include "client/allocate.h"
 #include "client/embedded.h"
 #include "daemon/server/server.h"
+#include "platform/library.h"
 #include "platform/process.h"
+#include "platform/thread.h"
 #include "platform/transport.h"
 #include "schema/sized.h"
 
 #include <errno.h>
 #include <fenv.h>
 #include <locale.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,7 +28,7 @@ typedef struct embedded {
     settings_t settings;
     pthread_mutex_t log_lock;
 
-    uv_thread_t thread;
+    pthread_t thread;
     uv_sem_t started;
     uv_loop_t loop;
     server_t *server;
@@ -138,11 +139,11 @@ static void run_loop(embedded_t *embedded)
     destroy(embedded);
 }
 
-static void serve(void *user)
+static void *serve(void *user)
 {
     embedded_t *embedded = user;
     memory_use(&embedded->memory);
-    pthread_setname_np(pthread_self(), "streamd");
+    thread_set_name("streamd");
     /* The game may trap on infinities, or be in a locale where 'I' is not the capital of 'i'. */
     fesetenv(FE_DFL_ENV);
     locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
@@ -160,35 +161,21 @@ static void serve(void *user)
     run_loop(embedded);
     uselocale(LC_GLOBAL_LOCALE);
     freelocale(plain);
-}
-
-/* Every later thread inherits the mask, so the game's signals go to the game's threads. Faults stay
- * unblocked, or they would bypass its crash handler. */
-static int start_thread(embedded_t *embedded)
-{
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT};
-    sigset_t blocked, before;
-    sigfillset(&blocked);
-    for (size_t i = 0; i < COUNT_OF(faults); i++)
-        sigdelset(&blocked, faults[i]);
-    pthread_sigmask(SIG_BLOCK, &blocked, &before);
-    uv_thread_options_t options = {UV_THREAD_HAS_STACK_SIZE, LOOP_STACK_BYTES};
-    int error = uv_thread_create_ex(&embedded->thread, &options, serve, embedded);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return error;
+    return NULL;
 }
 
 static void await_stop(embedded_t *embedded)
 {
     uv_sem_wait(&embedded->stopped);
     if (!embedded->lingers) {
-        uv_thread_join(&embedded->thread);
+        pthread_join(embedded->thread, NULL);
         destroy(embedded);
         return;
     }
     pthread_mutex_lock(&embedded->log_lock);
     embedded->silenced = true;
     pthread_mutex_unlock(&embedded->log_lock);
+    library_stay_loaded();
     pthread_detach(embedded->thread);
     uv_sem_post(&embedded->let_go);
 }
@@ -260,7 +247,7 @@ streamd_status streamd_embed_open(const streamd_embed_options *options, streamd_
     uv_sem_init(&embedded->started, 0);
     uv_sem_init(&embedded->let_go, 0);
     uv_sem_init(&embedded->stopped, 0);
-    if (start_thread(embedded)) {
+    if (thread_create_for_game(&embedded->thread, LOOP_STACK_BYTES, serve, embedded)) {
         write_log(embedded, worker_refusal());
         destroy(embedded);
         return STREAMD_ERROR_START;

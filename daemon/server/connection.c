@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "platform/poll.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -21,7 +22,7 @@
 struct connection {
     connections_t *all;
     LIST_ENTRY(connection) link;
-    uv_poll_t poll;
+    os_poll_t poll;
     os_handle_t handle;
     os_handle_t passed[TRANSPORT_HANDLES];
     uint32_t role;
@@ -81,12 +82,12 @@ static void connection_close(void *user, const char *why)
         game_close(connection->game);
     LIST_REMOVE(connection, link);
     connection->all->count--;
-    uv_close((uv_handle_t *)&connection->poll, on_closed);
+    os_poll_close(&connection->poll, on_closed);
     os_handle_close(&connection->handle);
     transport_close_handles(connection->passed);
 }
 
-static void on_ready(uv_poll_t *poll, int status, int events);
+static void on_ready(os_poll_t *poll, bool failed);
 
 /* A tool is not listened to until it has taken its reply, so nothing can pile up for it. */
 static void send_reply(connection_t *connection)
@@ -103,7 +104,7 @@ static void send_reply(connection_t *connection)
         memory_free(connection->reply);
         connection->reply = NULL;
     }
-    uv_poll_start(&connection->poll, connection->awaits_reply ? UV_WRITABLE : UV_READABLE,
+    os_poll_start(&connection->poll, connection->awaits_reply ? POLL_WRITABLE : POLL_READABLE,
                   on_ready);
 }
 
@@ -185,7 +186,7 @@ static bool take_request(connection_t *connection, failure_t *failure)
         return FAIL(failure, "its request is not JSON");
     connection->awaits_reply = true;
     connection->users++;
-    uv_poll_stop(&connection->poll);
+    os_poll_stop(&connection->poll);
     connection->all->request(connection->all->user, connection, request);
     json_decref(request);
     return true;
@@ -218,7 +219,7 @@ static bool count_frame(connection_t *connection, int64_t until_us)
     connection->counting = !telemetry_continue(connection->game->telemetry, until_us);
     connection->interrupted = connection->counting;
     if (connection->interrupted != was_interrupted)
-        uv_poll_start(&connection->poll, connection->counting ? UV_WRITABLE : UV_READABLE,
+        os_poll_start(&connection->poll, connection->counting ? POLL_WRITABLE : POLL_READABLE,
                       on_ready);
     if (connection->game->region.damaged)
         connection_close(connection, "its frame refers to a name that it never registered");
@@ -304,15 +305,14 @@ void connections_drain_games(connections_t *all)
     }
 }
 
-static void on_ready(uv_poll_t *poll, int status, int events)
+static void on_ready(os_poll_t *poll, bool failed)
 {
-    (void)events;
     connection_t *connection = poll->data;
     if (connection->reply)
         send_reply(connection);
     else
         receive(connection, clock_now_us() + TURN_US);
-    if (status < 0)
+    if (failed)
         connection_close(connection, NULL);
 }
 
@@ -337,7 +337,7 @@ static void add(connections_t *all, os_handle_t handle, bool local)
         return;
     }
     *connection = (connection_t){all, .handle = handle, .local = local, .users = 1};
-    if (uv_poll_init(all->games->loop, &connection->poll, os_handle_native(handle))) {
+    if (!os_poll_init(&connection->poll, all->games->loop, handle)) {
         memory_free(connection);
         os_handle_close(&handle);
         return;
@@ -345,7 +345,7 @@ static void add(connections_t *all, os_handle_t handle, bool local)
     connection->poll.data = connection;
     LIST_INSERT_HEAD(&all->list, connection, link);
     all->count++;
-    uv_poll_start(&connection->poll, UV_READABLE, on_ready);
+    os_poll_start(&connection->poll, POLL_READABLE, on_ready);
     if (!transport_peer_is_same_user(handle))
         connection_close(connection, "it is another user's");
     else if (all->count > MAX_CONNECTIONS)

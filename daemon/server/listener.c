@@ -10,9 +10,9 @@
 #define ACCEPTS_PER_TURN 32
 #define ACCEPT_PAUSE_US 100000
 
-static void on_connectable(uv_poll_t *poll, int status, int events)
+static void on_connectable(os_poll_t *poll, bool failed)
 {
-    (void)status, (void)events;
+    (void)failed;
     listener_t *listener = CONTAINER_OF(poll, listener_t, poll);
     for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
         os_handle_t connection = transport_accept(&listener->transport);
@@ -24,7 +24,7 @@ static void on_connectable(uv_poll_t *poll, int status, int events)
             log_limited(listener->log, "cannot take a client: %s%s", strerror(errno),
                         errno == EMFILE ? "; raise the daemon's limit on open files (ulimit -n)"
                                         : "");
-            uv_poll_stop(poll);
+            os_poll_stop(poll);
             listener->resume_us = clock_now_us() + ACCEPT_PAUSE_US;
         }
         return;
@@ -35,7 +35,7 @@ int64_t listener_tick(listener_t *listener, int64_t now_us)
 {
     if (listener->resume_us && now_us >= listener->resume_us) {
         listener->resume_us = 0;
-        uv_poll_start(&listener->poll, UV_READABLE, on_connectable);
+        os_poll_start(&listener->poll, POLL_READABLE, on_connectable);
     }
     return listener->resume_us ? listener->resume_us : INT64_MAX;
 }
@@ -48,11 +48,12 @@ bool listener_open(listener_t *listener, uv_loop_t *loop, const char *path, cons
         return FAIL(failure, "the socket's path %s... is over %d bytes: choose a shorter --socket",
                     address.path, TRANSPORT_MAX_PATH_BYTES);
     paths_make_parents(address.path);
-    if (transport_listen(&listener->transport, &address)) {
-        uv_poll_init(loop, &listener->poll, os_handle_native(listener->transport.handle));
-        uv_poll_start(&listener->poll, UV_READABLE, on_connectable);
+    if (transport_listen(&listener->transport, &address) &&
+        os_poll_init(&listener->poll, loop, listener->transport.handle)) {
+        os_poll_start(&listener->poll, POLL_READABLE, on_connectable);
         return true;
     }
+    transport_stop_listening(&listener->transport);
     if (errno == ENOTSOCK)
         return FAIL(failure, "%s is in the way, and is not a socket: choose another --socket",
                     address.path);

@@ -3,9 +3,8 @@
 #define STREAMD_SERVER_LISTENER_H
 
 #include "base/message.h"
+#include "platform/poll.h"
 #include "platform/transport.h"
-
-#include <uv.h>
 
 /* The owner fills in the first three, and in the end closes `poll` and then `transport`. */
 typedef struct listener {
@@ -13,7 +12,7 @@ typedef struct listener {
     void (*accepted)(void *user, os_handle_t connection);
     void *user;
     transport_listener_t transport;
-    uv_poll_t poll;
+    os_poll_t poll;
     int64_t resume_us; /* zero unless descriptors ran out */
 } listener_t;
 

@@ -18,7 +18,6 @@
 #include "schema/names.h"
 
 #include <errno.h>
-#include <sys/random.h>
 
 #define SHORTEST_TIMED_TURN_US 100
 /* For the loop, the workers, the heap, the database, one client and a file to load. */
@@ -337,7 +336,7 @@ static bool create_core(server_t *server, failure_t *failure)
                               .latencies = server->settings->latencies,
                               .store = server->settings->store};
     holds_serve(&options.host);
-    (void)!getrandom(&options.first_serial, sizeof options.first_serial, GRND_NONBLOCK);
+    uv_random(NULL, NULL, &options.first_serial, sizeof options.first_serial, 0, NULL);
     server->core = core_create(&options, clock_now_us());
     description_writer_init(&server->describer.writer, server->table.bytes, table_bytes,
                             described_bytes);
@@ -530,7 +529,7 @@ static void on_ticking_stopped(uv_handle_t *before_wait)
 void server_stop(server_t *server)
 {
     if (server_socket_path(server))
-        uv_close((uv_handle_t *)&server->listener.poll, NULL);
+        os_poll_close(&server->listener.poll, NULL);
     transport_stop_listening(&server->listener.transport);
     if (server->connections.games)
         connections_drain_games(&server->connections);

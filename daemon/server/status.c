@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/paths.h"
+#include "platform/process.h"
 #include "schema/record_note.h"
 
 #include <stdlib.h>
@@ -16,18 +17,6 @@ static void put_number(json_t *object, const char *key, uint64_t value)
 static void put_text(json_t *object, const char *key, const char *text)
 {
     json_object_set_new(object, key, json_of_text(text));
-}
-
-/* Resident pages that are neither shared memory nor files. */
-static uint64_t private_bytes(void)
-{
-    unsigned long resident = 0, shared = 0;
-    FILE *file = fopen("/proc/self/statm", "re");
-    if (file) {
-        (void)!fscanf(file, "%*u %lu %lu", &resident, &shared); // NOLINT(cert-err34-c)
-        fclose(file);
-    }
-    return (resident - shared) * (uint64_t)sysconf(_SC_PAGESIZE);
 }
 
 static void put_texts(json_t *object, const char *key, char *const *texts, size_t count)
@@ -129,7 +118,7 @@ json_t *status_describe(const status_sources_t *from)
     put_number(status, "heap_bytes", core.heap_bytes);
     put_number(status, "used_bytes", core.used_bytes);
     put_number(status, "held_bytes", core.held_bytes);
-    put_number(status, "private_bytes", private_bytes());
+    put_number(status, "private_bytes", process_private_bytes());
     put_number(status, "table_bytes", table_bytes);
     put_number(status, "failed_allocations", memory_failures());
     put_outside_memory(status, from->games);
@@ -164,8 +153,11 @@ void status_leave_note(const status_sources_t *from)
     /* Overrides are in the database, where they may yet change. */
     if (status)
         status_add_rules(status, from->settings->rules, from->settings->rule_count);
-    if (status && paths_make_parents(path))
-        json_dump_file(status, path, JSON_INDENT(2));
+    FILE *file = status && paths_make_parents(path) ? fopen(path, "we") : NULL;
+    if (file) {
+        json_dumpf(status, file, JSON_INDENT(2));
+        fclose(file);
+    }
     json_decref(status);
     memory_free(path);
 }

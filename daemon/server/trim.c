@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "platform/process.h"
 
-#include <malloc.h>
 #include <sys/param.h>
 
 #define QUIET_US 3000000
@@ -28,7 +28,7 @@ static void run_trim(task_t *task)
     trim->again = trim->quiet && assets_trim(trim->assets);
     int64_t start = clock_thread_cpu_us();
     if (trim->owns_process)
-        malloc_trim(0);
+        process_trim_malloc();
     int64_t took_us = clock_thread_cpu_us() - start;
     trim->next_light_us = clock_now_us() + MAX(LIGHT_EVERY_US, took_us * 1000);
 }

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "base/text_builder.h"
 #include "daemon/core/types/shares.h"
 
 #include <stdio.h>
@@ -39,10 +40,10 @@ static int largest_first(const void *left, const void *right)
 }
 
 /* Those that do not fit are the largest, without which the others would. */
-static void describe(const crowding_t *crowding, FILE *out)
+static void describe(const crowding_t *crowding, text_builder_t *out)
 {
     size_t files = crowding->count + crowding->unmeasured;
-    fprintf(
+    builder_format(
         out,
         "'always' rules ask for %s%s in %zu file%s, which crowds out the rest of the %s budget. ",
         crowding->unmeasured ? "over " : "", text_of_size(crowding->bytes).text, files,
@@ -51,28 +52,25 @@ static void describe(const crowding_t *crowding, FILE *out)
     for (uint64_t left = crowding->bytes; (double)left > RULES_SHARE * (double)crowding->budget;)
         left -= crowding->files[over++].bytes;
     size_t listed = over ? over : crowding->count;
-    fputs(over ? "What does not fit: " : "The largest: ", out);
+    builder_add(out, over ? "What does not fit: " : "The largest: ");
     for (size_t i = 0; i < listed && i < NAMES_SHOWN; i++)
-        fprintf(out, "%s%s (%s)", i ? ", " : "", crowding->files[i].name,
-                text_of_size(crowding->files[i].bytes).text);
+        builder_format(out, "%s%s (%s)", i ? ", " : "", crowding->files[i].name,
+                       text_of_size(crowding->files[i].bytes).text);
     size_t more = (listed > NAMES_SHOWN ? listed - NAMES_SHOWN : 0) + crowding->unmeasured;
     if (more && over)
-        fprintf(out, " and %zu more", more);
-    fputs(". Set some to 'auto', or raise the budget", out);
+        builder_format(out, " and %zu more", more);
+    builder_add(out, ". Set some to 'auto', or raise the budget");
 }
 
 char *crowding_finish(crowding_t *crowding)
 {
-    char *warning = NULL;
-    size_t size;
-    FILE *out = crowding->bytes > crowding->budget / 2 ? open_memstream(&warning, &size) : NULL;
-    if (out) {
+    text_builder_t warning = {0};
+    if (crowding->bytes > crowding->budget / 2) {
         qsort(crowding->files, crowding->count, sizeof *crowding->files, largest_first);
-        describe(crowding, out);
-        fclose(out);
+        describe(crowding, &warning);
     }
     for (size_t i = 0; i < crowding->count; i++)
         memory_free(crowding->files[i].name);
     memory_free(crowding->files);
-    return warning;
+    return warning.text;
 }

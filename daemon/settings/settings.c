@@ -4,6 +4,7 @@
 #include "base/nearest.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "platform/path.h"
 #include "schema/region.h"
 
 #include <ctype.h>
@@ -28,15 +29,15 @@ static bool parse_game(void *field, const char *value, const char *folder, failu
 /* Paths are made absolute, because streamctl and the game may be in other folders. */
 static bool parse_path(void *field, const char *value, const char *folder, failure_t *failure)
 {
-    const char *home = getenv("HOME");
+    const char *home = getenv(path_home_variable);
     char *working = getcwd(NULL, 0);
-    char *path = *value == '/'                      ? text_copy(value)
+    char *path = path_is_absolute(value)            ? text_copy(value)
                  : home && !strncmp(value, "~/", 2) ? text_format("%s%s", home, value + 1)
                  : folder || working ? text_format("%s/%s", folder ? folder : working, value)
                                      : text_copy(value);
     free(working);
     memory_free(*(char **)field);
-    *(char **)field = path;
+    *(char **)field = path_use_slashes(path);
     return path || FAIL(failure, OUT_OF_MEMORY);
 }
 

@@ -6,8 +6,10 @@
 #include <assert.h>
 #include <csv.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <unistd.h>
 #include <zlib.h>
 
 #define ABSENT SIZE_MAX
@@ -179,7 +181,10 @@ sheet_t *sheet_open(const char *path)
     if (!sheet)
         return NULL;
     sheet->label = path;
-    sheet->file = gzopen(path, "rbe");
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    sheet->file = fd < 0 ? NULL : gzdopen(fd, "rb");
+    if (fd >= 0 && !sheet->file)
+        close(fd);
     if (!sheet->file && errno == ENOMEM)
         fail_for_memory(sheet);
     else if (!sheet->file)

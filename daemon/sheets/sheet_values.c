@@ -1,12 +1,12 @@
 #include "daemon/sheets/sheet_values.h"
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "schema/names.h"
 #include "schema/trace.h"
 
 #include <csv.h>
 #include <ctype.h>
-#include <iconv.h>
 #include <inttypes.h>
 #include <locale.h>
 #include <math.h>
@@ -175,31 +175,13 @@ latency_t sheet_latency(sheet_t *sheet, size_t column)
     return latency;
 }
 
-static bool is_utf8(const char *name)
-{
-    const char *rest = name;
-    while (*rest && isascii(*rest))
-        rest++;
-    if (!*rest)
-        return true;
-    wchar_t wide[NAME_MAX_BYTES];
-    char *in = (char *)rest;
-    char *out = (char *)wide;
-    size_t in_left = strlen(rest);
-    size_t out_left = sizeof wide;
-    iconv_t converter = iconv_open("WCHAR_T", "UTF-8");
-    iconv(converter, &in, &in_left, &out, &out_left);
-    iconv_close(converter);
-    return in_left == 0;
-}
-
 const char *sheet_context(sheet_t *sheet, size_t column)
 {
     const char *name = sheet_text(sheet, column);
     name += *name == '\'' && looks_like_formula(name);
     if (!name_is_valid_context(name))
         sheet_reject(sheet, column, "is longer than a name may be, which is 1023 bytes");
-    else if (!is_utf8(name))
+    else if (!text_is_utf8(name))
         sheet_reject(sheet, column, "is not UTF-8; save the file as \"CSV UTF-8\"");
     return sheet_ok(sheet) ? name : "?";
 }

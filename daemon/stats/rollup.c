@@ -6,8 +6,10 @@
 #include "daemon/stats/merge.h"
 #include "daemon/stats/parts.h"
 #include "daemon/stats/rows.h"
+#include "platform/path.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -117,7 +119,10 @@ bool rollup_write_profile(store_t *store, const declarations_t *declarations, co
     store_t *profile = may_replace(path, store, failure) ? store_open_scratch(failure) : NULL;
     bool ok = profile && condense(profile, store, declarations, failure);
     if (ok) {
-        char *draft = text_format("%s%s.%d.part", *path == '/' ? "" : "./", path, (int)getpid());
+        char spelled[PATH_MAX];
+        char *draft = text_format("%s.%d.part",
+                                  path_for_sqlite(path, spelled, sizeof spelled) ? spelled : path,
+                                  (int)getpid());
         sql_run(profile, "VACUUM INTO ?", SQL_VALUES(TEXT(draft)));
         if (profile->failed)
             ok = FAIL(failure,

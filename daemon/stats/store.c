@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/paths.h"
 #include "daemon/stats/sql.h"
+#include "platform/path.h"
 #include "platform/volume.h"
 
 #include <assert.h>
@@ -60,12 +61,17 @@ static void connect_to(store_t *store, const char *uri, int flags)
     sqlite3_limit(store->db, SQLITE_LIMIT_LENGTH, 65536);
 }
 
-static char *file_uri(const char *path, const char *query)
+static char *file_uri(const char *given, const char *query)
 {
+    char spelled[PATH_MAX + 8];
+    const char *path = path_for_sqlite(given, spelled, sizeof spelled) ? spelled : given;
     sqlite3_str *uri = sqlite3_str_new(NULL);
-    sqlite3_str_appendall(uri, *path == '/' ? "file://" : "file:./");
+    sqlite3_str_appendall(uri, *path == '/' ? "file://" : "file:");
     for (; *path; path++)
-        sqlite3_str_appendf(uri, strchr("%?#", *path) ? "%%%02x" : "%c", *path);
+        if (strchr("%?#", *path))
+            sqlite3_str_appendf(uri, "%%%02x", *path);
+        else
+            sqlite3_str_appendchar(uri, 1, *path); /* "%c" would take it for a code point */
     sqlite3_str_appendall(uri, query);
     return sqlite3_str_finish(uri);
 }

@@ -9,7 +9,7 @@
 
 #include <stdlib.h>
 #include <sys/param.h>
-#include <sys/random.h>
+#include <uv.h>
 
 /* A context that is used without being active counts as played between uses this close together. */
 #define STRAY_GAP_US 60000000
@@ -59,8 +59,8 @@ static double seconds(int64_t microseconds)
 static uint64_t new_run_id(void)
 {
     uint64_t random = 0;
-    ssize_t got = getrandom(&random, sizeof random, GRND_NONBLOCK);
-    uint64_t when = digest_add((uint64_t)batch_clock_ms(), (uint64_t)(clock_now_us() + got));
+    uv_random(NULL, NULL, &random, sizeof random, 0, NULL);
+    uint64_t when = digest_add((uint64_t)batch_clock_ms(), (uint64_t)clock_now_us());
     return digest_add(when, random) | 1;
 }
 

@@ -34,7 +34,13 @@
 extern "C" {
 #endif
 
+#if defined(STREAMD_BUILDING_DLL)
+#define STREAMD_API __declspec(dllexport)
+#elif defined(_WIN32)
+#define STREAMD_API
+#else
 #define STREAMD_API __attribute__((visibility("default")))
+#endif
 
 /* Negative values are errors. Later versions may add more of those. */
 typedef enum streamd_status {

@@ -9,6 +9,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+const int file_yielding_flag = 0;
+
 /* A read lease is refused while anyone has the file open for writing. Should a writer arrive in the
  * instant that we hold one, the kernel signals us: SIGURG is ignored by default, unlike SIGIO. */
 file_writers_t file_writers(int fd)

@@ -14,3 +14,8 @@ void *library_function(const char *library, int version, const char *function)
     dlclose(handle);
     return address;
 }
+
+/* The linker's -z nodelete has seen to it. */
+void library_stay_loaded(void)
+{
+}

@@ -4,6 +4,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
+#include <stdio.h>
 #include <unistd.h>
 
 void process_fill_standard_streams(void)
@@ -31,4 +33,29 @@ bool process_can_open(unsigned count)
     for (unsigned i = 0; i < opened; i++)
         os_handle_close(&handles[i]);
     return opened == count;
+}
+
+uint64_t process_private_bytes(void)
+{
+    unsigned long resident = 0, shared = 0;
+    FILE *file = fopen("/proc/self/statm", "re");
+    if (file) {
+        (void)!fscanf(file, "%*u %lu %lu", &resident, &shared); // NOLINT(cert-err34-c)
+        fclose(file);
+    }
+    return (resident - shared) * (uint64_t)sysconf(_SC_PAGESIZE);
+}
+
+void process_keep_malloc_small(void)
+{
+    mallopt(M_ARENA_MAX, 1);
+    mallopt(M_MXFAST, 0);
+    mallopt(M_TOP_PAD, 32 << 10); /* with none, each new page takes a system call */
+    /* Large buffers go back to the system when they are freed, however many there have been. */
+    mallopt(M_MMAP_THRESHOLD, 128 << 10);
+}
+
+void process_trim_malloc(void)
+{
+    malloc_trim(0);
 }

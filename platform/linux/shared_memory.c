@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -103,6 +105,25 @@ size_t shared_memory_resident(const shared_memory_t *memory)
 {
     struct stat info;
     return fstat(os_handle_native(memory->handle), &info) ? 0 : (size_t)info.st_blocks * 512;
+}
+
+uint64_t pages_resident(const void *start)
+{
+    FILE *maps = fopen("/proc/self/smaps", "re");
+    char line[512];
+    bool inside = false;
+    uint64_t kibibytes = 0;
+    while (maps && fgets(line, sizeof line, maps)) {
+        char *rest;
+        uintptr_t low = strtoull(line, &rest, 16);
+        if (*rest == '-')
+            inside = low <= (uintptr_t)start && (uintptr_t)start < strtoull(rest + 1, NULL, 16);
+        else if (inside && strncmp(line, "Rss:", 4) == 0)
+            kibibytes = strtoull(line + 4, NULL, 10);
+    }
+    if (maps)
+        fclose(maps);
+    return kibibytes * 1024;
 }
 
 void *pages_reserve(size_t bytes)

@@ -157,12 +157,6 @@ ptrdiff_t transport_receive(os_handle_t connection, void *buffer, size_t size,
     return TRANSPORT_CLOSED;
 }
 
-void transport_close_handles(os_handle_t handles[TRANSPORT_HANDLES])
-{
-    for (size_t i = 0; i < TRANSPORT_HANDLES; i++)
-        os_handle_close(&handles[i]);
-}
-
 bool transport_wait(os_handle_t connection, int timeout_ms)
 {
     return poll(&(struct pollfd){os_handle_native(connection), POLLIN, 0}, 1, timeout_ms) != 0;

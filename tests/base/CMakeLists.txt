@@ -1,1 +1,3 @@
-streamd_test(base SOURCES nearest_test.c paths_test.c id_map_test.c text_test.c LIBRARIES streamd_base)
+streamd_test(base SOURCES flags_test.c fnmatch_test.c nearest_test.c paths_test.c id_map_test.c text_test.c
+                          "${PROJECT_SOURCE_DIR}/platform/windows/posix/fnmatch.c"
+             LIBRARIES streamd_base)

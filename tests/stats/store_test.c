@@ -51,7 +51,7 @@ Test(store, a_file_that_is_not_ours_to_write_is_left_alone)
 
 Test(store, reading_changes_and_leaves_nothing)
 {
-    const char *path = learned_file("odd folder?#%41/a.db");
+    const char *path = learned_file("odd földer?#%41/a.db");
     uint64_t before = fingerprint(path);
     for (int protected = 0; protected < 2; protected ++) {
         cr_expect_eq(uses_in_file(path, "a"), 3);

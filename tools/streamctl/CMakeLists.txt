@@ -1,5 +1,4 @@
 streamd_require(jansson jansson)
-streamd_require(ncursesw ncursesw)
 
 streamd_module(streamd_control
   SOURCES control.c
@@ -27,7 +26,6 @@ streamd_program(streamctl INSTALL
     commands/simulate.c
     commands/stats.c
     commands/status.c
-    commands/top.c
     commands/tune.c
     database.c
     main.c
@@ -41,21 +39,24 @@ streamd_program(streamctl INSTALL
     stats_csv.c
     stats_csv_read.c
     table.c
-    top/heap_map.c
-    top/page.c
-    top/terminal.c
-    top/view.c
   LIBRARIES
     streamd_control
     streamd_settings
     streamd_simulator
     streamd_stats
     streamd_trace
-    PkgConfig::jansson
-    PkgConfig::ncursesw)
+    PkgConfig::jansson)
 
 add_subdirectory(report)
 add_subdirectory(tuning)
+
+if(WIN32)
+  target_sources(streamctl PRIVATE without_top.c)
+else()
+  streamd_require(ncursesw ncursesw)
+  target_sources(streamctl PRIVATE commands/top.c top/heap_map.c top/page.c top/terminal.c top/view.c)
+  target_link_libraries(streamctl PRIVATE PkgConfig::ncursesw)
+endif()
 
 if(STREAMD_OPENAL)
   streamd_require(sndfile sndfile)

@@ -109,16 +109,20 @@ static bool take_page(export_t *export, const json_t *page, bool following)
     return more;
 }
 
+static volatile sig_atomic_t interrupted;
+
+static void on_interrupt(int signal)
+{
+    interrupted = signal;
+}
+
 bool chrome_trace_write(const invocation_t *call, double seconds, failure_t *failure)
 {
     export_t export = {0};
     json_t *page = request_page(call, &export, failure);
     if (!page)
         return false;
-    sigset_t interrupt;
-    sigemptyset(&interrupt);
-    sigaddset(&interrupt, SIGINT);
-    sigprocmask(SIG_BLOCK, &interrupt, NULL);
+    signal(SIGINT, on_interrupt);
     export.started_us = control_number(page, "started_us");
     int64_t until_us = clock_now_us() + (int64_t)(seconds * 1e6);
 
@@ -133,8 +137,9 @@ bool chrome_trace_write(const invocation_t *call, double seconds, failure_t *fai
         following = following && clock_now_us() < until_us;
         if (!more && !following)
             break;
-        if (following &&
-            sigtimedwait(&interrupt, NULL, &(struct timespec){0, more ? 0 : POLL_US * 1000}) > 0)
+        if (following && !more)
+            clock_sleep_until_us(clock_now_us() + POLL_US);
+        if (interrupted)
             until_us = 0;
         json_decref(page);
         page = request_page(call, &export, failure);

@@ -165,7 +165,10 @@ static json_t *read_record_note(const invocation_t *call)
 {
     char *db = database_locate(call, &(failure_t){""});
     char *path = db ? text_format("%s" RECORD_NOTE_ENDING, db) : NULL;
-    json_t *note = path ? json_load_file(path, 0, NULL) : NULL;
+    FILE *file = path ? fopen(path, "re") : NULL;
+    json_t *note = file ? json_loadf(file, 0, NULL) : NULL;
+    if (file)
+        fclose(file);
     const json_t *roots = json_object_get(note, "roots");
     bool fresh = control_text(note, "record") && !access(control_text(note, "record"), F_OK);
     for (size_t i = 0; fresh && i < json_array_size(roots); i++)

@@ -1,2 +1,4 @@
 streamd_module(streamd_frustum SOURCES frustum.c LIBRARIES m)
-streamd_module(streamd_shader SOURCES shader.c LIBRARIES PkgConfig::gles)
+if(STREAMD_GRAPHICS)
+  streamd_module(streamd_shader SOURCES shader.c LIBRARIES PkgConfig::gles)
+endif()

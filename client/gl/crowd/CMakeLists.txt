@@ -7,6 +7,10 @@ streamd_library(crowd streamd-crowd "Crowds of characters with clips streamed by
           playback.c pool.c pose.c reload.c upload.c
   LIBRARIES streamd_crowd_formats streamd_frustum m)
 
+if(NOT STREAMD_GRAPHICS)
+  return()
+endif()
+
 streamd_library(crowd_gl streamd-crowd-gl "Draws streamd's crowds with GLES 3"
   HEADERS crowd_gl.h
   SOURCES renderer.c

@@ -8,6 +8,10 @@ streamd_library(terrain streamd-terrain "Streamed terrain for streamd: selection
   SOURCES fetch.c ground.c heights.c rebake.c select.c terrain.c
   LIBRARIES streamd_terrain_tree)
 
+if(NOT STREAMD_GRAPHICS)
+  return()
+endif()
+
 streamd_library(terrain_gl streamd-terrain-gl "Streamed terrain for streamd: drawing with GLES 3"
   HEADERS terrain_gl.h
   SOURCES gpu_pool.c renderer.c

@@ -260,14 +260,25 @@ static streamd_status open_loose(const found_file_t *file, const char *name, ope
     return disk_open(file->path, name, &opened->fd, failure);
 }
 
+/* Of several spellings, only one is. A file system that ignores case finds it by another. */
+static bool is_served(const folder_root_t *folder, const char *name)
+{
+    const char *root = folder->root.path;
+    char path[PATH_MAX];
+    struct stat found, own;
+    if (folder_find(folder->listings, root, name, path, &found))
+        return false;
+    char *spelling = path + strlen(root) + 1;
+    if (!strcmp(spelling, name))
+        return true;
+    memcpy(spelling, name, strlen(name) + 1);
+    return !stat(path, &own) && own.st_ino == found.st_ino;
+}
+
 static void visit_if_served(const char *name, void *user)
 {
     const name_visitor_t *visitor = user;
-    const char *root = visitor->folder->root.path;
-    char path[PATH_MAX];
-    struct stat info;
-    if (name_is_folded(name) || (!folder_find(visitor->folder->listings, root, name, path, &info) &&
-                                 !strcmp(path + strlen(root) + 1, name)))
+    if (name_is_folded(name) || is_served(visitor->folder, name))
         visitor->visit(name, visitor->user);
 }
 

@@ -134,7 +134,7 @@ static void replace_table(index_t *index, index_table_t *table)
 static bool is_ready_to_read(const index_t *index, const disk_state_t *state)
 {
     disk_await_tick(state);
-    int fd = open(index->root.path, DISK_READ_FLAGS);
+    int fd = open(index->root.path, DISK_SOURCE_FLAGS);
     if (fd < 0)
         return !disk_is_out_of_descriptors(errno);
     bool written =

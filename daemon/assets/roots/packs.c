@@ -53,7 +53,7 @@ int packs_check(packs_t *packs, const char *name, struct stat *info)
     int error = packs_find(packs, name, path, info);
     if (error)
         return error;
-    int fd = file_open_inside(packs->folder, path, DISK_READ_FLAGS);
+    int fd = file_open_inside(packs->folder, path, DISK_SOURCE_FLAGS);
     if (fd < 0)
         return errno;
     close(fd);
@@ -93,7 +93,7 @@ static open_pack_t *share(packs_t *packs, uint64_t stamp)
 /* Sets errno on failure. */
 static open_pack_t *open_first(packs_t *packs, const char *path, const disk_state_t *state)
 {
-    int fd = file_open_inside(packs->folder, path, DISK_READ_FLAGS);
+    int fd = file_open_inside(packs->folder, path, DISK_SOURCE_FLAGS);
     if (fd < 0)
         return NULL;
     bool same = disk_unchanged(fd, state);

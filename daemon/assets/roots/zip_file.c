@@ -227,7 +227,7 @@ bool zip_file_each(const char *path, zip_visitor_t *visit, void *user, disk_stat
                    failure_t *failure)
 {
     struct stat info;
-    int fd = open(path, DISK_READ_FLAGS);
+    int fd = open(path, DISK_SOURCE_FLAGS);
     if (fd < 0 || fstat(fd, &info)) {
         disk_refuse_read(path, errno, failure);
         if (fd >= 0)

@@ -126,7 +126,7 @@ static bool count_frames(mp3_t *mp3, sound_request_t *request)
         return false;
     mp3->sound.frames = (uint64_t)MAX(0, mpg123_length(handle));
     mpg123_seek(handle, -1, SEEK_END);
-    if (mpg123_info(handle, &last) == MPG123_OK && last.rate != mp3->sound.sample_rate) {
+    if (mpg123_info(handle, &last) == MPG123_OK && (uint32_t)last.rate != mp3->sound.sample_rate) {
         request->problem = "joins MP3s that differ in sample rate; export it again as one sound";
         return false;
     }

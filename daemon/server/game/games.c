@@ -9,11 +9,10 @@
 
 #define MAX_WAITING_PROFILES 64
 
-static void on_doorbell(uv_poll_t *poll, int status, int events)
+static void on_doorbell(os_poll_t *poll, bool failed)
 {
-    (void)events;
     game_t *game = poll->data;
-    if (status < 0 || !wakeup_clear(game->doorbell))
+    if (failed || !wakeup_clear(game->doorbell))
         game->drop(game->user, "its doorbell is not a wake-up handle");
 }
 
@@ -28,7 +27,7 @@ game_t *game_open(games_t *games, const wire_hello_t *hello, os_handle_t handles
         !shared_memory_map_writable(&game->memory, &handles[0],
                                     region_bytes(hello->max_handles, hello->max_names)) ||
         !os_handle_is_open(handles[1]) ||
-        uv_poll_init(games->loop, &game->doorbell_poll, os_handle_native(handles[1]))) {
+        !os_poll_init(&game->doorbell_poll, games->loop, handles[1])) {
         shared_memory_close(&game->memory);
         telemetry_destroy(game->telemetry);
         memory_free(game);
@@ -36,7 +35,7 @@ game_t *game_open(games_t *games, const wire_hello_t *hello, os_handle_t handles
     }
     game->doorbell = os_handle_take(&handles[1]);
     game->doorbell_poll.data = game;
-    uv_poll_start(&game->doorbell_poll, UV_READABLE, on_doorbell);
+    os_poll_start(&game->doorbell_poll, POLL_READABLE, on_doorbell);
     game->region =
         (game_region_t){region_at(game->memory.bytes, hello->max_handles, hello->max_names),
                         games->core,
@@ -81,7 +80,7 @@ static void finish_freeing(task_t *task)
 {
     game_t *game = CONTAINER_OF(task, game_t, freeing);
     free_pages(task); /* a loader that is stopping runs nothing */
-    uv_close((uv_handle_t *)&game->doorbell_poll, on_closed);
+    os_poll_close(&game->doorbell_poll, on_closed);
     os_handle_close(&game->doorbell);
 }
 
@@ -122,7 +121,7 @@ void game_close(game_t *game)
 {
     games_t *games = game->games;
     count_outside_memory(games);
-    uv_poll_stop(&game->doorbell_poll);
+    os_poll_stop(&game->doorbell_poll);
     LIST_REMOVE(game, link);
     LIST_INSERT_HEAD(&games->closed_list, game, link);
     telemetry_destroy(game->telemetry);

@@ -5,6 +5,7 @@
 #include "daemon/server/game/declarations.h"
 #include "daemon/server/game/holds.h"
 #include "daemon/server/game/visits.h"
+#include "platform/poll.h"
 #include "platform/shared_memory.h"
 
 /* The owner fills in all that comes before `list`. */
@@ -39,7 +40,7 @@ typedef struct game {
     void *user;
     shared_memory_t memory;
     os_handle_t doorbell;
-    uv_poll_t doorbell_poll;
+    os_poll_t doorbell_poll;
     bool tracked;
     uint64_t last_profile; /* the number of the last one that its visits asked for */
     game_region_t region;

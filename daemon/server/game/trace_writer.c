@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/paths.h"
+#include "base/text_builder.h"
 #include "base/worker.h"
 #include "daemon/stats/runs.h"
 
@@ -11,6 +12,7 @@
 #include <limits.h>
 #include <locale.h>
 #include <math.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #define HEADER "time_ms,event,context,asset,latency,x,y,z,duration_ms,dx,dy,dz,kind,run_id\n"
@@ -75,33 +77,33 @@ static void create_file(trace_writer_t *writer, uint64_t run)
 }
 
 /* Readers take only UTF-8, and so does JSON. */
-static void print_name(FILE *out, const char *name)
+static void print_name(text_builder_t *out, const char *name)
 {
     json_t *valid = name ? json_of_text(name) : NULL;
     if (valid) {
         const char *text = json_string_value(valid);
-        fputs(looks_like_formula(text) ? "\"'" : "\"", out);
+        builder_add(out, looks_like_formula(text) ? "\"'" : "\"");
         for (; *text; text++)
-            fprintf(out, *text == '"' ? "\"%c" : "%c", *text);
-        fputc('"', out);
+            builder_format(out, *text == '"' ? "\"%c" : "%c", *text);
+        builder_add(out, "\"");
     }
     json_decref(valid);
-    fputc(',', out);
+    builder_add(out, ",");
 }
 
 /* Half the sum of the corners is the centre, and half their difference the half extent. */
-static void print_halves(FILE *out, const streamd_box *box, double sign)
+static void print_halves(text_builder_t *out, const streamd_box *box, double sign)
 {
     for (int i = 0; i < 3; i++) {
         if (box)
-            fprintf(out, "%.9g",
-                    fmax(fmin((box->max[i] + sign * box->min[i]) / 2, MAX_COORDINATE),
-                         -MAX_COORDINATE));
-        fputc(',', out);
+            builder_format(out, "%.9g",
+                           fmax(fmin((box->max[i] + sign * box->min[i]) / 2, MAX_COORDINATE),
+                                -MAX_COORDINATE));
+        builder_add(out, ",");
     }
 }
 
-static void print_row(FILE *out, const trace_row_t *row, const char *run)
+static void print_row(text_builder_t *out, const trace_row_t *row, const char *run)
 {
     static const char *const events[] = {TRACE_EVENT_WORDS};
     static const char *const kinds[] = {TRACE_KIND_WORDS};
@@ -110,28 +112,32 @@ static void print_row(FILE *out, const trace_row_t *row, const char *run)
     for (int i = 0; box && i < 3; i++)
         is_point &= box->min[i] == box->max[i];
 
-    fprintf(out, "%.3f,%s,", (double)row->time_us / 1000, events[row->type]);
+    builder_format(out, "%.3f,%s,", (double)row->time_us / 1000, events[row->type]);
     print_name(out, row->context);
     print_name(out, row->asset);
     if (row->latency.ms)
-        fprintf(out, "%u,", row->latency.ms);
+        builder_format(out, "%u,", row->latency.ms);
     else
-        fprintf(out, "%s,", row->latency.level ? latency_name(row->latency.level) : "");
+        builder_format(out, "%s,", row->latency.level ? latency_name(row->latency.level) : "");
     print_halves(out, box, 1);
     if (row->duration_us)
-        fprintf(out, "%.0f", ceil((double)row->duration_us / 1000));
-    fputc(',', out);
+        builder_format(out, "%.0f", ceil((double)row->duration_us / 1000));
+    builder_add(out, ",");
     print_halves(out, is_point ? NULL : box, -1);
-    fprintf(out, "%s,%s\n", row->kind ? kinds[row->kind] : "", run);
+    builder_format(out, "%s,%s\n", row->kind ? kinds[row->kind] : "", run);
 }
 
-static void append_text(trace_writer_t *writer, const char *text, size_t bytes)
+static void append_text(trace_writer_t *writer, text_builder_t *out)
 {
     trace_file_t *file = &writer->file;
+    size_t bytes = out->length;
+    out->length = 0;
+    if (out->failed)
+        end_early(writer, OUT_OF_MEMORY);
     if (file->rows > TRACE_MAX_EVENTS || file->bytes + bytes > TRACE_MAX_BYTES)
         end_early(writer, "a trace holds 10 million events or 2 GiB; play shorter runs");
     for (size_t done = 0; done < bytes && !file->ended_early;) {
-        ssize_t wrote = write(file->fd, text + done, bytes - done);
+        ssize_t wrote = write(file->fd, out->text + done, bytes - done);
         done += wrote > 0 ? (size_t)wrote : 0;
         if (wrote < 0 && errno != EINTR) {
             end_early(writer, strerror(errno));
@@ -144,25 +150,16 @@ static void append_text(trace_writer_t *writer, const char *text, size_t bytes)
 static void write_rows(trace_writer_t *writer, const chunk_t *chunk)
 {
     trace_file_t *file = &writer->file;
-    char *text = NULL;
-    size_t bytes = 0;
-    FILE *out = open_memstream(&text, &bytes);
-    if (!out) {
-        end_early(writer, strerror(errno));
-        return;
-    }
-    fputs(file->rows ? "" : HEADER, out);
+    text_builder_t out = {0};
+    builder_add(&out, file->rows ? "" : HEADER);
     for (const trace_row_t *row = chunk->rows; row && row < chunk->rows + chunk->count; row++)
         for (uint32_t i = 0; i < MAX(row->count, 1) && !file->ended_early; i++) {
-            print_row(out, row, file->rows++ ? "" : run_label(chunk->run).text);
-            if (!fflush(out) && bytes >= WRITE_BYTES) {
-                append_text(writer, text, bytes);
-                rewind(out);
-            }
+            print_row(&out, row, file->rows++ ? "" : run_label(chunk->run).text);
+            if (out.length >= WRITE_BYTES)
+                append_text(writer, &out);
         }
-    fclose(out);
-    append_text(writer, text, bytes);
-    free(text);
+    append_text(writer, &out);
+    memory_free(out.text);
 }
 
 static void run_chunk(task_t *task)

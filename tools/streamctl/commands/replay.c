@@ -3,6 +3,7 @@
 #include "base/arguments.h"
 
 #include "base/text.h"
+#include "platform/shared_memory.h"
 #include "tools/streamctl/control.h"
 #include "tools/streamctl/output.h"
 
@@ -68,27 +69,6 @@ static const flag_set_t flags = {
            "readable within its latency, if it is refused for lack of room, if it runs dry, or if "
            "its file is missing. The daemon learns from a replay as from any game."};
 
-/* A client keeps its private memory in one mapping of its own, of which only some is touched. */
-static uint64_t resident_bytes_of_mapping(const void *address)
-{
-    FILE *maps = fopen("/proc/self/smaps", "re");
-    char line[512];
-    bool inside = false;
-    uint64_t kibibytes = 0;
-    while (maps && fgets(line, sizeof line, maps)) {
-        char *rest;
-        uintptr_t start = strtoull(line, &rest, 16);
-        if (*rest == '-')
-            inside =
-                start <= (uintptr_t)address && (uintptr_t)address < strtoull(rest + 1, NULL, 16);
-        else if (inside && strncmp(line, "Rss:", 4) == 0)
-            kibibytes = strtoull(line + 4, NULL, 10);
-    }
-    if (maps)
-        fclose(maps);
-    return kibibytes * 1024;
-}
-
 static uint64_t growth_at(const json_t *before, const json_t *after, const char *key)
 {
     return control_number(after, key) - control_number(before, key);
@@ -109,7 +89,7 @@ static bool run_and_measure(const invocation_t *call, replay_t *replay, overhead
     score->moved_bytes = growth_at(before, after, "moved_bytes");
     *overhead = (overhead_t){.daemon = control_number(after, "private_bytes"),
                              .tables = control_number(after, "table_bytes"),
-                             .client = resident_bytes_of_mapping(replay->client),
+                             .client = pages_resident(replay->client),
                              .voices = replay->mixer ? mixer_peak_bytes(replay->mixer) : 0};
     bool measured = after != NULL;
     json_decref(before);

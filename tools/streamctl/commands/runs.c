@@ -42,7 +42,7 @@ static void print_table(const run_list_t *list)
         char started[32];
         struct tm local = {0};
         localtime_r(&(time_t){run->started_ms / 1000}, &local);
-        strftime(started, sizeof started, "%F %R", &local);
+        strftime(started, sizeof started, "%Y-%m-%d %H:%M", &local);
         table_cell(table, "%s", run_label(run->id).text);
         table_cell(table, "%s", started);
         table_cell(table, "%s", states[run->state]);

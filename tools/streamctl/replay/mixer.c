@@ -2,7 +2,10 @@
 
 #include "base/memory.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <streamd/openal.h>
+#include <string.h>
 
 #define AL_ALEXT_PROTOTYPES
 #include <AL/alext.h>
@@ -100,7 +103,10 @@ static bool open_file(mixer_t *mixer, failure_t *failure)
     SF_INFO format = {.samplerate = SAMPLE_RATE,
                       .channels = CHANNELS,
                       .format = SF_FORMAT_WAV | SF_FORMAT_PCM_16};
-    mixer->file = sf_open(mixer->path, SFM_WRITE, &format);
+    int fd = open(mixer->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return FAIL(failure, "cannot write %s: %s", mixer->path, strerror(errno));
+    mixer->file = sf_open_fd(fd, SFM_WRITE, &format, SF_TRUE);
     return mixer->file || FAIL(failure, "cannot write %s: %s", mixer->path, sf_strerror(NULL));
 }
 

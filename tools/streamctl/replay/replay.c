@@ -2,9 +2,8 @@
 #include "tools/streamctl/replay/replay.h"
 
 #include "base/clock.h"
+#include "platform/thread.h"
 #include "tools/streamctl/progress.h"
-
-#include <sys/prctl.h>
 
 typedef struct loop {
     replay_t *replay;
@@ -137,7 +136,7 @@ bool replay_run(replay_t *replay, failure_t *failure)
         loop.event_count++;
 
     /* By default a sleep may run 50 us over, which would stretch every deadline. */
-    prctl(PR_SET_TIMERSLACK, 1UL);
+    thread_wake_on_time();
     loop.started_us = clock_now_us();
     loop.cut_us = replay->length_us ? wall_time_us(&loop, replay->length_us) : INT64_MAX;
     bool ran = run_loop(&loop, failure);

@@ -4,7 +4,6 @@
 
 #include <assert.h>
 #include <errno.h>
-#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -28,8 +27,9 @@ DECLARE(page_html)
 bool html_may_replace(const char *path, failure_t *failure)
 {
     struct stat status;
+    const char *dot = strrchr(path, '.');
     if (stat(path, &status) || !S_ISREG(status.st_mode) || !status.st_size ||
-        !fnmatch("*.htm?(l)", path, FNM_CASEFOLD | FNM_EXTMATCH))
+        (dot && (!strcasecmp(dot, ".html") || !strcasecmp(dot, ".htm"))))
         return true;
     char start[sizeof DOCTYPE];
     FILE *file = fopen(path, "re");

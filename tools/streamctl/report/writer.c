@@ -8,42 +8,37 @@
 void writer_open(writer_t *writer)
 {
     *writer = (writer_t){0};
-    writer->stream = open_memstream(&writer->text, &writer->size);
-    if (!writer->stream)
-        abort();
-    fputc('{', writer->stream);
+    builder_add(&writer->out, "{");
 }
 
 char *writer_close(writer_t *writer)
 {
-    fputc('}', writer->stream);
-    if (ferror(writer->stream) || fclose(writer->stream))
-        abort(); /* out of memory, which is fatal throughout the tools */
-    return writer->text;
+    builder_add(&writer->out, "}");
+    return writer->out.text;
 }
 
 /* Only '<' can end a script element or open a comment in one, and JSON has it only in strings. */
-static int put_escaped(const char *bytes, size_t size, void *stream)
+static int put_escaped(const char *bytes, size_t size, void *out)
 {
     for (size_t i = 0; i < size; i++)
         if (bytes[i] == '<')
-            fputs("\\u003c", stream);
+            builder_add(out, "\\u003c");
         else
-            putc_unlocked(bytes[i], (FILE *)stream);
+            builder_add_bytes(out, bytes + i, 1);
     return 0;
 }
 
 static void put_json(writer_t *writer, json_t *value)
 {
     assert(value);
-    json_dump_callback(value, put_escaped, writer->stream,
+    json_dump_callback(value, put_escaped, &writer->out,
                        JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(7));
     json_decref(value);
 }
 
 static void put_key(writer_t *writer, const char *key)
 {
-    fprintf(writer->stream, "%s\n\"%s\":", writer->has_member ? "," : "", key);
+    builder_format(&writer->out, "%s\n\"%s\":", writer->has_member ? "," : "", key);
     writer->has_member = true;
 }
 
@@ -56,20 +51,20 @@ void writer_value(writer_t *writer, const char *key, json_t *value)
 void writer_begin_table(writer_t *writer, const char *key, const char *columns)
 {
     put_key(writer, key);
-    fprintf(writer->stream, "{\"columns\":\"%s\",\"rows\":[", columns);
+    builder_format(&writer->out, "{\"columns\":\"%s\",\"rows\":[", columns);
     writer->has_row = false;
 }
 
 void writer_row(writer_t *writer, json_t *row)
 {
-    fputs(writer->has_row ? ",\n" : "\n", writer->stream);
+    builder_add(&writer->out, writer->has_row ? ",\n" : "\n");
     writer->has_row = true;
     put_json(writer, row);
 }
 
 void writer_end_table(writer_t *writer)
 {
-    fputs("]}", writer->stream);
+    builder_add(&writer->out, "]}");
 }
 
 json_t *writer_text(const char *text)

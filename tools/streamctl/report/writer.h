@@ -3,19 +3,18 @@
 #ifndef STREAMD_REPORT_WRITER_H
 #define STREAMD_REPORT_WRITER_H
 
+#include "base/text_builder.h"
+
 #include <jansson.h>
 #include <stdbool.h>
-#include <stdio.h>
 
 typedef struct writer {
-    FILE *stream;
-    char *text;
-    size_t size;
+    text_builder_t out;
     bool has_member;
     bool has_row;
 } writer_t;
 
-/* The writer must not move until it is closed. That returns the text, which the caller frees. */
+/* Closing returns the text, which the caller frees. */
 void writer_open(writer_t *writer);
 char *writer_close(writer_t *writer);
 

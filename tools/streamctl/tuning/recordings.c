@@ -44,13 +44,24 @@ static uint64_t run_in_name(const char *name)
     return run_label_parse(label, &run) ? run : 0;
 }
 
-static void list_newest_first(recordings_t *recordings, const char *folder)
+static int newest_first(const void *a, const void *b)
 {
-    struct dirent **entries = NULL;
-    for (int i = scandir(folder, &entries, NULL, alphasort); i-- > 0; free(entries[i]))
-        if (run_in_name(entries[i]->d_name))
-            recordings_add(recordings, text_format("%s/%s", folder, entries[i]->d_name));
-    free(entries);
+    return strcmp(*(char *const *)b, *(char *const *)a);
+}
+
+static void list_newest_first(recordings_t *recordings, const char *path)
+{
+    size_t before = recordings->count;
+    DIR *folder = opendir(path);
+    if (!folder)
+        return;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (run_in_name(entry->d_name))
+            recordings_add(recordings, text_format("%s/%s", path, entry->d_name));
+    closedir(folder);
+    if (recordings->count > before)
+        qsort(recordings->paths + before, recordings->count - before, sizeof *recordings->paths,
+              newest_first);
 }
 
 bool recordings_add_named(tester_t *tester, char *const *paths, size_t count, failure_t *failure)

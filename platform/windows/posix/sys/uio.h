@@ -1,0 +1,1 @@
+/* posix.h has struct iovec and preadv. */
