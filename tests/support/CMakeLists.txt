@@ -1,6 +1,7 @@
 streamd_require(jansson jansson)
 
-add_library(streamd_test_support STATIC daemon.c process.c scratch.c workload.c)
+add_library(streamd_test_support STATIC daemon.c outcome.c process.c scratch.c scratch_folder.c
+                                        workload.c)
 streamd_test_flags(streamd_test_support)
 target_link_libraries(streamd_test_support
                       PUBLIC streamd_control PkgConfig::jansson Threads::Threads m)

@@ -3,9 +3,6 @@
 #include "base/memory.h"
 #include "tools/streamctl/control.h"
 
-#include <signal.h>
-#include <sys/wait.h>
-
 static const char *const *joined(const char *const *first, const char *const *second)
 {
     const char **all = scratch_keep(NEW_ARRAY(const char *, 128));
@@ -24,7 +21,7 @@ static json_t *try_status(const daemon_t *daemon)
 
 static bool answers(const daemon_t *daemon)
 {
-    if (waitpid(daemon->process, NULL, WNOHANG)) {
+    if (process_has_ended(daemon->process)) {
         fprintf(stderr, "the daemon did not start:\n%s", daemon_log(daemon));
         abort();
     }
@@ -43,8 +40,8 @@ daemon_t daemon_start_at(const char *socket, const char *const *arguments)
     daemon_t daemon = {
         .socket = socket, .db = scratch_path("stats.db"), .log_path = scratch_path("daemon.log")};
     const char *const *defaults = ARGS(
-        (STREAMD), "--config", "/dev/null", "--socket", daemon.socket, "--db", daemon.db, "--cache",
-        scratch_path("cache"), "--assets", scratch_path("assets/"), "--budget", "8M");
+        (STREAMD), "--config", process_null_device, "--socket", daemon.socket, "--db", daemon.db,
+        "--cache", scratch_path("cache"), "--assets", scratch_path("assets/"), "--budget", "8M");
     daemon.process =
         process_start(joined(defaults, arguments), scratch_path("daemon.out"), daemon.log_path);
     WAIT_UNTIL(answers(&daemon));
@@ -53,7 +50,7 @@ daemon_t daemon_start_at(const char *socket, const char *const *arguments)
 
 void daemon_stop(daemon_t *daemon)
 {
-    kill(daemon->process, SIGTERM);
+    process_stop(daemon->process);
     int status = process_wait(daemon->process);
     if (status)
         fprintf(stderr, "the daemon exited with %d:\n%s", status, daemon_log(daemon));
@@ -62,11 +59,11 @@ void daemon_stop(daemon_t *daemon)
 
 void daemon_kill(daemon_t *daemon)
 {
-    kill(daemon->process, SIGKILL);
+    process_kill(daemon->process);
     int status = process_wait(daemon->process);
-    if (status != 128 + SIGKILL)
+    if (status != PROCESS_KILLED)
         fprintf(stderr, "the daemon had exited with %d:\n%s", status, daemon_log(daemon));
-    CHECK(status == 128 + SIGKILL);
+    CHECK(status == PROCESS_KILLED);
 }
 
 const char *daemon_log(const daemon_t *daemon)

@@ -1,7 +1,7 @@
+/* The part that is for Linux. tests/windows has its own. */
 #include "tests/support/process.h"
 
 #include "tests/support/check.h"
-#include "tests/support/scratch.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -40,14 +40,21 @@ int process_wait(pid_t process)
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
-outcome_t process_run(const char *const *arguments)
+const char process_null_device[] = "/dev/null";
+
+bool process_has_ended(pid_t process)
 {
-    const char *out = scratch_path("process/out");
-    const char *err = scratch_path("process/err");
-    outcome_t outcome = {.status = process_wait(process_start(arguments, out, err))};
-    outcome.out = scratch_keep(file_read(out, &outcome.out_size));
-    outcome.err = scratch_keep(file_read(err, NULL));
-    return outcome;
+    return waitpid(process, NULL, WNOHANG);
+}
+
+void process_stop(pid_t process)
+{
+    kill(process, SIGTERM);
+}
+
+void process_kill(pid_t process)
+{
+    kill(process, SIGKILL);
 }
 
 size_t process_count(pid_t process, const char *folder)
@@ -86,21 +93,4 @@ size_t process_memory(pid_t process, const char *field)
         CHECK(fgets(line, sizeof line, status));
     fclose(status);
     return 1024 * strtoull(line + strlen(field) + 1, NULL, 10);
-}
-
-json_t *process_run_json(const char *const *arguments)
-{
-    outcome_t outcome = process_run(arguments);
-    json_t *json = outcome.status == 0 ? json_loads(outcome.out, 0, NULL) : NULL;
-    if (!json)
-        fprintf(stderr, "%s exited with %d:\n%s%s", arguments[0], outcome.status, outcome.out,
-                outcome.err);
-    CHECK(json);
-    return json;
-}
-
-double json_number_at(const json_t *object, const char *key)
-{
-    CHECK(json_is_number(json_object_get(object, key)));
-    return json_number_value(json_object_get(object, key));
 }

@@ -3,6 +3,7 @@
 #define STREAMD_TESTS_PROCESS_H
 
 #include <jansson.h>
+#include <stdbool.h>
 #include <sys/types.h>
 
 #define ARGS(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -22,6 +23,15 @@ pid_t process_start(const char *const *arguments, const char *out_path, const ch
 
 /* Returns the status as outcome_t has it. */
 int process_wait(pid_t process);
+
+bool process_has_ended(pid_t process);
+
+/* The first asks it to end. After the second, its status is PROCESS_KILLED. Neither waits. */
+void process_stop(pid_t process);
+void process_kill(pid_t process);
+#define PROCESS_KILLED 137
+
+extern const char process_null_device[];
 
 outcome_t process_run(const char *const *arguments);
 

@@ -3,30 +3,13 @@
 #include "base/memory.h"
 #include "tests/support/check.h"
 
-#include <ftw.h>
-#include <glob.h>
 #include <stdarg.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static char folder[] = "/tmp/streamd-test-XXXXXX";
-static pid_t folder_owner;
 static void **kept;
 static size_t kept_count, kept_capacity;
-
-static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk)
-{
-    (void)info, (void)type, (void)walk;
-    remove(path);
-    return 0;
-}
-
-static void remove_folder(void)
-{
-    if (folder_owner == getpid())
-        nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
-}
 
 void *scratch_keep(void *pointer)
 {
@@ -36,11 +19,7 @@ void *scratch_keep(void *pointer)
 
 const char *scratch_path(const char *format, ...)
 {
-    if (!folder_owner) {
-        CHECK(mkdtemp(folder));
-        folder_owner = getpid();
-        atexit(remove_folder);
-    }
+    const char *folder = scratch_folder();
     char name[4096];
     va_list arguments;
     va_start(arguments, format);
@@ -48,7 +27,7 @@ const char *scratch_path(const char *format, ...)
     va_end(arguments);
 
     char *path = scratch_keep(text_format("%s/%s", folder, name));
-    for (char *slash = path + sizeof folder; (slash = strchr(slash, '/')); *slash++ = '/') {
+    for (char *slash = path + strlen(folder) + 1; (slash = strchr(slash, '/')); *slash++ = '/') {
         *slash = '\0';
         mkdir(path, 0700);
     }
@@ -135,13 +114,4 @@ const char *test_data_path(const char *name)
 {
     const char *root = getenv("STREAMD_TEST_DATA");
     return root && *root ? scratch_keep(text_format("%s/%s", root, name)) : NULL;
-}
-
-void scratch_warm_cache(void)
-{
-    glob_t found = {0};
-    glob(scratch_path("cache/*.sdcache"), 0, NULL, &found);
-    for (size_t i = 0; i < found.gl_pathc; i++)
-        free(file_read(found.gl_pathv[i], NULL));
-    globfree(&found);
 }

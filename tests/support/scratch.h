@@ -9,6 +9,8 @@
 /* Takes over a malloc'd pointer and frees it at exit. */
 void *scratch_keep(void *pointer);
 
+const char *scratch_folder(void);
+
 /* The full path for a relative one, whose folders are created. */
 const char *scratch_path(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
