@@ -34,6 +34,11 @@ windows_packages=(
     libck-dev=module:ck
 )
 wine_packages=(wine=program:wine wine64 jq=program:jq)
+arm64_packages=(
+    gcc-aarch64-linux-gnu=program:aarch64-linux-gnu-gcc libc6-dev-arm64-cross
+    qemu-user=program:qemu-aarch64 cmake=program:cmake ninja-build=program:ninja
+    pkg-config=program:pkg-config
+)
 game_packages=(openclonk colobot openarena warzone2100 megaglest)
 screen_packages=(xvfb=program:xvfb-run xauth=program:xauth util-linux=program:unshare libgl1-mesa-dri)
 rival_packages=(vorbis-tools=program:oggenc)
