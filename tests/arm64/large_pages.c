@@ -1,6 +1,7 @@
 /* Preloaded into arm64 programs under qemu. With QEMU_PAGESIZE, qemu reports large pages, but still
- * takes any multiple of 4 KiB and rounds no length up. This adds what a kernel with such pages does,
- * except that an address inside a page ends the program, since callers often ignore EINVAL. */
+ * takes any multiple of 4 KiB and rounds no length up. This adds what a kernel with such pages
+ * does, except that an address inside a page ends the program, since callers often ignore EINVAL.
+ */
 #include <link.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -26,7 +27,8 @@ static size_t whole_pages(size_t bytes)
     return roundup(bytes, (size_t)getpagesize());
 }
 
-/* The loader allocates from the rest of its last page, of which qemu has marked only 4 KiB valid. */
+/* The loader allocates from the rest of its last page, of which qemu has marked only 4 KiB valid.
+ */
 __attribute__((constructor)) static void mend_loader_page(void)
 {
     char *in_last_page = (char *)&_r_debug;

@@ -2,8 +2,8 @@
  * started like any other: an exec of one becomes an exec of qemu. The kernel would do that itself
  * with a binfmt handler, but registering one changes the machine.
  *
- * PRELOAD names this library with the loader's $LIB, so one name suits both processors. Nothing here
- * allocates, because a shell calls exec after vfork. */
+ * PRELOAD names this library with the loader's $LIB, so one name suits both processors. Nothing
+ * here allocates, because a shell calls exec after vfork. */
 #include "paths.h"
 
 #include <dlfcn.h>

@@ -1,6 +1,6 @@
-/* The threads are coroutines, and one runs until it ends or waits. A load takes any store that it may
- * see, or waits for a store that another thread has yet to make. A store takes any rank that it may
- * have. The scenario is run again for each way of making those choices.
+/* The threads are coroutines, and one runs until it ends or waits. A load takes any store that it
+ * may see, or waits for a store that another thread has yet to make. A store takes any rank that it
+ * may have. The scenario is run again for each way of making those choices.
  *
  * Which threads write to a location is learned from running them, and the search starts again
  * whenever that grows. A location that nobody writes needs no events. */
@@ -29,11 +29,11 @@ typedef struct plain_access {
 typedef struct location {
     uint8_t *address;
     size_t bytes;
-    bool is_plain;
-    unsigned writers; /* a bit for each thread */
     store_t initial;
-    uint64_t execution; /* that the rest is of */
-    unsigned count;
+    bool is_plain;
+    uint8_t writers; /* a bit for each thread */
+    uint16_t count;  /* of `stores` or `accesses`, in `execution` */
+    uint64_t execution;
     union {
         store_t *stores[STORES_PER_LOCATION]; /* as they were made */
         plain_access_t accesses[ACCESSES_PER_WORD];
@@ -204,7 +204,7 @@ static unsigned oldest_rank(const location_t *at)
     for (const event_t *event = graph.events; event < graph.events + graph.count; event++)
         if (event->location == at && history_has(threads[self].history, event)) {
             const store_t *store = event->written ? event->written : event->read;
-            rank = store->rank > rank ? store->rank : rank;
+            rank = store && store->rank > rank ? store->rank : rank;
         }
     return rank;
 }
@@ -365,7 +365,8 @@ int checker_compare_words(const void *atomics, const void *words, size_t bytes)
     return 0;
 }
 
-/* ---- Plain memory. The access itself follows the call, so a value is put in its place first. ---- */
+/* ---- Plain memory. The access itself follows the call, so a value is put in its place first. ----
+ */
 
 static void access_racy(size_t offset, size_t bytes, bool writes)
 {
@@ -403,7 +404,8 @@ static void access_word(location_t *at, uint8_t bytes, bool writes)
             own = other;
         else if (other->thread != self && (other->bytes & bytes) && (other->writes || writes) &&
                  history->of[other->thread] < other->next_event)
-            checker_fail(writes ? "a plain write is in a data race" : "a plain read is in a data race");
+            checker_fail(writes ? "a plain write is in a data race"
+                                : "a plain read is in a data race");
     at->count += own == at->accesses + at->count;
     CHECK(at->count <= ACCESSES_PER_WORD);
     *own = (plain_access_t){self, bytes, writes, history->of[self] + 1};

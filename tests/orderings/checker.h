@@ -2,8 +2,9 @@
  * value as it can on arm64. The code under test is the real code, compiled with instrument.h.
  *
  * The model is RC11 (Lahav and others, "Repairing sequential consistency in C/C++11", 2017). It has
- * no execution in which a load reads a store that follows from that load. What such executions would
- * break, a read that is not ordered before another thread's write, is reported as a data race. */
+ * no execution in which a load reads a store that follows from that load. What such executions
+ * would break, a read that is not ordered before another thread's write, is reported as a data
+ * race. */
 #ifndef STREAMD_TESTS_ORDERINGS_CHECKER_H
 #define STREAMD_TESTS_ORDERINGS_CHECKER_H
 
@@ -38,11 +39,11 @@ typedef struct verdict {
     uint64_t executions;
     uint32_t outcomes; /* every bit that an allowed execution passed to checker_reach */
     bool weakened;     /* the weakening matched an operation */
-    char *failure;     /* NULL, or what went wrong and the steps that led there; lasts till the next */
+    char *failure; /* NULL, or what went wrong and the steps that led there; lasts till the next */
 } verdict_t;
 
-/* Stops at the first failure. `weakening` may be NULL. */
-verdict_t checker_run(const scenario_t *scenario, const weakening_t *weakening);
+/* Stops at the first failure. `to_weaken` may be NULL. */
+verdict_t checker_run(const scenario_t *to_run, const weakening_t *to_weaken);
 
 /* For the scenario's threads. */
 #define EXPECT(condition) ((condition) ? (void)0 : checker_fail("expected " #condition))

@@ -82,7 +82,7 @@ Test(checker, both_first_stores_can_come_last)
 }
 
 THREAD(read_twice, seen[0] = LOAD(x); seen[1] = LOAD(x))
-THREAD(add_one, atomic_fetch_add_explicit(&x, 1, memory_order_relaxed))
+THREAD(add_one, (void)atomic_fetch_add_explicit(&x, 1, memory_order_relaxed))
 THREAD(expect_three, EXPECT(LOAD(x) == 3))
 
 Test(checker, one_location_has_one_order)

@@ -17,7 +17,7 @@ typedef struct history {
 typedef struct store {
     uint8_t value[GRAPH_VALUE_BYTES];
     history_t released; /* what a load that acquires it learns */
-    unsigned rank;      /* in the order of its location's stores; the initial value has zero */
+    uint16_t rank;      /* in the order of its location's stores; the initial value has zero */
     bool exchanged;     /* an exchange has read it, and so has the next rank */
 } store_t;
 

@@ -1,5 +1,5 @@
-/* Comes first in every file that runs under the checker, and hands it each atomic operation with the
- * order that the source gives. Plain reads and writes reach it through -fsanitize=thread, whose
+/* Comes first in every file that runs under the checker, and hands it each atomic operation with
+ * the order that the source gives. Plain reads and writes reach it through -fsanitize=thread, whose
  * calls the checker answers in place of the sanitizer's library. */
 #ifndef STREAMD_TESTS_ORDERINGS_INSTRUMENT_H
 #define STREAMD_TESTS_ORDERINGS_INSTRUMENT_H

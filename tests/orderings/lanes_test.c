@@ -1,5 +1,5 @@
-/* A thread records a use in its own lane while another borrows that lane. No use may be lost, and the
- * lane's logs, which are plain memory, must be in no data race. */
+/* A thread records a use in its own lane while another borrows that lane. No use may be lost, and
+ * the lane's logs, which are plain memory, must be in no data race. */
 #include "tests/orderings/world.h"
 
 #include "client/telemetry.c" /* NOLINT(bugprone-suspicious-include): for swap_logs */
