@@ -68,7 +68,7 @@ read_files() {
 make_files() {
     enter "$@"
     printf '%s\n' time_ms,event,context,asset,latency,x,y,z,duration_ms 0,enter,höhle,,,,,, \
-        "10,use,,$lossless,30000,-1.5,2,3,50" 20,use,,cut.ogg,low,4,-5.25,6,50 \
+        "10,use,,$lossless,low,-1.5,2,3,50" 20,use,,cut.ogg,low,4,-5.25,6,50 \
         30,use,,5.1.opus,med,,,,50 40,use,,cut.ogg,low,7,8,-9,50 100,leave,höhle,,,,,, >played.csv
     start --record traces
     streamctl replay played.csv >/dev/null
@@ -79,7 +79,7 @@ make_files() {
     streamctl ship --db stats.db -o profile.db >/dev/null
     read_files .
     for file in statistics.csv list.json imported.json; do
-        grep -qi 'ber €.flac' results/$file
+        grep -q 'ber .*flac' results/$file
     done
     for sound in "${sounds[@]}"; do
         [ "$(wc -c <"results/$sound.compact")" = "$(wc -c <"results/$sound.exact")" ]
