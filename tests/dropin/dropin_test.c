@@ -184,7 +184,7 @@ Test(drop_in, child_processes_work_too)
 
 Test(drop_in, dlopen_finds_it_by_name_and_by_path)
 {
-    const char *newer = getenv("LD_PRELOAD");
+    const char *newer = getenv("STREAMD_EXPECT_CALLBACKS") ? getenv("LD_PRELOAD") : NULL;
     setenv("STREAMD_TEST_OPENAL", newer ? newer : SYSTEM_OPENAL, 1);
     assert_same(NO_FLAGS, ARGS((SCRIPT), "dlopen", "load", "play"));
 }

@@ -42,7 +42,11 @@ const sound_t *sound_get(unsigned number)
     sound_t *sound = &sounds[number];
     if (sound->data)
         return sound;
-    ALsizei bytes = shapes[number].frames * shapes[number].frame_bytes;
+    /* The lengths are for pages of 4 KiB, and a sound is paged only with two pages past its head.
+     */
+    ALsizei extra_bytes = number < PAGED_SOUNDS ? 2 * (getpagesize() - 4096) : 0;
+    ALsizei frames = shapes[number].frames + extra_bytes / shapes[number].frame_bytes;
+    ALsizei bytes = frames * shapes[number].frame_bytes;
     uint32_t *words = malloc((size_t)bytes + sizeof *words);
     CHECK(words);
     uint64_t seed = number;
@@ -51,8 +55,7 @@ const sound_t *sound_get(unsigned number)
         if (shapes[number].is_float)
             memcpy(&words[i], &(float){(float)(int32_t)words[i] * 0x1p-31F}, sizeof(float));
     }
-    *sound =
-        (sound_t){shapes[number].format, shapes[number].rate, shapes[number].frames, bytes, words};
+    *sound = (sound_t){shapes[number].format, shapes[number].rate, frames, bytes, words};
     return sound;
 }
 
