@@ -5,6 +5,10 @@
 /* The upright screen is this much wider than the camera's, which covers a pitch of 36 degrees. */
 #define WIDENING 1.25F
 
+/* A triangle thinner than this, about 0.05 pixels at 1080p, may be turned over by the rasteriser's
+ * rounding, and then leaves a crack if it is not drawn. */
+#define EDGE_ON_SLOPE 5e-5F
+
 static float smaller(float a, float b)
 {
     return a < b ? a : b;
@@ -63,7 +67,8 @@ void horizon_raise(horizon_t *horizon, const sight_t *points, size_t count, size
     }
 }
 
-bool horizon_hides(const horizon_t *horizon, sight_t a, sight_t b, sight_t c, sight_t d)
+/* Whether the horizon is above the highest of four points, in every column between them. */
+static bool hides_bounds(const horizon_t *horizon, sight_t a, sight_t b, sight_t c, sight_t d)
 {
     float top = larger(larger(a.slope, b.slope), larger(c.slope, d.slope));
     float left = smaller(smaller(a.column, b.column), smaller(c.column, d.column));
@@ -76,12 +81,49 @@ bool horizon_hides(const horizon_t *horizon, sight_t a, sight_t b, sight_t c, si
     return true;
 }
 
+static bool hides_line(const horizon_t *horizon, sight_t a, sight_t b)
+{
+    sight_t left = a.column < b.column ? a : b, right = a.column < b.column ? b : a;
+    if (!(left.column >= 0 && right.column < HORIZON_COLUMNS))
+        return false;
+    int column = (int)left.column, last = (int)right.column;
+    if (!(horizon->slopes[column] > left.slope && horizon->slopes[last] > right.slope))
+        return false;
+    float rate = column < last ? (right.slope - left.slope) / (right.column - left.column) : 0;
+    for (; column < last; column++) {
+        float slope = left.slope + rate * ((float)column + 1 - left.column);
+        if (!(smaller(horizon->slopes[column], horizon->slopes[column + 1]) > slope))
+            return false;
+    }
+    return true;
+}
+
+/* From above the ground, a triangle that faces away is behind one that does not. */
+static bool faces_away(sight_t a, sight_t b, sight_t c)
+{
+    float to_b = b.column - a.column, to_c = c.column - a.column;
+    float area = to_b * (c.slope - a.slope) - to_c * (b.slope - a.slope);
+    return area > EDGE_ON_SLOPE * (fabsf(to_b) + fabsf(to_c)) && area < INFINITY;
+}
+
+static bool hides_triangle(const horizon_t *horizon, sight_t a, sight_t b, sight_t c)
+{
+    return faces_away(a, b, c) ||
+           (hides_line(horizon, a, b) && hides_line(horizon, b, c) && hides_line(horizon, c, a));
+}
+
+bool horizon_hides_cell(const horizon_t *horizon, sight_t a, sight_t b, sight_t c, sight_t d)
+{
+    return hides_bounds(horizon, a, b, c, d) ||
+           (hides_triangle(horizon, a, b, d) && hides_triangle(horizon, a, d, c));
+}
+
 bool horizon_hides_box(const horizon_t *horizon, const streamd_box *box)
 {
     float top = box->max[1] - horizon->eye[1];
     float left = box->min[0] - horizon->eye[0], right = box->max[0] - horizon->eye[0];
     float back = box->min[2] - horizon->eye[2], front = box->max[2] - horizon->eye[2];
-    return horizon_hides(
+    return hides_bounds(
         horizon, horizon_sight(horizon, left, top, back), horizon_sight(horizon, right, top, back),
         horizon_sight(horizon, left, top, front), horizon_sight(horizon, right, top, front));
 }

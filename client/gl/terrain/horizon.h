@@ -43,8 +43,8 @@ static inline sight_t horizon_sight(const horizon_t *horizon, float x, float y, 
 /* Adds a line on the ground, through `count` points that are `stride` apart. */
 void horizon_raise(horizon_t *horizon, const sight_t *points, size_t count, size_t stride);
 
-/* Whether all that lies between four points is hidden. */
-bool horizon_hides(const horizon_t *horizon, sight_t a, sight_t b, sight_t c, sight_t d);
+/* Of a cell of the ground with the corners -x-z, +x-z, -x+z, +x+z, cut from first to last. */
+bool horizon_hides_cell(const horizon_t *horizon, sight_t a, sight_t b, sight_t c, sight_t d);
 bool horizon_hides_box(const horizon_t *horizon, const streamd_box *box);
 
 #endif

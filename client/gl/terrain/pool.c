@@ -131,28 +131,6 @@ float pool_split_at(const pool_t *pool, const tile_t *near, place_t patch)
     return tile->place.level == patch.level ? tile->split[patch_index(patch)] : 0;
 }
 
-streamd_box pool_box(const pool_t *pool, place_t first, uint32_t cells, uint16_t low, uint16_t high)
-{
-    const terrain_map_file_t *map = &pool->map;
-    streamd_box box;
-    for (uint32_t end = 0; end < 2; end++) {
-        float *corner = end ? box.max : box.min;
-        uint32_t x = terrain_source_index(map->samples[0], first.x + end * cells, first.level);
-        uint32_t z = terrain_source_index(map->samples[1], first.z + end * cells, first.level);
-        corner[0] = pool->origin[0] + map->cell_size[0] * (float)x;
-        corner[1] = pool->origin[1] + map->height_step * (float)(end ? high : low);
-        corner[2] = pool->origin[2] + map->cell_size[1] * (float)z;
-    }
-    return box;
-}
-
-streamd_box pool_patch_box(const pool_t *pool, const tile_t *tile, place_t patch)
-{
-    const patch_bounds_t *bounds = patch_bounds(tile, patch);
-    place_t first = {patch.level, patch.x * PATCH_CELLS, patch.z * PATCH_CELLS};
-    return pool_box(pool, first, PATCH_CELLS, bounds->min, bounds->max);
-}
-
 streamd_box pool_child_box(const pool_t *pool, const tile_t *parent, unsigned quadrant)
 {
     streamd_box all = {{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}};

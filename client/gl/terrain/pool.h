@@ -109,11 +109,6 @@ tile_t *pool_nearest_tile(const tile_t *near, place_t patch);
  * match. */
 float pool_split_at(const pool_t *pool, const tile_t *near, place_t patch);
 
-/* In the world: a square of cells from the sample `first`, cut to the map, between two heights. */
-streamd_box pool_box(const pool_t *pool, place_t first, uint32_t cells, uint16_t low,
-                     uint16_t high);
-streamd_box pool_patch_box(const pool_t *pool, const tile_t *tile, place_t patch);
-
 /* From the parent's bounds, so the tile itself need not be resident. */
 streamd_box pool_child_box(const pool_t *pool, const tile_t *parent, unsigned quadrant);
 
@@ -173,6 +168,31 @@ static inline place_t tile_patch(const tile_t *tile, unsigned index)
 static inline const patch_bounds_t *patch_bounds(const tile_t *tile, place_t patch)
 {
     return &tile->bounds[patch.z % TILE_PATCHES][patch.x % TILE_PATCHES];
+}
+
+/* In the world: a square of cells from the sample `first`, cut to the map, between two heights. */
+static inline streamd_box pool_box(const pool_t *pool, place_t first, uint32_t cells, uint16_t low,
+                                   uint16_t high)
+{
+    const terrain_map_file_t *map = &pool->map;
+    streamd_box box;
+#pragma GCC unroll 2
+    for (uint32_t end = 0; end < 2; end++) {
+        float *corner = end ? box.max : box.min;
+        uint32_t x = terrain_source_index(map->samples[0], first.x + end * cells, first.level);
+        uint32_t z = terrain_source_index(map->samples[1], first.z + end * cells, first.level);
+        corner[0] = pool->origin[0] + map->cell_size[0] * (float)x;
+        corner[1] = pool->origin[1] + map->height_step * (float)(end ? high : low);
+        corner[2] = pool->origin[2] + map->cell_size[1] * (float)z;
+    }
+    return box;
+}
+
+static inline streamd_box pool_patch_box(const pool_t *pool, const tile_t *tile, place_t patch)
+{
+    const patch_bounds_t *bounds = patch_bounds(tile, patch);
+    place_t first = {patch.level, patch.x * PATCH_CELLS, patch.z * PATCH_CELLS};
+    return pool_box(pool, first, PATCH_CELLS, bounds->min, bounds->max);
 }
 
 /* Which of a tile's children holds the children of one of its patches. */

@@ -79,8 +79,8 @@ static bool square_shows(const selector_t *selector, const grid_t *grid, uint32_
         return false;
     for (uint32_t z = top; z < top + SQUARE_CELLS; z++)
         for (uint32_t x = left; x < left + SQUARE_CELLS; x++)
-            if (!horizon_hides(selector->horizon, grid->sights[z][x], grid->sights[z][x + 1],
-                               grid->sights[z + 1][x], grid->sights[z + 1][x + 1]))
+            if (!horizon_hides_cell(selector->horizon, grid->sights[z][x], grid->sights[z][x + 1],
+                                    grid->sights[z + 1][x], grid->sights[z + 1][x + 1]))
                 return true;
     return false;
 }
@@ -99,18 +99,19 @@ static uint16_t hidden_squares(const selector_t *selector, const grid_t *grid,
     unsigned hidden = 0;
     for (uint32_t step = 0; step < SQUARES_ALONG; step++) {
         uint32_t band = backward ? SQUARES_ALONG - 1 - step : step;
-        bool any_shows = false;
+        uint32_t first = SQUARES_ALONG, end = 0; /* the squares that show */
         for (uint32_t i = 0; i < SQUARES_ALONG; i++) {
             uint32_t x = along_x ? band : i, z = along_x ? i : band;
             bool shows = square_shows(selector, grid, x * SQUARE_CELLS, z * SQUARE_CELLS);
             hidden |= (unsigned)!shows << (z * SQUARES_ALONG + x);
-            any_shows |= shows;
+            first = shows && i < first ? i : first;
+            end = shows ? i + 1 : end;
         }
-        for (uint32_t i = 0; any_shows && !is_under_eye && i < SQUARE_CELLS; i++) {
-            uint32_t line = band * SQUARE_CELLS + i + !backward;
+        for (uint32_t i = 0; first < end && !is_under_eye && i < SQUARE_CELLS; i++) {
+            uint32_t line = band * SQUARE_CELLS + i + !backward, start = first * SQUARE_CELLS;
             horizon_raise(selector->horizon,
-                          along_x ? &grid->sights[0][line] : &grid->sights[line][0], PATCH_SIDE,
-                          along_x ? PATCH_SIDE : 1);
+                          along_x ? &grid->sights[start][line] : &grid->sights[line][start],
+                          (end - first) * SQUARE_CELLS + 1, along_x ? PATCH_SIDE : 1);
         }
     }
     return (uint16_t)hidden;
