@@ -9,6 +9,7 @@
 #include "tests/terrain/gauge.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <streamd/terrain_gl.h>
 #include <string.h>
 
@@ -123,15 +124,24 @@ static void measure_area(const rig_t *rig, scene_t scenes[2], streamd_terrain_vi
         }
 }
 
-static void measure_baselines(const rig_t *rig, scene_t map, scene_t *full, cost_t costs[CASES])
+/* Returns how many pixels culling changes. */
+static size_t measure_baselines(const rig_t *rig, scene_t map, scene_t *full, cost_t costs[CASES])
 {
     streamd_terrain_view view = map.view;
     view.max_pixel_error = -1;
     settle(rig, full, view);
     int frames = surface_is_software(map.surface) ? 1 : ROUNDS * ROUND_FRAMES;
+    size_t bytes = 4 * (size_t)view.width * view.height, changed = 0;
     time_frames(map, false, frames, &costs[LOD_ONLY]);
+    uint8_t *unculled = memcpy(NEW_ARRAY(uint8_t, bytes), surface_pixels(map.surface), bytes);
+    time_frames(map, true, 1, &(cost_t){0});
+    const uint8_t *culled = surface_pixels(map.surface);
+    for (size_t i = 0; i < bytes; i += 4)
+        changed += memcmp(culled + i, unculled + i, 4) != 0;
+    free(unculled);
     time_frames(*full, true, frames, &costs[CULLING_ONLY]);
     time_frames(*full, false, frames, &costs[NEITHER]);
+    return changed;
 }
 
 static cost_t mean_cost(cost_t costs[VIEWS][CASES], int which)
@@ -155,6 +165,8 @@ static void report_saving(const surface_t *surface, const char *what, cost_t ful
                               what, cost.triangles, at_least, 0});
     frames_report(surface, scratch_keep(text_format("terrain %s", what)), cost.ms, "at full detail",
                   full.ms, at_least);
+    report_figure(&(figure_t){"terrain: CPU time in all threads at full detail", "ms",
+                              full.process_ms, what, .baseline = cost.process_ms});
 }
 
 static void report_area(cost_t costs[VIEWS][CASES], const double cover[2])
@@ -206,13 +218,13 @@ int main(int argc, char **argv)
     scene_t full_detail = open_scene(&rig, surface, small);
 
     cost_t costs[VIEWS][CASES] = {0};
-    double worst = 0, sums[2] = {0}, cover[2] = {0};
+    double worst = 0, changed = 0, sums[2] = {0}, cover[2] = {0};
     for (unsigned i = 0; i < VIEWS; i++) {
         streamd_terrain_view view = nth_view(map, i);
         measure_area(&rig, scenes, view, costs[i], cover);
         if (area_only)
             continue;
-        measure_baselines(&rig, scenes[BOTH], &full_detail, costs[i]);
+        changed += (double)measure_baselines(&rig, scenes[BOTH], &full_detail, costs[i]);
         worst = fmax(worst, gauge_still(scenes[BOTH].terrain, map, &view, sums));
     }
 
@@ -221,6 +233,7 @@ int main(int argc, char **argv)
         report_saving(surface, "with LOD and culling", full, mean_cost(costs, BOTH), 10);
         report_saving(surface, "with LOD alone", full, mean_cost(costs, LOD_ONLY), 0);
         report_saving(surface, "with culling alone", full, mean_cost(costs, CULLING_ONLY), 0);
+        report_figure(&(figure_t){"terrain: changed by culling", "pixels", .value = changed});
         report_figure(&(figure_t){"terrain: largest height error", "pixels", worst, .at_most = 2});
         report_figure(
             &(figure_t){"terrain: RMS height error", "pixels", .value = sqrt(sums[0] / sums[1])});

@@ -23,16 +23,21 @@ static float row_length(const float *matrix, int row)
     return hypotf(hypotf(matrix[row], matrix[4 + row]), matrix[8 + row]);
 }
 
+static float smaller(float a, float b)
+{
+    return a < b ? a : b;
+}
+
 static float larger(float a, float b)
 {
     return a > b ? a : b;
 }
 
-static float distance_to_box(const float point[3], const streamd_box *box)
+static inline float distance_to_box(const float point[3], const streamd_box *box)
 {
     float squared = 0;
     for (int axis = 0; axis < 3; axis++) {
-        float gap = larger(larger(box->min[axis] - point[axis], point[axis] - box->max[axis]), 0);
+        float gap = larger(box->min[axis], smaller(point[axis], box->max[axis])) - point[axis];
         squared += gap * gap;
     }
     return sqrtf(squared);
@@ -56,8 +61,7 @@ static float distance_soon(const planner_t *planner, const streamd_box *box)
         float point[3];
         for (int axis = 0; axis < 3; axis++)
             point[axis] = planner->eye[axis] + planner->ahead[axis] * (float)step / AHEAD_STEPS;
-        float distance = distance_to_box(point, box);
-        least = distance < least ? distance : least;
+        least = smaller(distance_to_box(point, box), least);
     }
     return least - (box->max[0] - box->min[0]);
 }
@@ -131,7 +135,7 @@ static void visit(const planner_t *planner, tile_t *tile, place_t patch, outlook
     wish_for(pool, link, outlook.wish, urgency);
     if (outlook.split)
         mark_split(pool, tile, patch, urgency);
-    for (unsigned quadrant = 0; link->tile && quadrant < 4; quadrant++)
+    for (unsigned quadrant = 0; link->tile && patch.level > 1 && quadrant < 4; quadrant++)
         visit(planner, link->tile, place_child(patch, quadrant), outlook);
 }
 
