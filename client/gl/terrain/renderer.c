@@ -197,13 +197,17 @@ static void put_instances(size_t first, const streamd_terrain_patch *instances, 
                     (GLsizeiptr)(count * sizeof *instances), instances);
 }
 
-/* A square's instance is its patch, with the square's first vertex in the last two bytes. */
-static void put_squares(const streamd_terrain_patch *patches, size_t count)
+/* A square's instance is its patch, with the square's first vertex in the last two bytes. Those
+ * of a patch go from near to far, so that the depth test spares their hidden pixels. */
+static void put_squares(const streamd_terrain_patch *patches, size_t count, const float *matrix)
 {
+    unsigned nearest = (matrix[3] < 0 ? SQUARES_ALONG - 1 : 0) |
+                       (matrix[11] < 0 ? PATCH_SQUARES - SQUARES_ALONG : 0);
     streamd_terrain_patch batch[BATCH_SQUARES];
     size_t done = 0, filled = 0;
     for (size_t i = 0; i < count; i++) {
-        for (unsigned square = 0; square < PATCH_SQUARES; square++) {
+        for (unsigned step = 0; step < PATCH_SQUARES; step++) {
+            unsigned square = step ^ nearest;
             if (patches[i].hidden_squares >> square & 1)
                 continue;
             batch[filled] = patches[i];
@@ -220,7 +224,7 @@ static void put_squares(const streamd_terrain_patch *patches, size_t count)
 
 /* Returns how many triangles it drew. */
 static uint32_t draw_patches(streamd_terrain_gl *renderer, const streamd_terrain_patch *patches,
-                             size_t count)
+                             size_t count, const float *matrix)
 {
     size_t squares = 0;
     for (size_t i = 0; i < count; i++)
@@ -236,7 +240,7 @@ static uint32_t draw_patches(streamd_terrain_gl *renderer, const streamd_terrain
     if (whole)
         put_instances(0, patches, count);
     else
-        put_squares(patches, count);
+        put_squares(patches, count, matrix);
     glDrawElementsInstanced(
         GL_TRIANGLES, whole ? INDICES_OF(PATCH_CELLS) : INDICES_OF(SQUARE_CELLS), GL_UNSIGNED_SHORT,
         (void *)offset, // NOLINT(performance-no-int-to-ptr)
@@ -273,7 +277,7 @@ streamd_status streamd_terrain_gl_draw(streamd_terrain_gl *renderer,
                        pass->view_projection);
     glUniform3fv(glGetUniformLocation(program, "terrain_origin"), 1, info.origin);
     set_shading(program, pass, &info.bounds);
-    renderer->counters.triangles = draw_patches(renderer, patches, count);
+    renderer->counters.triangles = draw_patches(renderer, patches, count, pass->view_projection);
     return STREAMD_OK;
 }
 
