@@ -134,3 +134,17 @@ Test(geotiff, tiles_left_out_with_no_void_value_get_a_notice_whose_advice_works)
     map_t map = baked_heights(scratch_path("out"));
     cr_expect_eq(MAP_AT(map, 5, 9), 0);
 }
+
+Test(geotiff, adjoining_files_are_joined_whichever_way_each_is_stored)
+{
+    const char *west = write_variant(&(variant_t){"west", .matrix = {2, [3] = 1000, [5] = -2}});
+    const char *east = write_variant(
+        &(variant_t){"east", .matrix = {-2, [3] = 1000 + 4 * SIDE, [5] = 2, [7] = -2 * SIDE},
+                     .west_last = true, .south_first = true});
+    outcome_t outcome = bake(east, "out", ARGS(west));
+    cr_assert(strstr(outcome.out, "64 x 32 samples"), "%s%s", outcome.out, outcome.err);
+    map_t map = baked_heights(scratch_path("out"));
+    for (int z = 0; z < SIDE; z++)
+        for (int x = 0; x < 2 * SIDE; x++)
+            cr_assert_eq(MAP_AT(map, x, z), x % SIDE + 2 * z);
+}

@@ -121,3 +121,14 @@ Test(mosaic, files_that_do_not_fit_together_are_refused)
     expect_refusal(corner, ARGS(map_write_raw(map, "b_y0_x0.r16", false)), "the same place");
     expect_refusal(corner, ARGS(map_write_raw(map_flat(9, 9), "a_x1_y0.r16", false)), "one size");
 }
+
+Test(mosaic, a_flat_file_does_not_get_a_byte_order_of_its_own)
+{
+    map_t map = map_mountains(80, 40);
+    for (int i = 0; i < 40 * 40; i++)
+        MAP_AT(map, 40 + i % 40, i / 40) = 300;
+    const char *land = map_write_raw(cut(map, 0, 0, 40, 40), "a_x0_y0.raw", true);
+    const char *lake = map_write_raw(cut(map, 40, 0, 40, 40), "a_x1_y0.raw", true);
+    cr_expect(strstr(bake(lake, "out", ARGS(land)).err, "another byte order"));
+    expect_heights(lake, ARGS(land, "--byte-order=big"), map, 0);
+}

@@ -36,6 +36,7 @@ typedef struct heightmap {
     raw_layout_t raw;
     encoding_t encoding;
     bool no_voids_wanted; /* --nodata none */
+    bool follows_another; /* in a set, where the first file's notices stand for all */
     progress_t *progress;
 
     spool_t samples;
@@ -46,6 +47,7 @@ typedef struct heightmap {
     double scale, offset;
     bool south_first; /* the file's rows, which heightmap_put_row then turns over */
     bool eight_bit;
+    byte_order_t order; /* in which bare samples were read */
 } heightmap_t;
 
 bool heightmap_set_size(heightmap_t *map, uint64_t width, uint64_t height, failure_t *failure);

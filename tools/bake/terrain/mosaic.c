@@ -45,6 +45,16 @@ static bool store_piece(mosaic_t *mosaic, const heightmap_t *source, float nodat
     return good;
 }
 
+/* A flat file gives no hint of its byte order, and would be read as another height. */
+static bool check_order(heightmap_t *map, const heightmap_t *source, failure_t *failure)
+{
+    map->order = map->order ? map->order : source->order;
+    return !source->order || source->order == map->order ||
+           FAIL(failure,
+                "%s seems to have another byte order than the files before it; give --byte-order",
+                source->path);
+}
+
 static bool read_pieces(mosaic_t *mosaic, heightmap_t *map, const terrain_options_t *options,
                         failure_t *failure)
 {
@@ -53,8 +63,9 @@ static bool read_pieces(mosaic_t *mosaic, heightmap_t *map, const terrain_option
     for (size_t i = 0; good && i < options->input_count; i++) {
         heightmap_t source = blank;
         source.path = options->inputs[i];
+        source.follows_another = i > 0;
         source.progress = &(progress_t){.quiet = true};
-        good = source_read(&source, failure) &&
+        good = source_read(&source, failure) && check_order(map, &source, failure) &&
                store_piece(mosaic, &source, options->nodata_given ? options->nodata : source.nodata,
                            failure);
         spool_close(&source.samples);

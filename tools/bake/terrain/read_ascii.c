@@ -115,9 +115,10 @@ static bool read_header(scanner_t *scanner, double values[KEY_COUNT], failure_t 
     return true;
 }
 
-static bool is_in_degrees(const char *path, const location_t *location)
+static bool is_in_degrees(const heightmap_t *map)
 {
-    FILE *file = open_beside(path, "prj");
+    const location_t *location = &map->location;
+    FILE *file = open_beside(map->path, "prj");
     if (file) {
         char text[200] = "";
         bool named = fread(text, 1, sizeof text - 1, file) && !strcasestr(text, "PROJCS") &&
@@ -127,11 +128,11 @@ static bool is_in_degrees(const char *path, const location_t *location)
     }
     bool likely = location->is_placed && location->step[0] < LARGEST_STEP_IN_DEGREES &&
                   fabs(location->north) <= 90 && fabs(location->west) <= 360;
-    if (likely)
+    if (likely && !map->follows_another)
         log_line(NULL,
                  "%s has no .prj file; taking its cells of %g for degrees, which --cell-size "
                  "overrides",
-                 path, location->step[0]);
+                 map->path, location->step[0]);
     return likely;
 }
 
@@ -155,7 +156,7 @@ static bool locate(heightmap_t *map, const double values[KEY_COUNT], failure_t *
                                  .west = either(west, 0),
                                  .north = either(north, 0),
                                  .is_placed = isfinite(west + north)};
-    if (is_in_degrees(map->path, &map->location))
+    if (is_in_degrees(map))
         map->location.units = UNITS_DEGREES;
     return true;
 }

@@ -135,7 +135,9 @@ bool read_raw(heightmap_t *map, FILE *file, uint64_t bytes, failure_t *failure)
                                     : bytes % 4 == 0 && is_square(bytes / 4);
     byte_order_t float_order = fits_floats ? order_of_floats(file) : BYTE_ORDER_UNKNOWN;
     if (float_order && !layout.is_float && !layout.is_signed && !has_extension(map->path, "r16")) {
-        log_line(NULL, "reading the samples as 32-bit floats, which fit the file's size and bytes");
+        if (!map->follows_another)
+            log_line(NULL,
+                     "reading the samples as 32-bit floats, which fit the file's size and bytes");
         layout.is_float = true;
     }
     if (!settle_size(&layout, bytes, failure))
@@ -146,6 +148,7 @@ bool read_raw(heightmap_t *map, FILE *file, uint64_t bytes, failure_t *failure)
         return FAIL(failure,
                     "its bytes are not floats of likely heights in either order; export it "
                     "again, or give --byte-order to read it as it is");
+    map->order = layout.order;
     return read_rows(map, file, layout, failure);
 }
 
