@@ -114,9 +114,10 @@ streamd_box pool_child_box(const pool_t *pool, const tile_t *parent, unsigned qu
 
 static inline bool pool_has_patch(const pool_t *pool, place_t patch)
 {
+    if (patch.level >= pool->levels)
+        return false;
     uint64_t cells = (uint64_t)PATCH_CELLS << patch.level;
-    return patch.level < pool->levels && patch.x * cells < pool->map.samples[0] - 1 &&
-           patch.z * cells < pool->map.samples[1] - 1;
+    return patch.x * cells < pool->map.samples[0] - 1 && patch.z * cells < pool->map.samples[1] - 1;
 }
 
 static inline place_t pool_top(const pool_t *pool)
