@@ -64,6 +64,7 @@ build_flac() {
 
 build_mpg123() {
     with_cmake ports/cmake -DBUILD_SHARED_LIBS=ON -DBUILD_{LIBOUT123,PROGRAMS}=OFF
+    rm "$STREAMD_SYSROOT/bin/libsyn123.dll"
 }
 
 build_libsndfile() {

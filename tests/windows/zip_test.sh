@@ -27,7 +27,7 @@ done >all.c
 for language in c c++; do
     x86_64-w64-mingw32-gcc-posix -x $language -fsyntax-only -pedantic-errors -Wvla -Werror -Isdk/include all.c
 done
-if grep -nE '__attribute|__builtin|__typeof|__asm|_Atomic|stdatomic|unistd|pthread|sys/' sdk/include/streamd/*.h |
+if grep -nE '__attribute|__builtin|__typeof|__asm|\b_Atomic|stdatomic|unistd|pthread|sys/' sdk/include/streamd/*.h |
     grep -v 'define STREAMD_API'; then
     exit 1
 fi
@@ -40,20 +40,29 @@ sed -n '/^```c$/,/^```$/{/^```/d;p}' "$top/README.md" >readme.c
 x86_64-w64-mingw32-gcc-posix readme.c -Isdk/include -Lsdk/lib -lstreamd -o readme.exe
 said=$(wine sdk/bin/streamd.exe --assets data --budget 32M --db readme.db -- readme.exe)
 [[ ${said,,} = ok* ]]
-wine sdk/bin/streamctl.exe list "first level" --assets data --db readme.db | grep -q sound/boom.wav
+wine sdk/bin/streamctl.exe list "first level" --assets data --db readme.db | grep sound/boom.wav >/dev/null
 echo "ok: the README's example runs, and is learned from"
 
 STREAMD_SYSROOT=$scratch/sdk build_game --toolchain "$top/cmake/toolchains/windows.cmake"
-wine sdk/bin/streamd.exe --assets assets --db game.db -- game/build/beside.exe boom.wav | cmp - samples
-wine game/build/embedded.exe assets boom.wav | cmp - samples
+# These games leave their own output in text mode.
+wine sdk/bin/streamd.exe --assets assets --db game.db -- game/build/beside.exe boom.wav | tr -d '\r' | cmp - samples
+wine game/build/embedded.exe assets boom.wav | tr -d '\r' | cmp - samples
 wine sdk/bin/streamd.exe --assets assets --db game.db -- streamctl get boom.wav | cmp - samples
 echo "ok: games built with the CMake package stream a sound, and so does streamctl"
 
 mkdir windows
-for program in streamd streamctl; do
-    printf '#!/bin/sh\nexec wine %q "$@"\n' "$scratch/sdk/bin/$program.exe" >windows/$program
-    chmod +x windows/$program
-done
+cat >windows/streamctl <<END
+#!/bin/sh
+exec wine "$scratch/sdk/bin/streamctl.exe" "\$@"
+END
+# Wine turns SIGINT into Ctrl-C, and SIGTERM into a kill.
+cat >windows/streamd <<END
+#!/bin/sh
+wine "$scratch/sdk/bin/streamd.exe" "\$@" &
+trap 'kill -INT \$!; wait \$!; exit \$?' TERM
+wait \$!
+END
+chmod +x windows/*
 
 # On a disc, each sound is late when it is first used, and never again.
 words=(ant bee cat dog eel fox)
