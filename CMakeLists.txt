@@ -4,7 +4,7 @@ project(streamd VERSION 1.0.0 LANGUAGES C
 
 if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT MINGW)
   message(FATAL_ERROR "streamd builds only for Linux, and for Windows with mingw-w64. With another "
-                      "compiler, use find_package and the zip that docs/platforms.md describes.")
+                      "compiler, use find_package and the zip that docs/windows.md describes.")
 endif()
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" STREAMD_TOP_LEVEL)

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "daemon/dropin/launcher.h"
 #include "daemon/server/server.h"
+#include "platform/path.h"
 #include "platform/process.h"
 #include "platform/supervisor.h"
 
@@ -86,7 +87,7 @@ static void parse_flags(int argc, char **argv, command_line_t *line)
 {
     flag_t options[MAX_SETTINGS + 3] = {
         {"config", KEY_CONFIG, "FILE", 0,
-         "Settings, which flags override (default: $XDG_CONFIG_HOME/streamd/GAME.ini)"},
+         "Settings, which flags override (default: " HELP_CONFIG "/GAME.ini)"},
         {"drop-in", KEY_DROP_IN, "measure", FLAG_VALUE_OPTIONAL,
          "Streams the sounds of an unmodified OpenAL game, or only measures what that would save"}};
     for (int i = 0; setting_table[i].name; i++)

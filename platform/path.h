@@ -5,6 +5,19 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* The defaults, as a program's help shows them. */
+#ifdef _WIN32
+#define HELP_SOCKET "streamd:GAME"
+#define HELP_DATA "%LOCALAPPDATA%/streamd"
+#define HELP_CACHE "%LOCALAPPDATA%/streamd-cache"
+#define HELP_CONFIG HELP_DATA
+#else
+#define HELP_SOCKET "$XDG_RUNTIME_DIR/streamd/GAME.sock"
+#define HELP_DATA "$XDG_DATA_HOME/streamd"
+#define HELP_CACHE "$XDG_CACHE_HOME/streamd"
+#define HELP_CONFIG "$XDG_CONFIG_HOME/streamd"
+#endif
+
 typedef enum user_folder_kind {
     USER_DATA,
     USER_CACHE,

@@ -10,9 +10,11 @@ ctest_in() {
     (cd "build/$1" && ctest --parallel "$(($(nproc) + 1))" --output-on-failure "${@:2}")
 }
 
+quick_to_compile="-DCMAKE_C_FLAGS_RELWITHDEBINFO=-O1 -g1"
+
 # run_suites NAME SANITIZERS IF_NONE_MATCH
 run_suites() {
-    configure_everything "$1" -DSTREAMD_SANITIZE="$2" \
+    configure_everything "$1" -DSTREAMD_SANITIZE="$2" ${2:+"$quick_to_compile"} \
         -DSTREAMD_NEWER_OPENAL="${STREAMD_NEWER_OPENAL:-}"
     [[ $3 = error || $(ctest_in "$1" -N -R "$pattern") != *"Total Tests: 0"* ]] || return 0
     compile "$1"
@@ -28,7 +30,7 @@ export CRITERION_VERBOSITY_LEVEL=1
 
 # Criterion cannot start under ThreadSanitizer, so only the plain executables are built with it.
 run_thread_tests() {
-    configure threads -DSTREAMD_TESTS=ON -DSTREAMD_SANITIZE=thread
+    configure threads -DSTREAMD_TESTS=ON -DSTREAMD_SANITIZE=thread "$quick_to_compile"
     compile threads test_threads test_threads_openal
     step "Testing in build/threads"
     ctest_in threads -R '^threads' || failed+=(threads)

@@ -191,7 +191,7 @@ os_handle_t connection_accept(HANDLE peer, uint32_t invitation)
 
 bool transport_pair(os_handle_t ends[2])
 {
-    uint32_t invitation;
+    uint32_t invitation = 0;
     ends[0] = connection_create(NULL, &invitation);
     ends[1] = os_handle_is_open(ends[0]) ? connection_accept(NULL, invitation) : ends[0];
     if (!os_handle_is_open(ends[1]))
@@ -199,9 +199,9 @@ bool transport_pair(os_handle_t ends[2])
     return os_handle_is_open(ends[1]);
 }
 
-bool transport_peer_is_same_user(os_handle_t handle)
+bool transport_peer_is_same_user(os_handle_t connection)
 {
-    const object_t *object = object_of(handle);
+    const object_t *object = object_of(connection);
     return !object->peer || process_is_same_user(object->peer);
 }
 
@@ -231,16 +231,16 @@ static uint32_t put(const connection_t *connection, uint32_t count, const void *
     return count + (uint32_t)size;
 }
 
-ptrdiff_t transport_send(os_handle_t handle, const void *bytes, size_t size)
+ptrdiff_t transport_send(os_handle_t connection, const void *bytes, size_t size)
 {
-    const connection_t *connection = object_of(handle);
-    direction_t *out = direction(connection, true);
-    ptrdiff_t room = room_to_send(connection);
+    const connection_t *own = object_of(connection);
+    direction_t *out = direction(own, true);
+    ptrdiff_t room = room_to_send(own);
     if (room <= 0)
         return room;
     size = MIN(size, (size_t)room);
-    out->written = put(connection, out->written, bytes, size);
-    SetEvent(connection->peer_changed);
+    out->written = put(own, out->written, bytes, size);
+    SetEvent(own->peer_changed);
     return (ptrdiff_t)size;
 }
 
@@ -264,47 +264,46 @@ static bool offer_handles(const connection_t *connection,
     return true;
 }
 
-bool transport_send_message(os_handle_t handle, const void *header, size_t header_bytes,
+bool transport_send_message(os_handle_t connection, const void *header, size_t header_bytes,
                             const void *payload, size_t payload_bytes,
                             const os_handle_t handles[TRANSPORT_HANDLES])
 {
-    const connection_t *connection = object_of(handle);
-    direction_t *out = direction(connection, true);
-    if (room_to_send(connection) < (ptrdiff_t)(header_bytes + payload_bytes) ||
-        (handles && !offer_handles(connection, handles)))
+    const connection_t *own = object_of(connection);
+    direction_t *out = direction(own, true);
+    if (room_to_send(own) < (ptrdiff_t)(header_bytes + payload_bytes) ||
+        (handles && !offer_handles(own, handles)))
         return false;
-    out->written = put(connection, put(connection, out->written, header, header_bytes), payload,
-                       payload_bytes);
-    SetEvent(connection->peer_changed);
+    out->written = put(own, put(own, out->written, header, header_bytes), payload, payload_bytes);
+    SetEvent(own->peer_changed);
     return true;
 }
 
-ptrdiff_t transport_receive(os_handle_t handle, void *buffer, size_t size,
+ptrdiff_t transport_receive(os_handle_t connection, void *buffer, size_t size,
                             os_handle_t handles[TRANSPORT_HANDLES])
 {
-    const connection_t *connection = object_of(handle);
-    direction_t *in = direction(connection, false);
+    const connection_t *own = object_of(connection);
+    direction_t *in = direction(own, false);
     uint32_t read = in->read;
     /* Whatever was sent before the end is still received. */
-    bool ended = in->written == read && (in->ended || peer_has_died(connection));
+    bool ended = in->written == read && (in->ended || peer_has_died(own));
     uint32_t waiting = in->written - read;
     if (!waiting || waiting > RING_BYTES)
         return ended || waiting ? closed() : 0;
     size = MIN(size, waiting);
     size_t at = read % RING_BYTES, first = MIN(size, RING_BYTES - at);
-    memcpy(buffer, ring(connection, false) + at, first);
-    memcpy((char *)buffer + first, ring(connection, false), size - first);
-    take_handles(connection, atomic_exchange(&in->handles, 0), handles);
+    memcpy(buffer, ring(own, false) + at, first);
+    memcpy((char *)buffer + first, ring(own, false), size - first);
+    take_handles(own, atomic_exchange(&in->handles, 0), handles);
     in->read = read + (uint32_t)size;
     /* The sender stores its count and then looks at ours, so one of us sees the other. */
     if (in->written - read >= RING_BYTES)
-        SetEvent(connection->peer_changed);
+        SetEvent(own->peer_changed);
     return (ptrdiff_t)size;
 }
 
-bool transport_wait(os_handle_t handle, int timeout_ms)
+bool transport_wait(os_handle_t connection, int timeout_ms)
 {
-    object_t *object = object_of(handle);
+    object_t *object = object_of(connection);
     HANDLE waits[] = {object->changed, object->peer};
     while (!is_ready(object, false))
         if (WaitForMultipleObjects(object->peer ? 2 : 1, waits, FALSE, (DWORD)timeout_ms) > 1)
@@ -312,9 +311,9 @@ bool transport_wait(os_handle_t handle, int timeout_ms)
     return true;
 }
 
-void transport_stop_sending(os_handle_t handle)
+void transport_stop_sending(os_handle_t connection)
 {
-    const connection_t *connection = object_of(handle);
-    direction(connection, true)->ended = true;
-    SetEvent(connection->peer_changed);
+    const connection_t *own = object_of(connection);
+    direction(own, true)->ended = true;
+    SetEvent(own->peer_changed);
 }

@@ -141,44 +141,44 @@ static tree_t *tree_for(queue_t *queue, const char *path, size_t length, bool de
     return queue->trees = tree;
 }
 
-int file_watch_add(os_handle_t handle, const char *path, bool with_writes)
+int file_watch_add(os_handle_t queue, const char *path, bool with_writes)
 {
     (void)with_writes;
-    queue_t *queue = object_of(handle);
+    queue_t *own = object_of(queue);
     char real[PATH_MAX];
     struct stat info;
     if (!realpath(path, real) || stat(real, &info))
         return -1;
     size_t length = strlen(real) - (real[strlen(real) - 1] == '/');
-    watch_t known = find_watch(queue, real, length);
+    watch_t known = find_watch(own, real, length);
     if (known.number)
         return known.number;
-    if (queue->count == queue->capacity) {
-        watch_t *more = reallocarray(queue->watches, 2 * queue->count + 16, sizeof *more);
+    if (own->count == own->capacity) {
+        watch_t *more = reallocarray(own->watches, 2 * own->count + 16, sizeof *more);
         if (!more)
             return -1;
-        queue->watches = more;
-        queue->capacity = 2 * queue->count + 16;
+        own->watches = more;
+        own->capacity = 2 * own->count + 16;
     }
     bool is_folder = S_ISDIR(info.st_mode);
     tree_t *tree =
-        tree_for(queue, real, is_folder ? length : (size_t)(basename(real) - 1 - real), is_folder);
+        tree_for(own, real, is_folder ? length : (size_t)(basename(real) - 1 - real), is_folder);
     if (!tree)
         return -1;
     tree->watches++;
-    queue->watches[queue->count++] =
-        (watch_t){hash_of(real, length), ++queue->last_number, is_folder, tree};
-    return queue->last_number;
+    own->watches[own->count++] =
+        (watch_t){hash_of(real, length), ++own->last_number, is_folder, tree};
+    return own->last_number;
 }
 
 /* A tree that this leaves unused is closed by the next wait: its events may be being visited. */
-void file_watch_remove(os_handle_t handle, int watch)
+void file_watch_remove(os_handle_t queue, int watch)
 {
-    queue_t *queue = object_of(handle);
-    for (size_t i = 0; i < queue->count; i++)
-        if (queue->watches[i].number == watch) {
-            queue->watches[i].tree->watches--;
-            queue->watches[i] = queue->watches[--queue->count];
+    queue_t *own = object_of(queue);
+    for (size_t i = 0; i < own->count; i++)
+        if (own->watches[i].number == watch) {
+            own->watches[i].tree->watches--;
+            own->watches[i] = own->watches[--own->count];
         }
 }
 
@@ -231,15 +231,15 @@ static void take_events(queue_t *queue, tree_t *tree, const visitor_t *visitor)
             end_watch(queue, queue->watches[i], visitor);
 }
 
-void file_watch_wait(os_handle_t handle, os_handle_t wakeup, int timeout_ms,
+void file_watch_wait(os_handle_t queue, os_handle_t wakeup, int timeout_ms,
                      void (*visit)(const file_event_t *event, void *user), void *user)
 {
-    queue_t *queue = object_of(handle);
-    close_unused_trees(queue);
-    for (const tree_t *tree = queue->trees; tree; tree = tree->next)
+    queue_t *own = object_of(queue);
+    close_unused_trees(own);
+    for (const tree_t *tree = own->trees; tree; tree = tree->next)
         timeout_ms = tree->waiting ? timeout_ms : 0;
     WaitForSingleObjectEx(system_handle(wakeup), (DWORD)timeout_ms, TRUE);
-    for (tree_t *tree = queue->trees; tree; tree = tree->next)
+    for (tree_t *tree = own->trees; tree; tree = tree->next)
         if (!tree->waiting)
-            take_events(queue, tree, &(visitor_t){visit, user});
+            take_events(own, tree, &(visitor_t){visit, user});
 }

@@ -37,16 +37,18 @@ static char *narrow(const wchar_t *wide)
 
 int wmain(int argc, wchar_t **wide)
 {
-    static char **argv;
+    static char **argv, *program;
     if (!(argv = calloc((size_t)argc + 1, sizeof *argv)))
         abort();
-    argv[0] = basename(narrow(wide[0]));
+    program = narrow(wide[0]);
+    argv[0] = basename(program);
     for (int i = 1; i < argc; i++)
         argv[i] = narrow(wide[i]);
     char *dot = strrchr(argv[0], '.');
     if (dot && !strcasecmp(dot, ".exe"))
         *dot = '\0';
     snprintf(program_invocation_short_name, sizeof program_invocation_short_name, "%s", argv[0]);
+    __argv = argv; /* getopt's messages start with its first word */
     prepare_console();
     return main(argc, argv);
 }

@@ -82,7 +82,7 @@ int supervisor_run(char *const *arguments, const char *socket)
                             .hStdInput = GetStdHandle(STD_INPUT_HANDLE),
                             .hStdOutput = GetStdHandle(STD_OUTPUT_HANDLE),
                             .hStdError = GetStdHandle(STD_ERROR_HANDLE)};
-    PROCESS_INFORMATION started;
+    PROCESS_INFORMATION started = {0};
     if (!make_command_line(arguments, line))
         return errno;
     if (system_result(

@@ -85,6 +85,15 @@ Test(files, the_defaults_are_under_localappdata_and_a_comma_locale_changes_nothi
     closedir(traces);
 }
 
+Test(files, a_rare_format_finds_the_dll_of_libsndfile)
+{
+    static const char sun_audio[] = ".snd\0\0\0\x18\0\0\0\4\0\0\0\3\0\0\x1f\x40\0\0\0\1\1\2\3\4";
+    scratch_write("assets/a.au", sun_audio, sizeof sun_audio - 1);
+    daemon_t daemon = daemon_start(NULL);
+    cr_expect(!strcmp(daemon_ctl(&daemon, ARGS("get", "a.au")).out, "\2\1\4\3"));
+    daemon_stop(&daemon);
+}
+
 static void save(int way, uint64_t seed)
 {
     const char *name = way ? "draft.wav" : "assets/music/Long.wav";
