@@ -6,8 +6,10 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 #define LINES_PER_PERIOD 20
+#define PREFIX_BYTES 128
 #define PERIOD_US 10000000
 
 void failure_set(failure_t *failure, const char *format, ...)
@@ -26,12 +28,16 @@ void log_line(const logger_t *logger, const char *format, ...)
     vsnprintf(raw, sizeof raw, format, arguments);
     va_end(arguments);
 
-    char line[TEXT_ESCAPED_BYTES(sizeof raw)];
-    text_escape(line, raw);
-    if (logger && logger->write)
-        logger->write(logger->user, line);
-    else
-        fprintf(stderr, "%s: %s\n", program_invocation_short_name, line);
+    char line[PREFIX_BYTES + TEXT_ESCAPED_BYTES(sizeof raw) + 1];
+    if (logger && logger->write) {
+        logger->write(logger->user, text_escape(line, raw));
+        return;
+    }
+    /* In one piece: on Windows, fprintf writes a byte at a time. */
+    snprintf(line, PREFIX_BYTES, "%s: ", program_invocation_short_name);
+    text_escape(line + strlen(line), raw);
+    memcpy(line + strlen(line), "\n", sizeof "\n");
+    fputs(line, stderr);
 }
 
 void log_limited(limited_log_t *log, const char *format, ...)

@@ -43,6 +43,10 @@ bool path_is_absolute(const char *path);
 /* Respells a path that a user gave, in place, with '/' between its parts. `path` may be NULL. */
 char *path_use_slashes(char *path);
 
+/* The name of the SQLite VFS for long paths, or NULL for its default; and of the same without
+ * locks. */
+extern const char *const path_sqlite_vfs, *const path_sqlite_vfs_without_locks;
+
 /* Spells it so that SQLite takes it for a file's name, whatever its start and length. */
 bool path_for_sqlite(const char *path, char *result, size_t size);
 

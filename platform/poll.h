@@ -29,6 +29,9 @@ struct os_poll {
     void *waits[2];
 };
 
+/* As uv_loop_init, but leaves the settings of the process as they were. */
+bool os_loop_init(uv_loop_t *loop);
+
 /* The handle must stay open until os_poll_close has been called. */
 bool os_poll_init(os_poll_t *poll, uv_loop_t *loop, os_handle_t handle);
 void os_poll_start(os_poll_t *poll, poll_event_t event, os_poll_callback_t *ready);

@@ -277,9 +277,13 @@ static void look_for_writer(const char *path, void *user)
 {
     writer_search_t *search = user;
     struct stat info;
-    int fd = !stat(path, &info) && S_ISREG(info.st_mode) ? open(path, DISK_SOURCE_FLAGS) : -1;
-    if (fd < 0)
+    if (stat(path, &info) || !S_ISREG(info.st_mode))
         return;
+    int fd = open(path, DISK_SOURCE_FLAGS);
+    if (fd < 0) {
+        search->found |= errno == EBUSY; /* on Windows, a writer may keep readers out */
+        return;
+    }
     file_writers_t writers = file_writers(fd);
     close(fd);
     search->found |=

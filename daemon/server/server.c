@@ -262,7 +262,7 @@ bool server_open_loop(uv_loop_t *loop, bool listen, failure_t *failure)
     /* libuv also aborts when it closes a descriptor below 3. */
     process_fill_standard_streams();
     unsigned needed = SERVER_HANDLES + (listen ? 0 : CLIENT_HANDLES);
-    return (process_can_open(needed) && !uv_loop_init(loop)) ||
+    return (process_can_open(needed) && os_loop_init(loop)) ||
            FAIL(failure,
                 "cannot open the %u files that streamd needs at least: raise the limit on "
                 "open files (ulimit -n)",

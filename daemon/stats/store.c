@@ -49,7 +49,8 @@ static void connect_to(store_t *store, const char *uri, int flags)
 {
     disconnect(store);
     flags |= SQLITE_OPEN_READWRITE | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
-    if (!sql_check(store, uri ? sqlite3_open_v2(uri, &store->db, flags, NULL) : SQLITE_NOMEM))
+    if (!sql_check(store,
+                   uri ? sqlite3_open_v2(uri, &store->db, flags, path_sqlite_vfs) : SQLITE_NOMEM))
         return;
     sqlite3_busy_timeout(store->db, store->lock_wait_ms);
     sqlite3_db_config(store->db, SQLITE_DBCONFIG_LOOKASIDE, NULL, 0, 0);
@@ -153,7 +154,9 @@ static int64_t connect_shared(store_t *store)
 static int64_t connect_alone(store_t *store, bool with_log)
 {
     store->failed = false;
-    char *uri = file_uri(store->path, with_log ? "?mode=ro&vfs=unix-none" : "?immutable=1");
+    char unlocked[64];
+    snprintf(unlocked, sizeof unlocked, "?mode=ro&vfs=%s", path_sqlite_vfs_without_locks);
+    char *uri = file_uri(store->path, with_log ? unlocked : "?immutable=1");
     connect_to(store, uri, 0);
     sqlite3_free(uri);
     if (!store->failed)

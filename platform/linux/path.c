@@ -11,6 +11,9 @@ const user_folder_t user_folders[USER_FOLDER_KINDS] = {
 
 const char path_separators[] = "/";
 
+const char *const path_sqlite_vfs = NULL;
+const char *const path_sqlite_vfs_without_locks = "unix-none";
+
 bool path_is_absolute(const char *path)
 {
     return *path == '/';

@@ -7,6 +7,11 @@ static void on_ready(uv_poll_t *own, int status, int events)
     poll->ready(poll, status < 0);
 }
 
+bool os_loop_init(uv_loop_t *loop)
+{
+    return !uv_loop_init(loop);
+}
+
 bool os_poll_init(os_poll_t *poll, uv_loop_t *loop, os_handle_t handle)
 {
     return !uv_poll_init(loop, &poll->poll, os_handle_native(handle));

@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #define RING_BYTES (128U << 10)
+#define ACCEPT_MS 10000
 #define LAYOUT 0x31636d7274730001 /* this and the structs below are part of the wire protocol */
 
 enum {
@@ -26,6 +27,7 @@ typedef struct direction {
 
 typedef struct section {
     uint64_t layout;
+    _Atomic uint32_t claimed; /* by one accept, of the several that stale invitations may bring */
     _Atomic uint32_t accepted;
     direction_t directions[2];
     uint8_t rings[2][RING_BYTES];
@@ -36,6 +38,7 @@ typedef struct connection {
     shared_memory_t memory;
     int end;
     HANDLE peer_changed;
+    uint64_t made_ms;
 } connection_t;
 
 bool process_user(HANDLE process, user_t *user)
@@ -106,6 +109,13 @@ static bool peer_has_died(const connection_t *connection)
     return connection->object.peer && !WaitForSingleObject(connection->object.peer, 0);
 }
 
+/* An accept that fails has no way to hang up. */
+static bool was_passed_over(const connection_t *connection)
+{
+    return connection->end == CONNECTING && !((section_t *)connection->memory.bytes)->accepted &&
+           GetTickCount64() - connection->made_ms > ACCEPT_MS;
+}
+
 static bool is_ready(object_t *object, bool to_write)
 {
     const connection_t *connection = (connection_t *)object;
@@ -136,6 +146,7 @@ static connection_t *create(HANDLE peer, int end)
     if (connection) {
         connection->object.peer = peer;
         connection->end = end;
+        connection->made_ms = GetTickCount64();
     } else if (peer) {
         CloseHandle(peer);
     }
@@ -177,7 +188,7 @@ os_handle_t connection_accept(HANDLE peer, uint32_t invitation)
     section_t *section = shared_memory_map_writable(&connection->memory, &handle, sizeof *section)
                              ? connection->memory.bytes
                              : NULL;
-    if (section && section->layout == LAYOUT && !atomic_exchange(&section->accepted, true) &&
+    if (section && section->layout == LAYOUT && !atomic_exchange(&section->claimed, true) &&
         (connection->object.changed =
              copy_handle(from, direction(connection, true)->event, self, 0)))
         connection->peer_changed = copy_handle(from, direction(connection, false)->event, self, 0);
@@ -185,6 +196,8 @@ os_handle_t connection_accept(HANDLE peer, uint32_t invitation)
         CloseHandle(connection->peer_changed);
         connection->peer_changed = NULL;
     }
+    if (section && connection->peer_changed)
+        section->accepted = true;
     errno = ECONNABORTED;
     return finish(connection);
 }
@@ -285,7 +298,7 @@ ptrdiff_t transport_receive(os_handle_t connection, void *buffer, size_t size,
     direction_t *in = direction(own, false);
     uint32_t read = in->read;
     /* Whatever was sent before the end is still received. */
-    bool ended = in->written == read && (in->ended || peer_has_died(own));
+    bool ended = in->written == read && (in->ended || peer_has_died(own) || was_passed_over(own));
     uint32_t waiting = in->written - read;
     if (!waiting || waiting > RING_BYTES)
         return ended || waiting ? closed() : 0;

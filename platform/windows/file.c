@@ -31,8 +31,9 @@ int file_open_inside(const char *folder, const char *path, int flags)
     DWORD got = file ? GetFinalPathNameByHandleW(file, wide.text, PATH_MAX, 0) : 0;
     descriptor_return(fd, file);
     size_t length = strlen(top) - (top[strlen(top) - 1] == '/');
-    if (got < PATH_MAX && path_narrow(wide.text, got, real, sizeof real) &&
-        !strncmp(real, top, length) && real[length] == '/')
+    bool known = got ? got < PATH_MAX && path_narrow(wide.text, got, real, sizeof real)
+                     : realpath(path, real) != NULL;
+    if (known && !strncmp(real, top, length) && real[length] == '/')
         return fd;
     close(fd);
     errno = EXDEV;

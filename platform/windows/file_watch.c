@@ -14,9 +14,11 @@ const char file_watch_limit_advice[] = "the system is out of handles; close some
 typedef struct tree {
     OVERLAPPED request;
     struct tree *next;
+    struct tree *above; /* of a deep one: tells when its top folder is renamed */
     HANDLE folder;
     bool deep;
     bool waiting;
+    bool gone;          /* its top folder */
     DWORD error, bytes; /* of the last request */
     size_t watches;
     _Alignas(8) char events[EVENT_BYTES];
@@ -95,6 +97,8 @@ static void close_unused_trees(queue_t *queue)
             link = &tree->next;
         } else {
             *link = tree->next;
+            if (tree->above)
+                tree->above->watches--;
             close_tree(tree);
         }
     }
@@ -103,9 +107,8 @@ static void close_unused_trees(queue_t *queue)
 static void destroy_queue(object_t *object)
 {
     queue_t *queue = (queue_t *)object;
-    for (tree_t *tree = queue->trees; tree; tree = tree->next)
-        tree->watches = 0;
-    close_unused_trees(queue);
+    for (tree_t *tree; (tree = queue->trees); close_tree(tree))
+        queue->trees = tree->next;
     free(queue->watches);
 }
 
@@ -119,7 +122,7 @@ static tree_t *tree_for(queue_t *queue, const char *path, size_t length, bool de
 {
     for (tree_t *tree = queue->trees; tree; tree = tree->next) {
         size_t top = strlen(tree->path);
-        if (tree->watches && top <= length && !strncmp(tree->path, path, top) &&
+        if (tree->watches && !tree->gone && top <= length && !strncmp(tree->path, path, top) &&
             (top == length ? tree->deep || !deep : tree->deep && path[top] == '/'))
             return tree;
     }
@@ -137,6 +140,9 @@ static tree_t *tree_for(queue_t *queue, const char *path, size_t length, bool de
         close_tree(tree);
         return NULL;
     }
+    const char *slash = strrchr(tree->path, '/');
+    if (deep && slash && (tree->above = tree_for(queue, path, (size_t)(slash - tree->path), false)))
+        tree->above->watches++;
     tree->next = queue->trees;
     return queue->trees = tree;
 }
@@ -190,6 +196,15 @@ static void end_watch(queue_t *queue, watch_t watch, const visitor_t *visitor)
     visitor->visit(&(file_event_t){.kind = FILE_WATCH_ENDED, watch.number}, visitor->user);
 }
 
+static void end_tree(queue_t *queue, const tree_t *tree, const visitor_t *visitor)
+{
+    for (size_t i = 0; i < queue->count; i++)
+        if (queue->watches[i].tree == tree) {
+            end_watch(queue, queue->watches[i], visitor);
+            i = SIZE_MAX; /* the list has changed, so start again */
+        }
+}
+
 static void report(queue_t *queue, const tree_t *tree, const char *path, DWORD action,
                    const visitor_t *visitor)
 {
@@ -205,6 +220,8 @@ static void report(queue_t *queue, const tree_t *tree, const char *path, DWORD a
         visitor->visit(&(file_event_t){kind, parent.number, entry, own.is_folder}, visitor->user);
     if (own.number && own.tree == tree && kind == FILE_MOVED_AWAY)
         end_watch(queue, own, visitor);
+    else if (own.number && own.tree->above == tree && kind == FILE_MOVED_AWAY)
+        end_tree(queue, own.tree, visitor);
     else if (own.number && !own.is_folder)
         visitor->visit(&(file_event_t){.kind = kind, own.number}, visitor->user);
 }
@@ -223,12 +240,9 @@ static void take_events(queue_t *queue, tree_t *tree, const visitor_t *visitor)
             report(queue, tree, path, event->Action, visitor);
         at = event->NextEntryOffset ? at + event->NextEntryOffset : NULL;
     }
-    if ((lost || !tree->error) && ask_for_events(tree))
-        return;
-    /* The top folder is gone. */
-    for (size_t i = 0; tree->watches && queue->count; i = queue->count ? (i + 1) % queue->count : 0)
-        if (queue->watches[i].tree == tree)
-            end_watch(queue, queue->watches[i], visitor);
+    tree->gone = (tree->error && !lost) || !ask_for_events(tree);
+    if (tree->gone)
+        end_tree(queue, tree, visitor);
 }
 
 void file_watch_wait(os_handle_t queue, os_handle_t wakeup, int timeout_ms,
@@ -237,9 +251,9 @@ void file_watch_wait(os_handle_t queue, os_handle_t wakeup, int timeout_ms,
     queue_t *own = object_of(queue);
     close_unused_trees(own);
     for (const tree_t *tree = own->trees; tree; tree = tree->next)
-        timeout_ms = tree->waiting ? timeout_ms : 0;
+        timeout_ms = tree->waiting || tree->gone ? timeout_ms : 0;
     WaitForSingleObjectEx(system_handle(wakeup), (DWORD)timeout_ms, TRUE);
     for (tree_t *tree = own->trees; tree; tree = tree->next)
-        if (!tree->waiting)
+        if (!tree->waiting && !tree->gone)
             take_events(own, tree, &(visitor_t){visit, user});
 }

@@ -51,6 +51,15 @@ static void close_waits(os_poll_t *poll)
     }
 }
 
+/* libuv turns off crash dumps, for the process and for any game that it starts. */
+bool os_loop_init(uv_loop_t *loop)
+{
+    UINT mode = GetErrorMode();
+    bool made = !uv_loop_init(loop);
+    SetErrorMode(mode);
+    return made;
+}
+
 bool os_poll_init(os_poll_t *poll, uv_loop_t *loop, os_handle_t handle)
 {
     *poll = (os_poll_t){.polled = handle,

@@ -15,6 +15,8 @@ static void prepare_console(void)
 {
     for (int fd = 0; fd < 3; fd++)
         _setmode(fd, O_BINARY);
+    /* Otherwise a console gets each byte alone, even those of one character. */
+    setvbuf(stdout, NULL, _IOFBF, 4096);
     if (!(code_page_before = GetConsoleOutputCP()))
         return;
     SetConsoleOutputCP(CP_UTF8);

@@ -1,4 +1,4 @@
-/* Ctrl-C and its kin come on a thread of their own, and reach the game through its console. */
+/* Ctrl-C and its kin come on a thread of their own. */
 #include "platform/supervisor.h"
 
 #include "platform/windows/system.h"
@@ -106,7 +106,19 @@ bool supervisor_game_ended(int *status)
     return true;
 }
 
+static BOOL CALLBACK close_if_of_game(HWND window, LPARAM id)
+{
+    DWORD owner = 0;
+    GetWindowThreadProcessId(window, &owner);
+    if (owner == id && IsWindowVisible(window))
+        PostMessageW(window, WM_CLOSE, 0, 0);
+    return TRUE;
+}
+
+/* A game that shares the console has had its own Ctrl-C. Any other is asked to close its windows.
+ */
 void supervisor_pass_on(int signal)
 {
     (void)signal;
+    EnumWindows(close_if_of_game, GetProcessId(game));
 }

@@ -145,11 +145,27 @@ static HANDLE open_listener(uint32_t id)
     return NULL;
 }
 
+static bool is_elevated(HANDLE process)
+{
+    HANDLE token;
+    TOKEN_ELEVATION elevation = {0};
+    if (OpenProcessToken(process, TOKEN_QUERY, &token)) {
+        GetTokenInformation(token, TokenElevation, &elevation, sizeof elevation, &(DWORD){0});
+        CloseHandle(token);
+    }
+    return elevation.TokenIsElevated;
+}
+
 static os_handle_t invite(const meeting_t *meeting)
 {
     backlog_t *backlog = meeting->memory.bytes;
     uint32_t id = backlog->listener, invitation;
     HANDLE listener = open_listener(id);
+    if (listener && is_elevated(GetCurrentProcess()) && !is_elevated(listener)) {
+        CloseHandle(listener); /* which could not copy our handles */
+        listener = NULL;
+        errno = EPERM;
+    }
     os_handle_t connection = listener ? connection_create(listener, &invitation) : (os_handle_t){0};
     if (!os_handle_is_open(connection))
         return connection;

@@ -19,11 +19,24 @@ uint64_t volume_file_identity(const char *path)
     return stat(path, &info) ? 0 : info.st_ino * 0x9e3779b97f4a7c15U + 1;
 }
 
+/* Without them, Wine would make a file of that name. */
+static bool has_streams(const char *path)
+{
+    wide_path_t wide;
+    DWORD features = 0;
+    HANDLE file = path_widen(path, &wide) ? system_open(wide.text, FILE_READ_ATTRIBUTES) : NULL;
+    if (file) {
+        GetVolumeInformationByHandleW(file, NULL, 0, NULL, NULL, &features, NULL, 0);
+        CloseHandle(file);
+    }
+    return features & FILE_NAMED_STREAMS;
+}
+
 static int open_note(const char *path, int flags)
 {
     char name[PATH_MAX + sizeof NOTE_STREAM];
     snprintf(name, sizeof name, "%s" NOTE_STREAM, path);
-    return access(path, F_OK) ? -1 : open(name, flags);
+    return has_streams(path) ? open(name, flags) : -1;
 }
 
 void volume_set_note(const char *path, const void *note, size_t size)

@@ -35,8 +35,8 @@ static bool has_version(streamd_client *client, const char *name, uint64_t seed,
 
 Test(files, roots_database_and_cache_may_have_long_paths_with_backslashes)
 {
-    char deep[401] = "";
-    for (int i = 0; i < 400; i++)
+    char deep[1201] = "";
+    for (int i = 0; i < 1200; i++)
         deep[i] = i % 100 == 99 ? '/' : 'd';
     scratch_write_wav(scratch_keep(text_format("%sassets/Sound/Tür.WAV", deep)), 1, 999, 1, 8000);
     const char *db = with_backslashes(scratch_path("%s#100%%.db", deep));
@@ -66,7 +66,9 @@ Test(files, the_defaults_are_under_localappdata_and_a_comma_locale_changes_nothi
     char *record = scratch_keep(text_format("record=%s", scratch_path("traces")));
     streamd_embed_options options = {
         .assets = ARGS(scratch_path("assets")), .game = "mine", .settings = ARGS(record)};
+    SetErrorMode(0);
     cr_assert_eq(streamd_embed_open(&options, &client), STREAMD_OK);
+    cr_expect_eq(GetErrorMode(), 0); /* crash dumps are still on */
     client_enter_loaded(client, "level");
     streamd_use use = {.asset = client_asset(client, "a", STREAMD_KIND_BLOB),
                        .box = &(streamd_box){{1.5F, 2, 3}, {1.5F, 2, 3}}};
@@ -83,6 +85,22 @@ Test(files, the_defaults_are_under_localappdata_and_a_comma_locale_changes_nothi
     char *trace = file_read(scratch_path("traces/%s", entry->d_name), NULL);
     cr_expect(strstr(trace, ",1.5,2,3,") && !strchr(trace, '\r'));
     closedir(traces);
+}
+
+Test(files, read_only_statistics_open_with_the_log_that_a_crash_left)
+{
+    scratch_write_blob("assets/a", 1, 100);
+    daemon_t daemon = daemon_start(NULL);
+    streamd_client *client = daemon_client(&daemon, NULL);
+    client_enter_loaded(client, "level");
+    cr_expect(has_version(client, "a", 1, 100));
+    WAIT_UNTIL(streamd_flush(client) == STREAMD_OK && !access(daemon.db, F_OK) &&
+               strstr(process_run(ARGS((STREAMCTL), "contexts", "--db", daemon.db)).out, "level"));
+    daemon_kill(&daemon);
+    cr_assert(!unlink(scratch_path("stats.db-shm")));
+    cr_assert(SetFileAttributesW(widened(daemon.db), FILE_ATTRIBUTE_READONLY));
+    cr_expect(strstr(process_run(ARGS((STREAMCTL), "contexts", "--db", daemon.db)).out, "level"));
+    SetFileAttributesW(widened(daemon.db), FILE_ATTRIBUTE_NORMAL);
 }
 
 Test(files, a_rare_format_finds_the_dll_of_libsndfile)
@@ -150,6 +168,23 @@ Test(files, new_and_renamed_folders_are_followed)
         scratch_write_blob("assets/made/a", seed, 200);
         WAIT_UNTIL(has_version(client, "made/a", seed, 200));
     }
+    streamd_close(client);
+    daemon_stop(&daemon);
+}
+
+Test(files, a_root_that_is_swapped_for_another_folder_is_followed)
+{
+    scratch_write_blob("assets/a", 1, 100);
+    scratch_write_blob("next/a", 2, 100);
+    daemon_t daemon = daemon_start(NULL);
+    WAIT_UNTIL(json_is_true(json_object_get(daemon_status(&daemon), "watching")));
+    streamd_client *client = daemon_client(&daemon, NULL);
+    cr_expect(has_version(client, "a", 1, 100));
+    WAIT_UNTIL(MoveFileW(widened(scratch_path("assets")), widened(scratch_path("before"))));
+    cr_assert(MoveFileW(widened(scratch_path("next")), widened(scratch_path("assets"))));
+    WAIT_UNTIL(has_version(client, "a", 2, 100));
+    scratch_write_blob("assets/a", 3, 100);
+    WAIT_UNTIL(has_version(client, "a", 3, 100));
     streamd_close(client);
     daemon_stop(&daemon);
 }

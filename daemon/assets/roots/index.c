@@ -136,7 +136,7 @@ static bool is_ready_to_read(const index_t *index, const disk_state_t *state)
     disk_await_tick(state);
     int fd = open(index->root.path, DISK_SOURCE_FLAGS);
     if (fd < 0)
-        return !disk_is_out_of_descriptors(errno);
+        return errno != EBUSY && !disk_is_out_of_descriptors(errno);
     bool written =
         disk_age_us(state) < DISK_WRITER_TIMEOUT_US && file_writers(fd) == FILE_HAS_WRITER;
     close(fd);
