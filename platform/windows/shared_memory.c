@@ -91,7 +91,7 @@ bool shared_memory_map_writable(shared_memory_t *memory, os_handle_t *handle, si
 
 void shared_memory_close(shared_memory_t *memory)
 {
-    if (memory->bytes)
+    if (memory->bytes && !memory->borrowed)
         UnmapViewOfFile(memory->bytes);
     os_handle_close(&memory->handle);
     *memory = (shared_memory_t){0};
@@ -101,13 +101,13 @@ void shared_memory_close(shared_memory_t *memory)
  * working set. */
 void shared_memory_blank(const shared_memory_t *memory, size_t offset, size_t bytes)
 {
-    if (bytes)
+    if (bytes && !memory->borrowed)
         VirtualUnlock((char *)memory->bytes + offset, bytes);
 }
 
 void shared_memory_populate(const shared_memory_t *memory, size_t offset, size_t bytes)
 {
-    for (size_t at = offset; at < offset + bytes; at += PAGE_BYTES)
+    for (size_t at = offset; at < offset + bytes && !memory->borrowed; at += PAGE_BYTES)
         (void)((const volatile char *)memory->bytes)[at];
 }
 

@@ -7,7 +7,7 @@
 #include "tests/support/workload.h"
 
 #include <criterion/criterion.h>
-#include <sys/param.h>
+#include <streamd/embed.h>
 
 Test(processes, a_game_plays_on_through_ten_deaths_of_the_daemon)
 {
@@ -84,6 +84,22 @@ Test(processes, a_client_cannot_write_the_heap)
     cr_expect(!DuplicateHandle(self, section, self, &wider, FILE_MAP_WRITE, FALSE, 0));
     streamd_close(client);
     daemon_stop(&daemon);
+}
+
+Test(processes, an_embedded_daemon_can_use_a_heap_that_the_game_gives)
+{
+    uint8_t *heap = pages_reserve(2 << 20);
+    streamd_embed_options options = {.size = sizeof options,
+                                     .assets = ARGS(workload_write_assets()),
+                                     .read_only = true,
+                                     .budget_bytes = 2 << 20,
+                                     .heap = heap};
+    workload_t game = {.random = 5};
+    cr_assert_eq(streamd_embed_open(&options, &game.client), STREAMD_OK);
+    workload_run(&game, 50);
+    streamd_close(game.client);
+    cr_expect(game.verified_bytes && pages_resident(heap));
+    memset(heap, 0, 2 << 20);
 }
 
 Test(processes, a_connection_never_waits_and_keeps_every_byte_in_order)
