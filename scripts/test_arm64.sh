@@ -17,7 +17,7 @@ through_qemu() {
 # suites [PATTERN] prints the names that match both it and the user's.
 suites() {
     ctest --test-dir build/arm64 -N -R "$pattern" -E "$not_cross" |
-        awk -v also="${1:-.}" '$1 == "Test" && $3 ~ also { print $3 }' | paste -sd'|'
+        awk -v also="${1:-.}" '$2 ~ /^#/ && $3 ~ also { print $3 }' | paste -sd'|'
 }
 
 # run_suites PAGE_BYTES SUITE|SUITE...
