@@ -111,22 +111,12 @@ static streamd_status make_buffer(attachment_t *attachment)
 }
 
 /* The daemon may keep less than a page of a sound's start, and that is enough to begin on. */
-static void fill_partly(attachment_t *attachment, playhead_t *head, size_t frames, void *scratch)
+static void count_begun_page(playhead_t *head, size_t frames)
 {
-    streamd_client *client = attachment->common->client;
-    size_t size = pcm_frame_bytes(attachment->paged.format), count = 0, got = 0;
     range_t gap = playhead_next_gap(head, frames);
-    streamd_cursor_available(client, head->cursor, gap.end - gap.start, &count);
-    range_t partial = {gap.start, gap.start + count};
-    if (!count || paged_whole_pages(&attachment->paged, partial).end ||
-        streamd_read(client, head->cursor, gap.start * size, scratch, count * size, &got) < 0)
-        return;
-    partial.end = gap.start + got / size;
-    paged_fill_partly(&attachment->paged, partial, scratch);
-    if (head == &attachment->head)
-        attachment->partial = partial;
     size_t from = head->ready ? gap.start : head->position;
-    head->ready += MAX(partial.end, from) - from;
+    if (gap.end && gap.start == head->begun.start)
+        head->ready += MAX(head->begun.end, from) - from;
 }
 
 /* Fills what the heap has of the next `us`. */
@@ -142,7 +132,7 @@ static streamd_status fill(attachment_t *attachment, playhead_t *head, int64_t u
     if (status < 0)
         playhead_close(head, client);
     else if (status != STREAMD_OK)
-        fill_partly(attachment, head, frames, scratch);
+        count_begun_page(head, frames);
     count_memory(attachment);
     return status;
 }
@@ -205,7 +195,7 @@ bool attachment_has_source(const attachment_t *attachment)
 static bool stands_in_gap(const attachment_t *attachment)
 {
     size_t at = attachment->head.position;
-    return (at < attachment->partial.start || at >= attachment->partial.end) &&
+    return (at < attachment->head.begun.start || at >= attachment->head.begun.end) &&
            paged_first_gap(&attachment->paged, (range_t){at, at + 1},
                            attachment->head.scratch_bytes)
                .end;

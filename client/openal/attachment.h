@@ -21,7 +21,6 @@ typedef struct attachment {
     size_t counted_bytes;
     paged_t paged;
     playhead_t head;
-    range_t partial; /* frames that are there, in a page that is still missing */
     bool seeking;
     playhead_t target; /* stands where a pending seek is to go */
 } attachment_t;

@@ -252,18 +252,20 @@ static void play_during_upload(void)
 /* Records half a second, and plays it in place of the first sound. */
 static void capture(void)
 {
-    static int16_t samples[RATE / 2];
+    /* With larger pages, silence follows, so that the sound is still long enough to be paged. */
+    static int16_t samples[RATE / 2 + 65536];
+    const ALCint captured = RATE / 2, frames = captured + getpagesize() - 4096;
     ALCint available = 0;
     ALCdevice *microphone = alcCaptureOpenDevice(NULL, RATE, AL_FORMAT_MONO16, RATE);
     CHECK(microphone);
     alcCaptureStart(microphone);
-    WAIT_UNTIL((alcGetIntegerv(microphone, ALC_CAPTURE_SAMPLES, 1, &available),
-                available >= (ALCint)COUNT(samples)));
-    alcCaptureSamples(microphone, samples, COUNT(samples));
+    WAIT_UNTIL(
+        (alcGetIntegerv(microphone, ALC_CAPTURE_SAMPLES, 1, &available), available >= captured));
+    alcCaptureSamples(microphone, samples, captured);
     alcCaptureStop(microphone);
     printf("captured %04x, error %x\n", (uint16_t)samples[100], alcGetError(microphone));
     CHECK(alcCaptureCloseDevice(microphone));
-    alBufferData(level.buffers[0], AL_FORMAT_MONO16, samples, sizeof samples, RATE);
+    alBufferData(level.buffers[0], AL_FORMAT_MONO16, samples, 2 * frames, RATE);
     await_stored(PAGED_SOUNDS + 1);
 }
 

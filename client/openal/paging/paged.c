@@ -4,10 +4,12 @@
 
 #include <sys/param.h>
 
-/* A page's byte is FILLED, plus the number of sweeps that it has left if it can leave. */
+/* A page's byte is FILLED, plus the number of sweeps that it has left if it can leave. BEGUN
+ * is set from when a part of it is written until it is given back. */
 #define FILLED 0x80
+#define BEGUN 0x40
 #define SWEEPS 2
-#define SWEEPS_MASK 0x7f
+#define SWEEPS_MASK 0x3f
 
 #define MIN_GAIN_PAGES 1
 #define SILENCE_8_BIT 0x80
@@ -90,6 +92,7 @@ static void release(paged_t *paged, range_t pages)
 {
     for (size_t page = pages.start; page < pages.end; page++) {
         paged->missing_pages += (paged->pages[page] & FILLED) != 0;
+        paged->begun_releases += (paged->pages[page] & BEGUN) != 0;
         paged->pages[page] = 0;
     }
     if (pages.start < pages.end && !paged->observed)
@@ -117,7 +120,7 @@ void paged_want(paged_t *paged, range_t range)
     for (size_t page = pages.start; page < pages.end; page++) {
         if (!paged->pages[page] && paged->format.sample_bytes == 1 && !paged->observed)
             memset(paged->samples + page_offset(paged, page), SILENCE_8_BIT, page_bytes());
-        paged->pages[page] = (paged->pages[page] & FILLED) | SWEEPS;
+        paged->pages[page] = (paged->pages[page] & (FILLED | BEGUN)) | SWEEPS;
     }
 }
 
@@ -173,38 +176,35 @@ static void narrow(uint8_t *to, const int16_t *from, size_t count)
         to[i] = (uint8_t)MIN((from[i] + 0x8080) >> 8, UINT8_MAX);
 }
 
-bool paged_fill(paged_t *paged, range_t range, const void *stored)
+bool paged_fill_on(paged_t *paged, size_t begun, range_t range, const void *stored)
 {
     size_t size = pcm_frame_bytes(paged->format);
     size_t missing = paged->missing_pages;
     range_t pages = pages_of(paged, range);
     for (size_t page = pages.start; page < pages.end; page++) {
         size_t offset = page_offset(paged, page), end = page_offset(paged, page + 1);
-        if (paged->pages[page] & FILLED || offset < range.start * size || end > range.end * size)
+        bool is_first = offset / size == begun, completed = end <= range.end * size;
+        if (paged->pages[page] & FILLED || offset < begun * size || !(completed || is_first))
             continue;
         bool leaves = page >= paged->leaving.start && page < paged->leaving.end;
-        paged->pages[page] = leaves ? FILLED | SWEEPS : FILLED;
-        paged->missing_pages--;
-        size_t from = offset - range.start * size;
+        paged->pages[page] = (uint8_t)((paged->pages[page] & BEGUN) | (completed ? FILLED : BEGUN) |
+                                       (leaves ? SWEEPS : 0));
+        paged->missing_pages -= completed;
         if (paged->observed)
             continue;
+        offset = MAX(offset, range.start * size);
+        size_t from = offset - range.start * size, bytes = MIN(end, range.end * size) - offset;
         if (paged->format.sample_bytes == 1)
-            narrow(paged->samples + offset, (const int16_t *)stored + from, end - offset);
+            narrow(paged->samples + offset, (const int16_t *)stored + from, bytes);
         else
-            memcpy(paged->samples + offset, (const uint8_t *)stored + from, end - offset);
+            memcpy(paged->samples + offset, (const uint8_t *)stored + from, bytes);
     }
     return paged->missing_pages < missing;
 }
 
-void paged_fill_partly(paged_t *paged, range_t range, const void *stored)
+bool paged_fill(paged_t *paged, range_t range, const void *stored)
 {
-    size_t size = pcm_frame_bytes(paged->format);
-    size_t start = range.start * size, end = range.end * size;
-    range_t pages = pages_of(paged, range);
-    if (pages.start == pages.end || paged->pages[pages.end - 1] & FILLED)
-        return;
-    size_t offset = MAX(start, page_offset(paged, pages.end - 1));
-    memcpy(paged->samples + offset, (const uint8_t *)stored + (offset - start), end - offset);
+    return paged_fill_on(paged, range.start, range, stored);
 }
 
 void paged_copy_out(const paged_t *paged, range_t range, void *stored)

@@ -30,6 +30,8 @@ typedef struct paged {
     size_t page_count;
     uint8_t *pages;
     size_t missing_pages;
+    size_t
+        begun_releases; /* counts the pages given back that paged_fill_on had written a part of */
 } paged_t;
 
 size_t pcm_frame_bytes(pcm_format_t format);
@@ -67,9 +69,9 @@ range_t paged_whole_pages(const paged_t *paged, range_t range);
  * whether there was one. */
 bool paged_fill(paged_t *paged, range_t range, const void *stored);
 
-/* Writes the start of a gap that ends within a page, which still counts as missing. Not for 8-bit
- * samples. */
-void paged_fill_partly(paged_t *paged, range_t range, const void *stored);
+/* The same for a gap whose frames from `begun` up to `range` earlier calls have written. If `range`
+ * ends within the gap's first page, it is written, and that page still counts as missing. */
+bool paged_fill_on(paged_t *paged, size_t begun, range_t range, const void *stored);
 
 /* The reverse of paged_fill, for filled frames. */
 void paged_copy_out(const paged_t *paged, range_t range, void *stored);

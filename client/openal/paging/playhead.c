@@ -145,18 +145,24 @@ streamd_status playhead_feed(playhead_t *head, streamd_client *client, size_t fr
 {
     paged_t *paged = head->paged;
     for (range_t gap; (gap = playhead_next_gap(head, frames)).end;) {
-        size_t count = 0;
-        move_cursor(head, client, gap.start);
+        if (head->begun.start != gap.start || head->begun_releases != paged->begun_releases)
+            head->begun = (range_t){gap.start, gap.start};
+        head->begun_releases = paged->begun_releases;
+        size_t from = head->begun.end, count = 0;
+        move_cursor(head, client, from);
         streamd_status status = check_format(head, client);
         if (status == STREAMD_OK)
-            status = streamd_cursor_available(client, head->cursor, gap.end - gap.start, &count);
-        /* Only whole pages are read, so that the cursor need not go back. */
-        range_t whole = paged_whole_pages(paged, (range_t){gap.start, gap.start + count});
-        if (whole.end)
-            status =
-                streamd_cursor_read(client, head->cursor, scratch, whole.end - gap.start, &count);
-        if (!whole.end || !paged_fill(paged, (range_t){gap.start, gap.start + count}, scratch))
+            status = streamd_cursor_available(client, head->cursor, gap.end - from, &count);
+        /* A read stops at the end of a page if it can, so that the cursor need not go back. */
+        range_t whole = paged_whole_pages(paged, (range_t){gap.start, from + count});
+        if (count)
+            status = streamd_cursor_read(client, head->cursor, scratch,
+                                         whole.end ? whole.end - from : count, &count);
+        if (!count)
             return status < 0 || status == STREAMD_DISCONNECTED ? status : STREAMD_PENDING;
+        head->begun.end += count;
+        if (paged_fill_on(paged, gap.start, (range_t){from, from + count}, scratch))
+            head->begun = (range_t){0};
         *copied_bytes += count * pcm_frame_bytes(pcm_stored_format(paged->format));
     }
     /* At the end, a cursor holds no room. */

@@ -31,6 +31,10 @@ typedef struct playhead {
     bool looping;
     float speed;  /* the highest so far, and at least 1, since the mixer may lag behind a change */
     size_t ready; /* frames from `position` to the first missing one; SIZE_MAX if none is near */
+    /* Frames that are there, in a page that is still missing. The heap need never have a whole page
+     * of a sound at once: a cursor is promised two blocks, and a page can be 64 KiB. */
+    range_t begun;
+    size_t begun_releases; /* the buffer's, when those were written */
 } playhead_t;
 
 /* Reads the source's state. Unless it is playing or paused, the position stays. */
