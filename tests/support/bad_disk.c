@@ -43,7 +43,11 @@ ssize_t preadv2(int fp, const struct iovec *iovec, int count, off_t offset, int 
     }
     if (offset >= 0 && is_ordered(BAD_DISK_UNREADABLE))
         return fail_with(EIO);
-    return syscall(SYS_preadv2, fp, iovec, count, offset, 0, flags);
+    ssize_t got = syscall(SYS_preadv2, fp, iovec, count, offset, 0, flags);
+    if (got >= 0 || errno != ENOSYS)
+        return got;
+    /* As the C library does where the call is missing, as it is under qemu. */
+    return flags ? fail_with(EOPNOTSUPP) : syscall(SYS_preadv, fp, iovec, count, offset, 0);
 }
 
 ssize_t preadv(int fd, const struct iovec *iovec, int count, off_t offset)
