@@ -5,7 +5,8 @@ source scripts/arm64_sysroot.sh
 
 [ $# -eq 0 ] || fail "package arm64 takes no arguments: the graphics package is not cross-built" 2
 need "${deb_packages[@]}"
-configure_arm64 package-arm64 -DCMAKE_INSTALL_PREFIX=/usr -DSTREAMD_EXAMPLES=OFF
+configure_arm64 package-arm64 -DCMAKE_INSTALL_PREFIX=/usr -DSTREAMD_EXAMPLES=OFF \
+    -DCMAKE_INSTALL_LIBDIR=lib/aarch64-linux-gnu
 compile package-arm64
 
 step "Packing"
