@@ -54,6 +54,8 @@ STREAMD_API streamd_status streamd_terrain_gl_create(streamd_terrain *terrain,
                                                      const streamd_terrain_gl_options *options,
                                                      streamd_terrain_gl **renderer, char *error,
                                                      size_t error_size);
+
+/* Before or after its terrain. */
 STREAMD_API void streamd_terrain_gl_destroy(streamd_terrain_gl *renderer);
 
 /* Uploads the tiles that have arrived since the last call, then draws. PENDING until the coarsest

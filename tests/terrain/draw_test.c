@@ -170,6 +170,21 @@ Test(draw, uploads_leave_the_tiles_in_the_heap_and_the_gpu_is_reported)
     cr_expect_eq(daemon_number(&rig.daemon, "gpu_bytes"), 0);
 }
 
+Test(draw, a_renderer_may_outlast_its_terrain_as_in_release_1)
+{
+    start((streamd_terrain_options){0}, NULL);
+    streamd_terrain_gl *second;
+    cr_assert_eq(streamd_terrain_gl_create(rig.terrain, NULL, &second, NULL, 0), STREAMD_OK);
+    streamd_terrain_destroy(rig.terrain);
+    rig.terrain = NULL;
+    cr_expect_eq(daemon_number(&rig.daemon, "gpu_bytes"), 0);
+    streamd_terrain_gl_destroy(second);
+    cr_expect_eq(daemon_number(&rig.daemon, "gpu_bytes"), 0);
+    cr_expect_eq(daemon_number(&rig.daemon, "game_bytes"), 0);
+    streamd_close(rig.client);
+    rig.client = NULL;
+}
+
 Test(draw, a_ramp_through_all_16_bits_is_exact_on_the_gpu)
 {
     map_t map = map_flat(SIDE + 2, SIDE + 2);

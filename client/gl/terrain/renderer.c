@@ -1,7 +1,8 @@
-/* The public calls of libstreamd-terrain-gl, which knows the terrain only by its public header. */
+/* The public calls of libstreamd-terrain-gl, which draws from the terrain's public calls alone. */
 #include "client/allocate.h"
 #include "client/gl/common/shader.h"
 #include "client/gl/terrain/gpu_pool.h"
+#include "client/gl/terrain/tie.h"
 #include "schema/sized.h"
 
 #include <math.h>
@@ -32,25 +33,16 @@ enum {
 };
 
 struct streamd_terrain_gl {
-    streamd_terrain *terrain;
+    tie_t tie;
+    streamd_allocator allocator;
     gpu_pool_t pool;
     GLuint program;
     GLuint vertex_array;
     GLuint buffers[BUFFER_COUNT];
     size_t instance_capacity;
-    int64_t game_bytes; /* as reported */
-    int64_t gpu_bytes;
     streamd_terrain_gl_counters counters;
     uint64_t serials[];
 };
-
-static void report_memory(streamd_terrain_gl *renderer, int64_t game_bytes, int64_t gpu_bytes)
-{
-    renderer->game_bytes += game_bytes;
-    renderer->gpu_bytes += gpu_bytes;
-    streamd_report_memory(streamd_terrain_client(renderer->terrain), STREAMD_KIND_TERRAIN,
-                          game_bytes, gpu_bytes);
-}
 
 static void add_grid(grids_t *grids, int cells, int first_vertex, int first_index)
 {
@@ -119,7 +111,7 @@ static streamd_status set_up(streamd_terrain_gl *renderer, uint32_t slots,
     make_grids(renderer);
     describe_patches(renderer);
     glBindVertexArray(0);
-    report_memory(renderer, 0, (int64_t)(gpu_pool_bytes(&renderer->pool) + sizeof(grids_t)));
+    tie_report(&renderer->tie, 0, (int64_t)(gpu_pool_bytes(&renderer->pool) + sizeof(grids_t)));
     return STREAMD_OK;
 }
 
@@ -137,8 +129,9 @@ streamd_status streamd_terrain_gl_create(streamd_terrain *terrain,
     *renderer = allocate_zeroed(&allocator, 1, bytes);
     if (!*renderer)
         return STREAMD_ERROR_NO_MEMORY;
-    (*renderer)->terrain = terrain;
-    report_memory(*renderer, (int64_t)bytes, 0);
+    (*renderer)->allocator = allocator;
+    tie_make(&(*renderer)->tie, terrain);
+    tie_report(&(*renderer)->tie, (int64_t)bytes, 0);
     options = SIZED_TAKE(streamd_terrain_gl_options, options, shading);
     streamd_status status = set_up(*renderer, counters.pool_tiles, options, error, error_size);
     if (status != STREAMD_OK) {
@@ -156,8 +149,8 @@ void streamd_terrain_gl_destroy(streamd_terrain_gl *renderer)
     glDeleteProgram(renderer->program);
     glDeleteVertexArrays(1, &renderer->vertex_array);
     glDeleteBuffers(BUFFER_COUNT, renderer->buffers);
-    report_memory(renderer, -renderer->game_bytes, -renderer->gpu_bytes);
-    streamd_allocator allocator = streamd_get_allocator(streamd_terrain_client(renderer->terrain));
+    tie_undo(&renderer->tie);
+    streamd_allocator allocator = renderer->allocator;
     allocate_free(&allocator, renderer);
 }
 
@@ -184,7 +177,7 @@ static void renew_instances(streamd_terrain_gl *renderer, size_t count)
 {
     if (count > renderer->instance_capacity) {
         size_t more = count - renderer->instance_capacity;
-        report_memory(renderer, 0, (int64_t)(more * sizeof(streamd_terrain_patch)));
+        tie_report(&renderer->tie, 0, (int64_t)(more * sizeof(streamd_terrain_patch)));
         renderer->instance_capacity = count;
     }
     glBufferData(GL_ARRAY_BUFFER, (GLsizeiptr)(count * sizeof(streamd_terrain_patch)), NULL,
@@ -256,15 +249,15 @@ streamd_status streamd_terrain_gl_draw(streamd_terrain_gl *renderer,
     if (!renderer || !pass)
         return STREAMD_ERROR_ARGUMENT;
     streamd_terrain_info info = {0};
-    streamd_status status = streamd_terrain_get_info(renderer->terrain, &info);
+    streamd_status status = streamd_terrain_get_info(renderer->tie.terrain, &info);
     if (status != STREAMD_OK)
         return status;
 
     /* The selection comes second, since it ends the last upload's pin. */
-    uint32_t uploads = gpu_pool_sync(&renderer->pool, renderer->terrain, &info);
+    uint32_t uploads = gpu_pool_sync(&renderer->pool, renderer->tie.terrain, &info);
     const streamd_terrain_patch *patches;
     size_t count;
-    streamd_terrain_select(renderer->terrain, pass->no_culling ? NULL : pass->view_projection,
+    streamd_terrain_select(renderer->tie.terrain, pass->no_culling ? NULL : pass->view_projection,
                            &patches, &count);
     renderer->counters = (streamd_terrain_gl_counters){
         .draws = count > 0, .patches = (uint32_t)count, .uploads = uploads};

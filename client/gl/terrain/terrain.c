@@ -4,6 +4,7 @@
 #include "client/gl/terrain/plan.h"
 #include "client/gl/terrain/rebake.h"
 #include "client/gl/terrain/select.h"
+#include "client/gl/terrain/tie.h"
 #include "schema/sized.h"
 
 #include <math.h>
@@ -24,6 +25,7 @@
 #define POOL_SPARE_SHARE 0.85F
 
 struct streamd_terrain {
+    tie_t *ties;
     streamd_terrain_options options; /* `folder` is not kept */
     pool_t pool;
     heights_t heights;
@@ -36,6 +38,8 @@ struct streamd_terrain {
     float velocity[3];
     float coarsening;
 };
+
+static_assert(offsetof(streamd_terrain, ties) == 0, "tie_list finds it there");
 
 static bool all_finite(const float *values, size_t count)
 {
@@ -117,6 +121,8 @@ void streamd_terrain_destroy(streamd_terrain *terrain)
         return;
     streamd_client *client = terrain->heights.client;
     streamd_allocator allocator = streamd_get_allocator(client);
+    while (terrain->ties)
+        tie_undo(terrain->ties);
     rebake_free(&terrain->rebake, &terrain->fetcher);
     fetcher_empty(&terrain->fetcher, &terrain->pool);
     heights_free(&terrain->heights);
