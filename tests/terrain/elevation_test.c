@@ -95,6 +95,17 @@ Test(floats, by_name_flag_or_content_in_either_order)
     expect_refusal(write_floats(oblong, "b.r32", false), NULL, "--size");
 }
 
+Test(floats, nan_and_infinities_are_voids)
+{
+    map_t map = hills(33, 33);
+    for (int i = 0; i < 30; i++)
+        MAP_AT(map, i, i) = (float[]){NAN, INFINITY, -INFINITY}[i % 3];
+    for (int big_endian = 0; big_endian < 2; big_endian++) {
+        outcome_t outcome = bake(write_floats(map, "a.r32", big_endian), "out", NULL);
+        cr_expect(strstr(outcome.out, " 30 voids"), "%s%s", outcome.out, outcome.err);
+    }
+}
+
 Test(floats, other_bytes_of_the_same_length_are_refused)
 {
     uint8_t bytes[66 * 66];

@@ -46,9 +46,34 @@ Test(mosaic, grids_of_any_size_and_order_with_a_void_across_the_seam)
     map_t map = map_mountains(200, 150);
     for (int i = 0; i < 400; i++)
         MAP_AT(map, 80 + i % 20, 60 + i / 20) = -1;
-    expect_same_bake(ascii_piece(map, 0, 0, 200, 150), NULL,
-                     ARGS(ascii_piece(map, 0, 70, 200, 80), ascii_piece(map, 90, 0, 110, 75),
-                          ascii_piece(map, 0, 0, 90, 70)));
+    outcome_t outcome =
+        expect_same_bake(ascii_piece(map, 0, 0, 200, 150), NULL,
+                         ARGS(ascii_piece(map, 0, 70, 200, 80), ascii_piece(map, 90, 0, 110, 75),
+                              ascii_piece(map, 0, 0, 90, 70)));
+    cr_expect_not(strstr(outcome.err, "overlap"), "%s", outcome.err);
+}
+
+Test(mosaic, an_overlap_that_differs_is_mentioned)
+{
+    map_t map = map_mountains(60, 40), east = cut(map, 28, 0, 32, 40);
+    MAP_AT(east, 0, 5) += 7;
+    MAP_AT(east, 1, 9) -= 2;
+    outcome_t outcome =
+        expect_same_bake(ascii_piece(map, 0, 0, 60, 40), NULL,
+                         ARGS(ascii_at(east, 28, 0, 30), ascii_piece(map, 0, 0, 30, 40)));
+    cr_expect(strstr(outcome.err, " 2 samples") && strstr(outcome.err, "by up to 7 in") &&
+                  strstr(outcome.err, "28+0+32.asc"),
+              "%s", outcome.err);
+}
+
+Test(mosaic, grids_that_all_have_one_corner_are_placed_by_their_names)
+{
+    const char *header = "ncols 30\nnrows 40\nxllcorner 0\nyllcorner 0\ncellsize 30\n";
+    map_t map = map_mountains(60, 40);
+    expect_same_bake(
+        ascii_piece(map, 0, 0, 60, 40), NULL,
+        ARGS(write_ascii_grid(cut(map, 0, 0, 30, 40), "a_x0_y0.asc", header, "%g ", "\n"),
+             write_ascii_grid(cut(map, 30, 0, 30, 40), "a_x1_y0.asc", header, "%g ", "\n")));
 }
 
 Test(mosaic, a_missing_file_is_filled_and_mentioned)

@@ -5,12 +5,16 @@
 #include "tools/bake/terrain/sources.h"
 #include "tools/bake/terrain/survey.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* Sets leave out the sea, but files that cover less of their rectangle than this do not adjoin. */
 #define LEAST_COVER (1.0 / 16)
+
+/* Samples that differ by less than this share are one height, written in two formats. */
+#define ROUNDING 1e-5
 
 typedef struct mosaic {
     piece_t *pieces;
@@ -83,13 +87,25 @@ static int compare_pieces(const void *left, const void *right)
     return order < 0 ? -1 : order > 0 ? 1 : strcmp(a->path, b->path);
 }
 
+/* An editor with no coordinates may give every tile the same corner, and its place in its name. */
+static bool has_coordinates(const mosaic_t *mosaic)
+{
+    const location_t *first = &mosaic->pieces[0].location;
+    bool placed = true, only_named = true;
+    for (const piece_t *piece = mosaic->pieces; piece < mosaic->pieces + mosaic->count; piece++) {
+        placed &= piece->location.is_placed;
+        only_named = only_named && piece->location.west == first->west &&
+                     piece->location.north == first->north &&
+                     location_in_grid(piece->path, (long[2]){0});
+    }
+    return placed && !only_named;
+}
+
 static bool place_pieces(mosaic_t *mosaic, grid_layout_t layout, failure_t *failure)
 {
-    bool on_earth = true;
-    for (size_t i = 0; i < mosaic->count; i++)
-        on_earth &= mosaic->pieces[i].location.is_placed;
-    bool done = on_earth ? pieces_place_on_earth(mosaic->pieces, mosaic->count, failure)
-                         : pieces_place_in_grid(mosaic->pieces, mosaic->count, layout, failure);
+    bool done = has_coordinates(mosaic)
+                    ? pieces_place_on_earth(mosaic->pieces, mosaic->count, failure)
+                    : pieces_place_in_grid(mosaic->pieces, mosaic->count, layout, failure);
     if (done)
         qsort(mosaic->pieces, mosaic->count, sizeof(piece_t), compare_pieces);
     return done;
@@ -131,15 +147,37 @@ static bool frame_pieces(mosaic_t *mosaic, heightmap_t *map, failure_t *failure)
     return heightmap_set_size(map, (uint64_t)width, (uint64_t)height, failure);
 }
 
+/* Heights that were left out because an earlier file has another at their place. */
+typedef struct conflicts {
+    uint64_t count;
+    double worst;
+    const char *path; /* that lost the worst one */
+} conflicts_t;
+
+static void note_overlap(conflicts_t *conflicts, const piece_t *piece, double kept, double lost)
+{
+    double difference = fabs(kept - lost);
+    if (!(difference > ROUNDING * fabs(kept)))
+        return;
+    conflicts->count++;
+    if (difference > conflicts->worst) {
+        conflicts->worst = difference;
+        conflicts->path = piece->path;
+    }
+}
+
 static void paste_row(const heightmap_t *map, const piece_t *piece, const float *from, float *row,
-                      bool *covered)
+                      bool *covered, conflicts_t *conflicts)
 {
     double scale = piece->scale / map->scale, offset = (piece->offset - map->offset) / map->scale;
     size_t column = (size_t)piece->column;
     for (size_t x = 0; x < piece->samples.width; x++) {
         covered[column + x] = true;
+        float sample = (float)(from[x] * scale + offset);
         if (isnan(row[column + x]))
-            row[column + x] = (float)(from[x] * scale + offset);
+            row[column + x] = sample;
+        else
+            note_overlap(conflicts, piece, row[column + x], sample);
     }
 }
 
@@ -150,6 +188,7 @@ static bool paste_pieces(const mosaic_t *mosaic, heightmap_t *map, failure_t *fa
     float *row = NEW_ARRAY(float, 2 * (size_t)width), *from = row + width;
     bool *covered = NEW_ARRAY(bool, width), good = true;
     double uncovered = 0;
+    conflicts_t conflicts = {0};
     for (uint32_t z = 0; good && z < height; z++) {
         for (uint32_t x = 0; x < width; x++) {
             row[x] = NAN;
@@ -158,7 +197,7 @@ static bool paste_pieces(const mosaic_t *mosaic, heightmap_t *map, failure_t *fa
         for (const piece_t *piece = mosaic->pieces; good && piece < end && piece->row <= z; piece++)
             if (z < piece->row + piece->samples.height) {
                 good = spool_read(&piece->samples, z - (uint32_t)piece->row, from, failure);
-                paste_row(map, piece, from, row, covered);
+                paste_row(map, piece, from, row, covered, &conflicts);
             }
         for (uint32_t x = 0; x < width; x++)
             uncovered += !covered[x];
@@ -169,6 +208,11 @@ static bool paste_pieces(const mosaic_t *mosaic, heightmap_t *map, failure_t *fa
     if (good && uncovered > 0)
         log_line(NULL, "no file covers %.2g%% of the map; that part is filled like other voids",
                  100 * uncovered / width / height);
+    if (good && conflicts.count)
+        log_line(NULL,
+                 "warning: leaving out %" PRIu64 " samples where files overlap and differ, by up "
+                 "to %g in %s; check the files' places and units",
+                 conflicts.count, conflicts.worst * map->scale, conflicts.path);
     return good;
 }
 

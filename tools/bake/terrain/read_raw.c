@@ -82,7 +82,7 @@ static bool settle_size(raw_layout_t *layout, uint64_t bytes, failure_t *failure
 /* Other bytes, read as floats, are mostly far larger or smaller than any height. */
 static bool is_height_or_void(float value)
 {
-    return value == 0 || isnan(value) || value < SURVEY_ABYSS ||
+    return value == 0 || !isfinite(value) || value < SURVEY_ABYSS ||
            (fabsf(value) > 1e-9F && fabsf(value) < 1e7F);
 }
 
