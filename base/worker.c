@@ -54,6 +54,7 @@ struct worker {
     void (*stopped)(void *user);
     void *user;
     unsigned max_threads;
+    unsigned used_threads; /* none past these has ever been started */
     thread_t threads[];
 };
 
@@ -139,7 +140,7 @@ static void *work(void *user)
 static bool reap(worker_t *worker)
 {
     bool all = true;
-    for (thread_t *each = worker->threads; each < worker->threads + worker->max_threads; each++)
+    for (thread_t *each = worker->threads; each < worker->threads + worker->used_threads; each++)
         all &= atomic_load(&each->running) || os_thread_join(&each->system, false);
     return all;
 }
@@ -147,7 +148,7 @@ static bool reap(worker_t *worker)
 static int count_threads(const worker_t *worker)
 {
     int count = 0;
-    for (unsigned i = 0; i < worker->max_threads; i++)
+    for (unsigned i = 0; i < worker->used_threads; i++)
         count += atomic_load(&worker->threads[i].running);
     return count;
 }
@@ -158,6 +159,7 @@ static bool add_thread(worker_t *worker)
     while (atomic_load(&thread->running))
         if (++thread == worker->threads + worker->max_threads)
             return false;
+    worker->used_threads += thread == worker->threads + worker->used_threads;
     os_thread_join(&thread->system, true);
     *thread = (thread_t){worker, .running = true};
     bool started = os_thread_start(&thread->system, STACK_BYTES, work, thread);
