@@ -134,10 +134,11 @@ static inline int streamd_mix_fill_(streamd_mix_voice_ *voice, Uint8 *out, int b
     return got;
 }
 
+/* Mix_CloseAudio frees the channels but keeps their count, so Mix_Playing would crash after it. */
 static inline bool streamd_mix_is_on_channel_(const streamd_mix_voice_ *voice)
 {
-    return voice->channel < Mix_AllocateChannels(-1) && Mix_Playing(voice->channel) &&
-           Mix_GetChunk(voice->channel) == &voice->chunk;
+    return Mix_QuerySpec(NULL, NULL, NULL) && voice->channel < Mix_AllocateChannels(-1) &&
+           Mix_Playing(voice->channel) && Mix_GetChunk(voice->channel) == &voice->chunk;
 }
 
 /* SDL_mixer has copied the next `bytes` of the ring to `mixed`, and never more than to its end. */
@@ -192,7 +193,8 @@ static inline streamd_mix streamd_mix_init(streamd_client *client)
 
 /* Counts one use and plays it, as Mix_FadeInChannel plays a chunk: `channel` may be -1 for any free
  * one, `loops` is the number of repeats or -1 for ever, and `fade_ms` may be zero. It is silent
- * until its bytes come. Returns the channel, or -1 with the cause in Mix_GetError.
+ * until its bytes come. Returns the channel, or -1 with the cause in Mix_GetError. The chunk on
+ * that channel is streamd's: do not free it, or play it yourself.
  *
  * One thread at a time, and not from the finished callback. It allocates and takes SDL's audio
  * lock, as Mix_PlayChannel does, and never waits for streamd. */
@@ -251,7 +253,8 @@ static inline streamd_status streamd_mix_error(streamd_mix *mix)
     return (streamd_status)SDL_AtomicSet(&mix->error, STREAMD_OK);
 }
 
-/* Halts its sounds and frees them, before streamd_close. Threads and locks as streamd_mix_play. */
+/* Halts its sounds and frees them: before streamd_close, and before or after Mix_CloseAudio.
+ * Threads and locks as streamd_mix_play. */
 static inline void streamd_mix_close(streamd_mix *mix)
 {
     for (streamd_mix_voice_ *voice = mix->voices; voice; voice = voice->next) {

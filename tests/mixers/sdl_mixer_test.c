@@ -235,6 +235,21 @@ Test(sdl_mixer, replacing_halting_and_removing_effects_free_the_cursor)
     finish();
 }
 
+Test(sdl_mixer, the_device_may_be_closed_first)
+{
+    write_tone(500, 44100, 0);
+    start(44100, AUDIO_S16SYS, 256);
+    cr_assert_eq(streamd_mix_play(&mix, &use, 1, -1, 0), 1);
+    Mix_CloseAudio();
+    cr_expect_eq(streamd_mix_play(&mix, &use, 1, 0, 0), -1);
+    cr_expect_not_null(strstr(Mix_GetError(), "Mix_OpenAudio"));
+
+    cr_assert_eq(Mix_OpenAudioDevice(44100, AUDIO_S16SYS, 2, 256, NULL, 0), 0);
+    cr_assert_eq(streamd_mix_play(&mix, &use, 1, -1, 0), 1);
+    Mix_CloseAudio();
+    finish();
+}
+
 Test(sdl_mixer, a_missing_file_finishes_its_channel_and_says_why)
 {
     write_tone(500, 44100, 0);
