@@ -187,6 +187,7 @@ static void restore(buffer_t *buffer)
 {
     void *scratch = memory_zeroed(1, SCRATCH_BYTES);
     buffer->restoring = true;
+    buffer->workers++;
     stop_sweeping(buffer);
     range_t rest = {0, buffer->paged.frames}, gap;
     while (buffer->state == BUFFER_PAGED &&
@@ -194,6 +195,8 @@ static void restore(buffer_t *buffer)
         read_unlocked(buffer, gap, scratch);
         rest.start = gap.start;
     }
+    if (!--buffer->workers && !buffer_is_followed(buffer))
+        sound_file_close(&buffer->file);
     free(scratch);
 }
 
@@ -201,21 +204,24 @@ void buffer_pass_through(buffer_t *buffer, pass_reason_t reason)
 {
     if (!buffer_is_followed(buffer))
         return;
-    buffer->workers++;
     if (buffer->state == BUFFER_PAGED && !buffer->paged.observed)
         restore(buffer);
-    if (buffer_is_followed(buffer)) {
-        buffer->reason = reason;
-        drop_in.shared->passed[reason]++;
-        stop_following(buffer, BUFFER_WHOLE, buffer->bytes);
-    }
-    buffer_put(buffer);
+    if (!buffer_is_followed(buffer))
+        return;
+    buffer->reason = reason;
+    drop_in.shared->passed[reason]++;
+    stop_following(buffer, BUFFER_WHOLE, buffer->bytes);
 }
 
 void buffer_read_back(ALuint id, pass_reason_t reason)
 {
     state_lock();
-    buffer_pass_through(state_buffer(id), reason);
+    buffer_t *buffer = state_buffer(id);
+    if (buffer) {
+        buffer->workers++; /* keeps the record too */
+        buffer_pass_through(buffer, reason);
+        buffer_put(buffer);
+    }
     state_unlock();
 }
 

@@ -40,8 +40,8 @@ void buffer_read(buffer_t *buffer, range_t gap);
 /* The same, with the lock released meanwhile, after which the buffer may be gone. */
 void buffer_read_unlocked(buffer_t *buffer, range_t gap, void *scratch);
 
-/* Gives OpenAL all the samples again, for good. A paged buffer blocks, with the lock released, and
- * may be gone afterwards unless the caller has both locks. `buffer` may be NULL. */
+/* Gives OpenAL all the samples again, for good. A paged buffer needs both locks, and blocks.
+ * `buffer` may be NULL. */
 void buffer_pass_through(buffer_t *buffer, pass_reason_t reason);
 
 /* The same, and takes the lock itself. Call it before taking both, so that only this thread waits
