@@ -145,6 +145,7 @@ static void measure(const struct game *game)
     report_memory(game, alone, &exact);
     report(game, "peak PSS saved on hdd", saved(&without, &hdd, PEAK));
     report(game, "peak PSS saved, compact", saved(&without, &compact, PEAK));
+    report(game, "the same without mapped files", saved(&without, &compact, OWN_PEAK));
     report_late(game, "late on ssd, first run", &first, 0);
     report_late(game, "late on ssd", &exact, 1e-9);
     report_late(game, "late on hdd", &hdd, 0.001);
