@@ -5,7 +5,7 @@
  * a kind, it gets a new number. */
 #include "client/names.h"
 
-#include "schema/names.h"
+#include "schema/ranges.h"
 
 streamd_asset streamd_asset_id(const char *name)
 {
@@ -125,6 +125,22 @@ streamd_status streamd_register_asset(streamd_client *client, const char *name, 
     if (!name_is_valid_asset(name))
         return STREAMD_ERROR_BAD_NAME;
     return register_name(client, name, (uint8_t)kind, &asset->id);
+}
+
+streamd_status streamd_register_range(streamd_client *client, const char *file, uint64_t offset,
+                                      uint64_t bytes, streamd_asset *asset)
+{
+    if (asset)
+        asset->id = 0;
+    if (!client || !file || !asset || !bytes)
+        return STREAMD_ERROR_ARGUMENT;
+    char name[NAME_MAX_BYTES + 1];
+    if (!name_is_valid_asset(file) || !range_name_make(name, file, (byte_range_t){offset, bytes}))
+        return STREAMD_ERROR_BAD_NAME;
+    const table_header_t *table = client->mappings[atomic_load(&client->newest)].table.header;
+    if (table && !(table->features & TABLE_EXTENDED) && client_is_connected(client))
+        return STREAMD_ERROR_UNSUPPORTED;
+    return register_name(client, name, STREAMD_KIND_BLOB, &asset->id);
 }
 
 streamd_status streamd_register_context(streamd_client *client, const char *name,

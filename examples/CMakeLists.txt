@@ -1,5 +1,6 @@
 # Small programs that use only the public headers.
 streamd_program(example-minimal SOURCES minimal.c LIBRARIES streamd::client)
+streamd_program(example-ktx2 SOURCES ktx2.c LIBRARIES streamd::client)
 find_package(PkgConfig)
 if(STREAMD_DAEMON AND PkgConfig_FOUND)
   pkg_check_modules(physfs QUIET IMPORTED_TARGET physfs)

@@ -5,6 +5,8 @@
 #include "daemon/assets/transcoder.h"
 #include "platform/file.h"
 
+#include <inttypes.h>
+
 /* Up to this size a payload is decoded and cached at the open. */
 #define SHORT_BYTES (UINT64_C(512) << 10)
 /* The same for a compact sound whose length is known without that: its head should not wait. */
@@ -113,8 +115,10 @@ static bool has_wanted_channels(const opening_t *opening, uint32_t channels)
     return opening->mono ? channels == 1 : channels > 0;
 }
 
+/* A range reads its file's cached copy if there is one, but is no reason to copy all of a file. */
 static void plan_caching(source_t *source, bool gains)
 {
+    gains &= !source->range.bytes;
     source->cache_wanted =
         gains && (source->format.bytes == DECODER_UNKNOWN_BYTES || !source_is_too_long(source));
     source->to_cache = source->cache_wanted && source->assets->cache.dir;
@@ -275,7 +279,7 @@ static streamd_status check_probe(const opening_t *opening, const decoder_t *dec
         return REFUSE(STREAMD_ERROR_BAD_FILE, opening->failure, "%s %s", name,
                       decoder_problem(opening->reader));
     uint64_t bytes = decoder->payload.format.bytes;
-    return bytes != DECODER_UNKNOWN_BYTES && bytes > opening->assets->max_asset_bytes
+    return bytes != DECODER_UNKNOWN_BYTES && source_exceeds_limit(opening->source, bytes)
                ? source_refuse_size(opening->source, opening->failure)
                : STREAMD_OK;
 }
@@ -356,7 +360,7 @@ static streamd_status open_uncached(opening_t *opening)
 static streamd_status open_found(opening_t *opening)
 {
     assets_t *assets = opening->assets;
-    if (opening->file->bytes > assets->max_asset_bytes)
+    if (source_exceeds_limit(opening->source, opening->file->bytes))
         return source_refuse_size(opening->source, opening->failure);
     if (opening->heads_fetched)
         return open_from_heads(opening) ? STREAMD_OK : STREAMD_ERROR_NOT_FOUND;
@@ -378,7 +382,7 @@ static streamd_status open_found(opening_t *opening)
         return status;
     header.bytes = sizeof(cache_header_t);
     device_charge(assets->cache_device, header);
-    return opening->source->format.bytes > assets->max_asset_bytes
+    return source_exceeds_limit(opening->source, opening->source->format.bytes)
                ? source_refuse_size(opening->source, opening->failure)
                : STREAMD_OK;
 }
@@ -388,19 +392,55 @@ void source_close(source_t *source)
     source_destroy(source);
 }
 
+static streamd_status check_range(const opening_t *opening, const char *name, byte_range_t range,
+                                  uint64_t file_bytes)
+{
+    if (opening->kind == STREAMD_KIND_SOUND)
+        return REFUSE(STREAMD_ERROR_WRONG_KIND, opening->failure,
+                      "%s is a range of bytes, not a sound; name a sound inside a pack in an index",
+                      name);
+    if (range.offset >= file_bytes)
+        return REFUSE(STREAMD_ERROR_NOT_FOUND, opening->failure,
+                      "%s starts past the end of its file, which has %" PRIu64
+                      " bytes; check the offset",
+                      name, file_bytes);
+    return STREAMD_OK;
+}
+
+/* A name that reads as a range is one only if that file exists: it may be a file's own name. */
+static streamd_status find_file(const opening_t *opening, const char *name, range_name_t *part,
+                                found_file_t *file)
+{
+    roots_t *roots = &opening->assets->roots;
+    if (range_name_parse(name, part)) {
+        streamd_status status = roots_find(roots, part->file, file, opening->failure);
+        if (status != STREAMD_ERROR_NOT_FOUND)
+            return status == STREAMD_OK ? check_range(opening, name, part->range, file->bytes)
+                                        : status;
+    }
+    part->range = (byte_range_t){0};
+    return roots_find(roots, name, file, opening->failure);
+}
+
 /* On OK the caller owns opening->source. */
 static streamd_status open_once(opening_t *opening, const char *name)
 {
     found_file_t file;
-    streamd_status status = roots_find(&opening->assets->roots, name, &file, opening->failure);
+    range_name_t part;
+    streamd_status status = find_file(opening, name, &part, &file);
     if (status != STREAMD_OK)
         return status;
     opening_t attempt = *opening;
     attempt.file = &file;
+    if (part.range.bytes) {
+        name = part.file;
+        attempt.kind = attempt.kind ? attempt.kind : STREAMD_KIND_BLOB;
+    }
     attempt.mono = mono_rules_match(&opening->assets->mono, name);
     attempt.mark = memory_mark();
     if ((attempt.source = source_create(opening->assets, name))) {
         attempt.source->content = file.content;
+        attempt.source->range = part.range;
         status = open_found(&attempt);
     }
     if (memory_failed_since(attempt.mark))
@@ -416,6 +456,7 @@ static streamd_status open_once(opening_t *opening, const char *name)
 static asset_format_t format_of(const source_t *source)
 {
     asset_format_t format = source->format;
+    format.bytes = source_served_bytes(source, format.bytes);
     format.stamp = source->mixed ? cache_mixed_key(format.stamp) : format.stamp;
     return format;
 }

@@ -94,7 +94,7 @@ static streamd_status read_once(source_t *source, uint64_t offset, const struct 
 
 static bool is_within(const source_t *source, uint64_t offset, const struct iovec *parts, int count)
 {
-    uint64_t bytes = source_layout(source).stored_bytes;
+    uint64_t bytes = source_served_bytes(source, source_layout(source).stored_bytes);
     return offset <= bytes && parts_bytes(parts, count) <= bytes - offset;
 }
 
@@ -115,7 +115,7 @@ streamd_status assets_read(assets_t *assets, source_t *source, uint64_t offset,
     int attempts = 0;
     memory_mark_t mark = memory_mark();
     do
-        status = read_once(source, offset, parts, count, failure);
+        status = read_once(source, source->range.offset + offset, parts, count, failure);
     while (try_again(assets, &status, &attempts));
     sources_release_stale(assets);
     return status < 0 && memory_failed_since(mark) ? disk_refuse_memory(source->name, failure)
@@ -138,6 +138,7 @@ bool assets_try_read(assets_t *assets, source_t *source, uint64_t offset, const 
     descriptor_t *descriptor = source_take_descriptor(source, source->cached);
     if (!descriptor)
         return false;
+    offset += source->range.offset;
     bool done;
     if (descriptor->cached) {
         done = cache_reader_try_read(&descriptor->file, offset, parts, count);

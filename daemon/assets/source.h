@@ -15,6 +15,7 @@
 #include "daemon/assets/roots/roots.h"
 #include "daemon/assets/turns.h"
 #include "schema/layout.h"
+#include "schema/ranges.h"
 
 #include <pthread.h>
 
@@ -48,6 +49,7 @@ typedef struct source {
     assets_t *assets;
     uint64_t serial;
     asset_format_t format;
+    byte_range_t range; /* if only that is served; all else here is about the whole file */
     uint64_t key;
     uint64_t exact_key; /* of a cache file from which a compact sound is encoded, or zero */
     uint64_t content;   /* as in found_file_t */
@@ -102,6 +104,17 @@ static inline bool source_is_compact(const source_t *source)
 static inline layout_t source_layout(const source_t *source)
 {
     return layout_of(source->format.variant, source->format.bytes, source->format.channels);
+}
+
+/* How much of a payload of this size the source serves. */
+static inline uint64_t source_served_bytes(const source_t *source, uint64_t bytes)
+{
+    return source->range.bytes ? range_bytes_within(source->range, bytes) : bytes;
+}
+
+static inline bool source_exceeds_limit(const source_t *source, uint64_t bytes)
+{
+    return source_served_bytes(source, bytes) > source->assets->max_asset_bytes;
 }
 
 /* Whether it is a sound that the user wants left out of the cache. */

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "daemon/sheets/sheet_values.h"
-#include "schema/names.h"
+#include "schema/ranges.h"
 
 #include <stdlib.h>
 
@@ -53,13 +53,18 @@ static declaration_t *add_new(declarations_t *declarations, declared_context_t *
     if (all->count == (is_glob ? DECLARATIONS_MAX_GLOBS : DECLARATIONS_MAX) ||
         !list_reserve_one(all) || (!is_glob && !list_reserve_one(&context->assets)))
         return NULL;
+    /* A glob that ends in a range is indexed without it, by a second text after its name. */
+    range_name_t part;
+    size_t bytes = strlen(name) + 1;
+    size_t file_bytes = is_glob && range_name_parse(name, &part) ? strlen(part.file) + 1 : 0;
     declaration_t *it =
-        id_map_add_new(&context->by_asset, name_id(name), sizeof *it + strlen(name) + 1);
+        id_map_add_new(&context->by_asset, name_id(name), sizeof *it + bytes + file_bytes);
     if (!it)
         return NULL;
     *it = (declaration_t){it->id, context, .from_glob = from_glob};
-    memcpy(it->name, name, strlen(name) + 1);
-    if (is_glob && !glob_index_add(&declarations->glob_index, it->name, all->count)) {
+    memcpy(it->name, name, bytes);
+    const char *glob = file_bytes ? memcpy(it->name + bytes, part.file, file_bytes) : it->name;
+    if (is_glob && !glob_index_add(&declarations->glob_index, glob, all->count)) {
         memory_free(id_map_remove(&context->by_asset, it->id));
         return NULL;
     }
@@ -132,7 +137,12 @@ void declarations_offer_file(const char *name, void *user)
         glob_index_search(&declarations->glob_index, name, note_match, &matches);
     for (size_t i = 0; i < matches.count; i++) {
         const declaration_t *glob = declarations->globs.items[matches.numbers[i]];
-        declare(declarations, glob->context, name, glob->latency, true);
+        range_name_t part;
+        char range[NAME_MAX_BYTES + 1];
+        if (!range_name_parse(glob->name, &part))
+            declare(declarations, glob->context, name, glob->latency, true);
+        else if (range_name_make(range, name, part.range))
+            declare(declarations, glob->context, range, glob->latency, true);
     }
     memory_free(matches.numbers);
 }

@@ -23,6 +23,7 @@ streamd_module(streamd_server
     monitor.c
     name_list.c
     old_heaps.c
+    range_index.c
     rule_check.c
     rule_files.c
     server.c

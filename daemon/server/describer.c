@@ -9,8 +9,10 @@
 /* A task takes no further file after this long, so that a miss waits for one header at most. */
 #define TASK_US 1000
 
-void describer_init(describer_t *describer, core_t *core, assets_t *assets, worker_t *loader)
+void describer_init(describer_t *describer, core_t *core, assets_t *assets, worker_t *loader,
+                    range_index_t *ranges)
 {
+    describer->ranges = ranges;
     describer->core = core;
     describer->assets = assets;
     describer->loader = loader;
@@ -77,15 +79,15 @@ static void outdate(describer_t *describer, description_t *record)
     add_item(describer, &describer->asked, (undescribed_t){record->id, record->facts.kind});
 }
 
-void describer_note_change(describer_t *describer, const char *name)
+void describer_note_change(describer_t *describer, uint64_t asset)
 {
     description_writer_t *writer = &describer->writer;
     for (size_t i = 0; i < describer->probe_count; i++)
-        describer->probes[i].outdated |= !name || names_equal(name, describer->probes[i].name);
-    description_t *record = name ? description_writer_find(writer, name_id(name)) : NULL;
+        describer->probes[i].outdated |= !asset || asset == name_id(describer->probes[i].name);
+    description_t *record = asset ? description_writer_find(writer, asset) : NULL;
     if (record)
         outdate(describer, record);
-    for (uint32_t i = 0; !name && i < writer->count; i++)
+    for (uint32_t i = 0; !asset && i < writer->count; i++)
         if (writer->all->records[i].facts.status != STREAMD_PENDING)
             outdate(describer, &writer->all->records[i]);
 }
@@ -220,6 +222,8 @@ bool describer_tick(describer_t *describer)
     advance(describer, list, skipped);
     if (!describer->probe_count)
         return true;
+    for (size_t i = 0; i < describer->probe_count; i++)
+        range_index_note(describer->ranges, describer->probes[i].name);
     describer->serving = list;
     describer->task = (task_t){run_probes, .finish = finish_probes};
     worker_submit(describer->loader, &describer->task);

@@ -12,6 +12,7 @@
 #include "daemon/assets/assets.h"
 #include "daemon/core/core.h"
 #include "daemon/server/description_writer.h"
+#include "daemon/server/range_index.h"
 #include "schema/names.h"
 
 #include <sys/queue.h>
@@ -44,6 +45,7 @@ typedef struct describer {
     core_t *core;
     assets_t *assets;
     worker_t *loader;
+    range_index_t *ranges;
     description_writer_t writer;
     describe_list_t asked;
     id_map_t by_context;
@@ -57,7 +59,8 @@ typedef struct describer {
 } describer_t;
 
 /* `writer` is set already. */
-void describer_init(describer_t *describer, core_t *core, assets_t *assets, worker_t *loader);
+void describer_init(describer_t *describer, core_t *core, assets_t *assets, worker_t *loader,
+                    range_index_t *ranges);
 
 /* A game wants to know. */
 void describer_ask(describer_t *describer, uint64_t asset, streamd_kind kind);
@@ -69,8 +72,8 @@ void describer_note_listed(describer_t *describer, uint64_t context, uint64_t as
 /* Call once the core has been given the result of an open. */
 void describer_note_opened(describer_t *describer, uint64_t asset);
 
-/* The file, or with NULL any file, may have another format now. Tell the core first. */
-void describer_note_change(describer_t *describer, const char *name);
+/* The asset, or with zero any asset, may have another format now. Tell the core first. */
+void describer_note_change(describer_t *describer, uint64_t asset);
 
 /* Whether all that is listed for the context is described. If not, it goes first. */
 bool describer_await(describer_t *describer, uint64_t context);

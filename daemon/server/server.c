@@ -53,6 +53,7 @@ struct server {
     rule_check_t rule_check;
     declarer_t declarer;
     describer_t describer;
+    range_index_t ranges;
     cache_fill_t cache_fill;
     games_t games;
     connections_t connections;
@@ -142,8 +143,11 @@ static void tick(uv_prepare_t *prepare)
 
 static void start_job(void *user, core_job_t *job)
 {
-    trim_later(&((server_t *)user)->trim);
-    jobs_start(&((server_t *)user)->jobs, job);
+    server_t *server = user;
+    if (job->kind == JOB_OPEN)
+        range_index_note(&server->ranges, job->name);
+    trim_later(&server->trim);
+    jobs_start(&server->jobs, job);
 }
 
 static void close_source(void *user, void *source)
@@ -225,9 +229,29 @@ static void on_job_finished(void *user, core_job_t *job, const char *problem)
         describer_note_opened(&server->describer, opened);
 }
 
+static bool is_range_known(void *user, uint64_t range)
+{
+    const server_t *server = user;
+    return core_find_asset(server->core, range) ||
+           description_writer_find(&server->describer.writer, range);
+}
+
+static void on_range_changed(void *user, uint64_t range)
+{
+    server_t *server = user;
+    core_asset_t *asset = core_find_asset(server->core, range);
+    if (asset)
+        core_asset_changed(server->core, asset);
+    describer_note_change(&server->describer, range);
+}
+
 static void on_file_changed(const char *name, void *user)
 {
     server_t *server = user;
+    if (server->ranges.incomplete) {
+        range_index_clear(&server->ranges);
+        on_file_changed(NULL, server);
+    }
     core_set_time(server->core, clock_now_us());
     declarer_offer_file(&server->declarer, name);
     core_asset_t *asset = name ? core_find_asset(server->core, name_id(name)) : NULL;
@@ -237,7 +261,9 @@ static void on_file_changed(const char *name, void *user)
         rule_files_offer(&server->rules, name);
     else
         core_all_assets_changed(server->core);
-    describer_note_change(&server->describer, name);
+    describer_note_change(&server->describer, name ? name_id(name) : 0);
+    if (name)
+        range_index_report(&server->ranges, name_id(name));
 }
 
 static void on_game_closed(void *user, bool ends_run)
@@ -374,7 +400,9 @@ static void connect_parts(server_t *server)
     server->rule_check = (rule_check_t){&server->rules, &server->log, .store = settings->store};
     server->declarer.host = (declarer_host_t){
         server->core, assets, loader, server->stats, &server->log, &server->games.profiles_given};
-    describer_init(&server->describer, server->core, assets, loader);
+    if (settings->watch)
+        server->ranges = (range_index_t){is_range_known, on_range_changed, .user = server};
+    describer_init(&server->describer, server->core, assets, loader, &server->ranges);
     /* Decoding gains from a second thread, but a modelled device would only seek more. */
     server->cache_fill = (cache_fill_t){
         assets,          loader,
@@ -481,6 +509,7 @@ static void free_server(uv_handle_t *alarm)
         assets_destroy(server->assets);
     declarer_free(&server->declarer);
     describer_free(&server->describer);
+    range_index_clear(&server->ranges);
     rule_check_free(&server->rule_check);
     rule_files_free(&server->rules);
     old_heaps_close(&server->old_heaps);

@@ -258,6 +258,16 @@ STREAMD_API streamd_status streamd_register_asset(streamd_client *client, const 
 STREAMD_API streamd_status streamd_register_context(streamd_client *client, const char *name,
                                                     streamd_context *context);
 
+/* Registers `bytes` of a file from `offset` on as a BLOB of its own, which is loaded, kept and
+ * learned apart from the rest. Offsets within it start at zero. It stops short at the file's end,
+ * and one that starts there or later loads as ERROR_NOT_FOUND. Its name is "FILE@OFFSET+BYTES",
+ * which takes one of max_names. `bytes` must not be zero. A daemon of version 1.0 has no ranges:
+ * this is ERROR_UNSUPPORTED while one is connected, and it finds none registered before.
+ * [real-time] */
+STREAMD_API streamd_status streamd_register_range(streamd_client *client, const char *file,
+                                                  uint64_t offset, uint64_t bytes,
+                                                  streamd_asset *asset);
+
 /* What streamd_get_info would give, with no handle and no use counted, whether or not the asset is
  * in the heap. OK at once for an asset that was declared, learned or loaded; for those of an
  * entered context, at the latest when streamd_get_progress is OK. Otherwise PENDING while the

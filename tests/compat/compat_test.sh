@@ -125,6 +125,27 @@ check_declarations() {
     if grep 'without the shipped profile' daemon.log; then false; fi
 }
 
+# The release keeps what was learned of byte ranges and paged blobs, though it cannot serve them.
+check_ranges() {
+    rm -rf stats.db* cache ranges
+    local texture=(--assets "$top/tests/client/texture.zip") example=("$new/bin/example-ktx2" rock.ktx2)
+    start "$new" "${texture[@]}" --record ranges
+    "${example[@]}" >levels 2>example.log
+    stop
+    "$old/bin/streamctl" import ranges/*.csv --db ranges/imported.db >/dev/null
+    "$old/bin/streamctl" export --db ranges/imported.db | grep -F rock.ktx2@0+32768 >/dev/null
+    start "$old" "${texture[@]}"
+    "$old/bin/streamctl" stats 'first level' | grep -F rock.ktx2@349968+1048576 >/dev/null
+    { "${example[@]}" 2>&1 || true; } | grep 'not supported' >/dev/null
+    LD_LIBRARY_PATH=$old/lib ./game samples
+    stop
+    start "$new" "${texture[@]}"
+    "${example[@]}" 2>example.log | cmp - levels
+    grep -q 'head: in the heap' example.log
+    "$old/bin/streamctl" get rock.ktx2@349968+1048576 | cmp - <(tail -c 1048576 levels)
+    stop
+}
+
 check_exports() {
     local library
     for library in "$old"/lib/*.so.1; do
@@ -196,3 +217,5 @@ check_stored_files
 echo "ok: the release's database, profile, cache, trace and CSV open"
 check_declarations
 echo "ok: the release opens a profile with declarations"
+check_ranges
+echo "ok: the release reads statistics and traces with byte ranges"

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "daemon/core/core.h"
-#include "schema/names.h"
+#include "schema/ranges.h"
 
 #include <math.h>
 #include <pthread.h>
@@ -74,6 +74,18 @@ void library_trust(library_t *library, const profile_t *profile)
     }
 }
 
+/* A catalog lists files. It gives a sound's size as PCM, which says nothing of its file's bytes. */
+static bool find_range(const catalog_t *catalog, const char *name, asset_format_t *format)
+{
+    range_name_t part;
+    const catalog_entry_t *entry =
+        catalog && range_name_parse(name, &part) ? catalog_find(catalog, name_id(part.file)) : NULL;
+    if (!entry || entry->kind == STREAMD_KIND_SOUND)
+        return false;
+    *format = format_of(entry->kind, range_bytes_within(part.range, entry->bytes), 0);
+    return format->bytes > 0;
+}
+
 static const asset_format_t *find_or_add(library_t *library, const char *name, streamd_kind kind)
 {
     uint64_t id = name_id(name);
@@ -89,9 +101,10 @@ static const asset_format_t *find_or_add(library_t *library, const char *name, s
         file->format = format_of(entry->kind, entry->bytes,
                                  seconds > 0 ? (double)entry->bytes / seconds : GUESSED_BYTE_RATE);
     }
-    file->exists = entry || (library->assets &&
-                             assets_open(library->assets, name, kind, VARIANT_EXACT, &source,
-                                         &file->format, &(failure_t){""}) == STREAMD_OK);
+    file->exists =
+        entry || find_range(library->catalog, name, &file->format) ||
+        (library->assets && assets_open(library->assets, name, kind, VARIANT_EXACT, &source,
+                                        &file->format, &(failure_t){""}) == STREAMD_OK);
     source_close(source);
     return file->exists ? &file->format : NULL;
 }

@@ -1,6 +1,7 @@
 #include "daemon/core/types/vocabulary.h"
 
 #include "base/memory.h"
+#include "schema/ranges.h"
 
 #include <stdlib.h>
 #include <strings.h>
@@ -142,6 +143,9 @@ rule_t rule_set_apply(const rule_set_t *set, const char *name)
 {
     winners_t last = {.rules = set->rules};
     glob_index_search(&set->index, name, consider_rule, &last);
+    range_name_t part; /* a rule for a file covers its ranges */
+    if (range_name_parse(name, &part))
+        glob_index_search(&set->index, part.file, consider_rule, &last);
     return combine(last);
 }
 

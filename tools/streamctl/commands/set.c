@@ -5,7 +5,7 @@
 #include "daemon/settings/settings.h"
 #include "daemon/stats/overrides.h"
 #include "daemon/stats/queries.h"
-#include "schema/names.h"
+#include "schema/ranges.h"
 #include "tools/streamctl/control.h"
 #include "tools/streamctl/database.h"
 #include "tools/streamctl/output.h"
@@ -87,7 +87,11 @@ static const char *misuse_of(const change_t *change)
 static void consider_name(const char *name, void *user)
 {
     matches_t *matches = user;
-    matches->count += rule_matches(matches->glob, name);
+    /* A rule covers the ranges of its files, and a rule for one range is for a file that has it. */
+    range_name_t part;
+    matches->count += rule_matches(matches->glob, name) ||
+                      (range_name_parse(name, &part) && rule_matches(matches->glob, part.file)) ||
+                      (range_name_parse(matches->glob, &part) && rule_matches(part.file, name));
     for (const char *slash = name;
          !matches->count && !matches->tail_match && (slash = strchr(slash, '/'));)
         if (rule_matches(matches->glob, ++slash))

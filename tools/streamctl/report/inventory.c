@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "daemon/stats/runs.h"
-#include "schema/names.h"
+#include "schema/ranges.h"
 #include "tools/streamctl/progress.h"
 
 #include <stdlib.h>
@@ -53,6 +53,7 @@ typedef struct file_search {
     inventory_t *inventory;
     bool takes_all;
     id_map_t used_extensions; /* of their IDs alone */
+    id_map_t used_in_part;    /* likewise, of files whose ranges are counted instead */
 } file_search_t;
 
 static uint64_t extension_id(const char *name)
@@ -64,7 +65,8 @@ static uint64_t extension_id(const char *name)
 static void offer_file(const char *name, void *user)
 {
     file_search_t *search = user;
-    if (inventory_find(search->inventory, name))
+    if (inventory_find(search->inventory, name) ||
+        id_map_find(&search->used_in_part, name_id(name)))
         return;
     if (search->takes_all || name_has_sound_extension(name) ||
         id_map_find(&search->used_extensions, extension_id(name)))
@@ -73,21 +75,29 @@ static void offer_file(const char *name, void *user)
         search->inventory->other_files++;
 }
 
+static void add_id(id_map_t *set, uint64_t id)
+{
+    if (!id_map_find(set, id))
+        id_map_add_new(set, id, sizeof id);
+}
+
 /* A game's folders also hold maps, textures and scripts that it loads by other means. Counting
  * those as "everything" would flatter the saving. */
 static void add_unused(inventory_t *inventory, const scenario_t *scenario)
 {
     file_search_t search = {inventory, .takes_all = !scenario->settings.root_count};
     for (size_t i = 0; i < inventory->used_count; i++) {
-        uint64_t id = extension_id(inventory->items[i]->name);
-        if (id_map_find(&search.used_extensions, id))
-            continue;
-        uint64_t *entry = NEW(uint64_t);
-        *entry = id;
-        id_map_add(&search.used_extensions, entry);
+        const char *name = inventory->items[i]->name;
+        range_name_t part;
+        if (range_name_parse(name, &part)) {
+            name = part.file;
+            add_id(&search.used_in_part, name_id(name));
+        }
+        add_id(&search.used_extensions, extension_id(name));
     }
     library_each_name(scenario->simulation.machine.library, offer_file, &search);
     id_map_clear(&search.used_extensions, free);
+    id_map_clear(&search.used_in_part, free);
 }
 
 static void find_size(item_t *item, const scenario_t *scenario)
