@@ -50,3 +50,20 @@ void queue_free(queue_t *queue)
     memory_free(queue->items);
     *queue = (queue_t){0};
 }
+
+queue_node_t *queue_walk(const queue_t *queue, queue_walk_t *walk)
+{
+    if (!walk->steps && queue->count)
+        walk->places[walk->count++] = 1;
+    if (!walk->count || walk->steps == QUEUE_WALK_STEPS)
+        return NULL;
+    size_t *lowest = walk->places;
+    for (size_t *each = lowest + 1; each < walk->places + walk->count; each++)
+        lowest = queue->items[*each].key < queue->items[*lowest].key ? each : lowest;
+    size_t place = *lowest;
+    *lowest = walk->places[--walk->count];
+    for (size_t child = 2 * place; child <= 2 * place + 1 && child <= queue->count; child++)
+        walk->places[walk->count++] = child;
+    walk->steps++;
+    return queue->items[place].node;
+}

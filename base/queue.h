@@ -35,6 +35,18 @@ void queue_remove(queue_t *queue, queue_node_t *node);
 
 void queue_free(queue_t *queue);
 
+#define QUEUE_WALK_STEPS 32
+
+/* Starts zeroed. */
+typedef struct queue_walk {
+    unsigned steps, count;
+    size_t places[QUEUE_WALK_STEPS + 1]; /* not yet visited, though their parents were */
+} queue_walk_t;
+
+/* The node with the next lowest key, or NULL after the last or QUEUE_WALK_STEPS of them. The queue
+ * must not change meanwhile. */
+queue_node_t *queue_walk(const queue_t *queue, queue_walk_t *walk);
+
 static inline queue_node_t *queue_first(const queue_t *queue)
 {
     return queue->count ? queue->items[1].node : NULL;

@@ -128,6 +128,14 @@ bool content_withdraw_whole(storage_t *storage, content_t *content)
 
 bool content_make_promisable(storage_t *storage, uint64_t bytes)
 {
+    /* First what is about to be evicted, since a use of anything else would then be a miss. */
+    queue_walk_t walk = {0};
+    for (queue_node_t *node; storage->promised + bytes > storage->budget &&
+                             (node = queue_walk(&storage->victims, &walk));) {
+        content_t *cheapest = CONTAINER_OF(node, content_t, victim);
+        if (cheapest->promised > cheapest->held)
+            content_withdraw_whole(storage, cheapest);
+    }
     content_t *next = TAILQ_FIRST(&storage->wholes);
     while (next && storage->promised + bytes > storage->budget) {
         content_t *oldest = next;
