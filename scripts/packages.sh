@@ -25,6 +25,7 @@ test_packages=(
     groff-base=program:groff git=program:git jq=program:jq
     bsdutils=program:script libphysfs-dev=module:physfs "${deb_packages[@]}"
     libsdl2-mixer-dev=module:SDL2_mixer
+    libinih-dev=module:inih libminizip-dev=module:minizip # to build release 1.0
 )
 windows_packages=(
     gcc-mingw-w64-x86-64-posix=program:x86_64-w64-mingw32-gcc-posix libz-mingw-w64-dev

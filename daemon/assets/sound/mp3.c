@@ -21,8 +21,8 @@
 #define MPEG2_RUN_UP_FRAMES 96
 
 /* The synthesis filter's ring comes full circle in this many frames, and rounds differently at each
- * point of it. The run-ups are multiples too. */
-#define PHASE_FRAMES 8
+ * point of it. On x86-64, 8 would do. The run-ups are multiples too. */
+#define PHASE_FRAMES 16
 
 typedef struct mp3 {
     sound_t sound;
