@@ -83,7 +83,7 @@ void expect_sound(const scenario_t *scenario, uint32_t outcomes)
     verdict_t verdict = checker_run(scenario, NULL);
     cr_assert_null(verdict.failure, "%s", verdict.failure);
     cr_expect_eq(verdict.outcomes, outcomes, "the outcomes were %#x", verdict.outcomes);
-    cr_log_info("%s: %" PRIu64 " executions", criterion_current_test->name, verdict.executions);
+    cr_log_info("%s: %zu executions", criterion_current_test->name, (size_t)verdict.executions);
 }
 
 void expect_needed(const scenario_t *scenario, const char *function, const char *text,
