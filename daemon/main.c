@@ -153,9 +153,8 @@ static void on_signalled(uv_async_t *async)
     int signal = supervisor_take_signal();
     if (!process.server)
         return;
-    if (process.game && supervisor_game_ended(&process.status)) {
-        stop();
-    } else if (signal && (!process.game || uv_is_active((uv_handle_t *)&process.grace))) {
+    bool game_ended = process.game && supervisor_game_ended(&process.status);
+    if (game_ended || (signal && (!process.game || uv_is_active((uv_handle_t *)&process.grace)))) {
         stop();
     } else if (signal) {
         process.status = 128 + signal;

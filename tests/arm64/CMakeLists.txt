@@ -1,8 +1,5 @@
 # What lets the suites run under qemu-user. The library is built for both processors, into the
 # folders that each one's loader takes $LIB for.
-find_program(STREAMD_HOST_COMPILER cc REQUIRED)
-execute_process(COMMAND "${STREAMD_HOST_COMPILER}" -print-multiarch
-                OUTPUT_VARIABLE host OUTPUT_STRIP_TRAILING_WHITESPACE)
 set(folder "${PROJECT_BINARY_DIR}/qemu")
 configure_file(paths.h.in paths.h @ONLY)
 
@@ -12,6 +9,15 @@ target_include_directories(through_qemu PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 set_target_properties(through_qemu PROPERTIES
                       LIBRARY_OUTPUT_DIRECTORY "${folder}/lib/${CMAKE_LIBRARY_ARCHITECTURE}")
 
+# Other builds have it only for the linter.
+if(NOT STREAMD_QEMU)
+  set_target_properties(through_qemu PROPERTIES EXCLUDE_FROM_ALL ON)
+  return()
+endif()
+
+find_program(STREAMD_HOST_COMPILER cc REQUIRED)
+execute_process(COMMAND "${STREAMD_HOST_COMPILER}" -print-multiarch
+                OUTPUT_VARIABLE host OUTPUT_STRIP_TRAILING_WHITESPACE)
 set(for_host "${folder}/lib/${host}/libthrough_qemu.so")
 file(MAKE_DIRECTORY "${folder}/lib/${host}")
 add_custom_command(OUTPUT "${for_host}" VERBATIM

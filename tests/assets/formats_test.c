@@ -65,7 +65,8 @@ static decoded_t decode(const char *path)
         size_t offset = (format.bytes / frame_bytes - 1) * eighth / 8 * frame_bytes;
         decoder = decoder_reopen(reader, &format);
         decoder_start_near(decoder, offset);
-        cr_assert_leq(offset - decoder->block_end, 12000 * frame_bytes, "%s", path);
+        /* An MP3 lands on every 16th of its frames, of 1,152 samples. */
+        cr_assert_leq(offset - decoder->block_end, 17 * 1152 * frame_bytes, "%s", path);
         while (decoder->block_end <= offset)
             decoder_advance(decoder, true);
         int worst = 0;

@@ -192,6 +192,7 @@ Test(miniaudio, the_example_plays_and_is_counted)
     scratch_write_wav("assets/" NAME, 1, 2000, 1, 44100);
     running = daemon_start(NULL);
     setenv("STREAMD_SOCKET", running.socket, 1);
+    setenv("ASAN_OPTIONS", "detect_leaks=0", 1); /* miniaudio's look for PulseAudio leaks */
     cr_expect_eq(process_run(ARGS(STREAMD_BIN_DIR "/example-miniaudio", NAME)).status, 0);
     WAIT_UNTIL(daemon_number(&running, "uses") == 1);
     cr_expect_eq(process_run(ARGS(STREAMD_BIN_DIR "/example-miniaudio", "none.wav")).status, 1);

@@ -27,7 +27,8 @@ typedef struct play {
     streamd_handle handle;
     play_phase_t phase;
     bool is_reference;
-    bool waiting; /* the last look found too few bytes */
+    bool too_large; /* for the reference that it began as */
+    bool waiting;   /* the last look found too few bytes */
     bool late;
     bool unjudged;
     double deadline_us;
@@ -177,12 +178,13 @@ static void look_for_first_bytes(plays_t *plays, play_t *play)
     if (play->is_reference &&
         (status == STREAMD_OK ? *kind == STREAMD_KIND_SOUND
                               : status == STREAMD_ERROR_TOO_LARGE && *kind <= STREAMD_KIND_SOUND)) {
+        play->too_large = status == STREAMD_ERROR_TOO_LARGE;
         status = turn_into_cursor(plays, play);
         if (status == STREAMD_OK)
             status = streamd_get_info(replay->client, play->handle, &info);
     }
-    if (status == STREAMD_OK && !play->is_reference && info.kind != STREAMD_KIND_SOUND)
-        status = STREAMD_ERROR_TOO_LARGE; /* as its reference was told */
+    if (status == STREAMD_OK && play->too_large && info.kind != STREAMD_KIND_SOUND)
+        status = STREAMD_ERROR_TOO_LARGE;
     if (status < 0) {
         end_in_error(plays, play, status);
         return;
