@@ -32,7 +32,10 @@ Test(world, streams_every_kind_and_learns)
     double streamed = 0, everything = 0;
     const char *sums = strstr(outcome.out, "in all");
     cr_assert(sums && sscanf(sums, "in all %lf MiB %lf MiB", &streamed, &everything) == 2);
-    cr_expect(streamed > 3 + 10 && streamed < everything, "%s", outcome.out);
+    cr_expect_gt(streamed, 3 + 10, "%s", outcome.out);
+#ifndef __SANITIZE_ADDRESS__ /* whose shadow memory would count as the daemon's */
+    cr_expect_lt(streamed, everything, "%s", outcome.out);
+#endif
 }
 
 Test(world, a_bad_heightmap_is_named)
