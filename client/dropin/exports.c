@@ -25,7 +25,7 @@
     }
 /* Each lookup of an indirect function asks its resolver, so dlsym gives NULL for a call that the
  * real library lacks. A resolver can run while the program is linked, before any initialiser. */
-#define NEWER_HOOK(result, name, ...)                                                              \
+#define OPTIONAL_HOOK(result, name, ...)                                                           \
     __attribute__((used, no_sanitize("address", "thread",                                          \
                                      "undefined"))) static __typeof__(name) *resolve_##name(void)  \
     {                                                                                              \
@@ -33,13 +33,13 @@
     }                                                                                              \
     EXPORTED __typeof__(name) exported_##name __asm__(#name)                                       \
         __attribute__((ifunc("resolve_" #name)));
-#define NEWER(...) FORWARD(__VA_ARGS__) NEWER_HOOK(__VA_ARGS__)
+#define OPTIONAL(...) FORWARD(__VA_ARGS__) OPTIONAL_HOOK(__VA_ARGS__)
 #include "client/dropin/functions.def"
 #undef HOOK
 #undef HIDDEN
 #undef FORWARD
-#undef NEWER
-#undef NEWER_HOOK
+#undef OPTIONAL
+#undef OPTIONAL_HOOK
 
 static const struct {
     const char *name;
@@ -49,8 +49,8 @@ static const struct {
 #define HOOK(result, name, ...) {#name, (void *)(name), &real.name},
 #define HIDDEN HOOK
 #define FORWARD HOOK
-#define NEWER HOOK
-#define NEWER_HOOK HOOK
+#define OPTIONAL HOOK
+#define OPTIONAL_HOOK HOOK
 #include "client/dropin/functions.def"
 };
 

@@ -189,7 +189,8 @@ int sound_file_write(sound_file_t *file, const char *folder, sound_supplier_t su
     char *part = text_format("%s.%d" DROP_IN_PART_SUFFIX, path, getpid());
     int fd = open(part, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     int error = fd < 0 ? errno : write_wav(fd, file, supply, user);
-    if (!error && (futimens(fd, times) || rename(part, path) || !map(file, fd)))
+    /* After a power cut, a file with that time must have all its samples. */
+    if (!error && (fdatasync(fd) || futimens(fd, times) || rename(part, path) || !map(file, fd)))
         error = errno;
     if (error)
         unlink(part);

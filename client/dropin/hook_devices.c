@@ -1,5 +1,6 @@
-/* The OpenAL calls that make and end contexts and devices, and render a loopback device. Ending
- * either joins threads that may be calling us, so the lock is not held across those calls. */
+/* The OpenAL calls that make, reset and end contexts and devices, and render a loopback device.
+ * Ending either joins threads that may be calling us, so the lock is not held across those calls.
+ */
 #include "base/memory.h"
 #include "client/dropin/buffer.h"
 #include "client/dropin/threads.h"
@@ -45,12 +46,20 @@ static void forget_context(context_t *context)
     free(context);
 }
 
-static void add_context(ALCdevice *opened, ALCcontext *created, ALCint refresh)
+static void update_period(device_t *device, ALCdevice *opened)
+{
+    ALCint refresh = 0;
+    if (!drop_in.unsupported && !device->loopback)
+        real.alcGetIntegerv(opened, ALC_REFRESH, 1, &refresh);
+    device->period_us = refresh > 0 ? 1000000 / refresh : 0;
+    device->period_us = MIN(MAX(device->period_us, MIN_PERIOD_US), MAX_PERIOD_US);
+}
+
+static void add_context(ALCdevice *opened, ALCcontext *created)
 {
     device_t *device = state_device(opened);
     device = device ? device : add_device(opened);
-    device->period_us = refresh > 0 ? 1000000 / refresh : 0;
-    device->period_us = MIN(MAX(device->period_us, MIN_PERIOD_US), MAX_PERIOD_US);
+    update_period(device, opened);
     context_t *earlier = state_context(created);
     if (earlier)
         forget_context(earlier);
@@ -66,16 +75,32 @@ ALCcontext *alcCreateContext(ALCdevice *opened, const ALCint *attributes)
     ALCcontext *created = real.alcCreateContext(opened, attributes);
     if (!created)
         return NULL;
-    ALCint refresh = 0;
     state_lock();
-    const device_t *device = state_device(opened);
-    if (threads_start()) {
-        if (!drop_in.unsupported && !(device && device->loopback))
-            real.alcGetIntegerv(opened, ALC_REFRESH, 1, &refresh);
-        add_context(opened, created, refresh);
-    }
+    if (threads_start())
+        add_context(opened, created);
     state_unlock();
     return created;
+}
+
+static ALCboolean after_reset(ALCdevice *opened, ALCboolean done)
+{
+    state_lock();
+    device_t *device = state_device(opened);
+    if (done && device && device->period_us)
+        update_period(device, opened);
+    state_unlock();
+    return done;
+}
+
+ALCboolean alcResetDeviceSOFT(ALCdevice *opened, const ALCint *attributes)
+{
+    real_load();
+    return after_reset(opened, real.alcResetDeviceSOFT(opened, attributes));
+}
+
+ALCboolean alcReopenDeviceSOFT(ALCdevice *opened, const ALCchar *name, const ALCint *attributes)
+{
+    return after_reset(opened, real.alcReopenDeviceSOFT(opened, name, attributes));
 }
 
 void alcDestroyContext(ALCcontext *destroyed)

@@ -72,8 +72,13 @@ static bool before_play(ALsizei count, const ALuint *sources)
     for (ALsizei i = 0; i < count; i++)
         if (!sources || !real.alIsSource(sources[i]))
             return false;
-    for (ALsizei i = 0; i < count; i++)
-        voice_before_change(voice_find(sources[i]));
+    for (ALsizei i = 0; i < count; i++) {
+        voice_t *voice = voice_find(sources[i]);
+        voice_before_change(voice);
+        /* The pump has stopped, but an exit handler of the game's may still play. */
+        if (drop_in.exiting && voice && voice->buffer)
+            buffer_read_back((ALuint)voice->buffer->id, PASS_UNSUPPORTED);
+    }
     return true;
 }
 

@@ -59,22 +59,28 @@ static bool adopt_path(const char *path)
 }
 
 /* Tries the folders that the dynamic linker would search on behalf of one loaded object. */
-static bool search_folders_of(struct link_map *object)
+static void *open_for(struct link_map *object, const char *name, int flags)
 {
     Dl_serinfo size;
     if (!object || dlinfo(object, RTLD_DI_SERINFOSIZE, &size))
-        return false;
+        return NULL;
     Dl_serinfo *folders = memory_zeroed(1, size.dls_size);
     *folders = size;
-    bool found = false;
+    void *handle = NULL;
     if (!dlinfo(object, RTLD_DI_SERINFO, folders))
-        for (unsigned i = 0; i < folders->dls_cnt && !found; i++) {
-            char *path = text_format("%s/" SONAME, folders->dls_serpath[i].dls_name);
-            found = adopt_path(path);
+        for (unsigned i = 0; i < folders->dls_cnt && !handle; i++) {
+            char *path = text_format("%s/%s", folders->dls_serpath[i].dls_name, name);
+            handle = system_dlopen()(path, flags);
+            handle = handle == own_handle() ? NULL : handle;
             free(path);
         }
     free(folders);
-    return found;
+    return handle;
+}
+
+static bool search_folders_of(struct link_map *object)
+{
+    return adopt(open_for(object, SONAME, RTLD_NOW | RTLD_LOCAL));
 }
 
 static bool needs_openal(const struct link_map *object)
@@ -127,8 +133,8 @@ static void load(void)
 #define HOOK(result, name, ...) real.name = (__typeof__(real.name))dlsym(library, #name);
 #define FORWARD HOOK
 #define HIDDEN HOOK
-#define NEWER HOOK
-#define NEWER_HOOK HOOK
+#define OPTIONAL HOOK
+#define OPTIONAL_HOOK HOOK
 #include "client/dropin/functions.def"
     real.loaded = true;
     dlerror();
@@ -148,11 +154,26 @@ static __attribute__((constructor)) void load_if_linked(void)
             real_load();
 }
 
-static __attribute__((noinline)) void *open_openal(const char *path, int flags)
+/* What dlopen would give the code at `caller`, whose RUNPATH is not ours. */
+static void *open_as(const void *caller, const char *path, int flags)
+{
+    if (strchr(path, '/'))
+        return system_dlopen()(path, flags);
+    void *handle = system_dlopen()(path, flags | RTLD_NOLOAD);
+    if (handle && (handle != own_handle() || library))
+        return handle;
+    Dl_info info;
+    struct link_map *object = NULL;
+    dladdr1(caller, &info, (void **)&object, RTLD_DL_LINKMAP);
+    handle = open_for(object, path, flags);
+    return handle ? handle : system_dlopen()(path, flags);
+}
+
+static __attribute__((noinline)) void *open_openal(const void *caller, const char *path, int flags)
 {
     if (getenv("STREAMD_REAL_OPENAL"))
         real_load();
-    void *handle = system_dlopen()(path, flags | RTLD_NODELETE);
+    void *handle = open_as(caller, path, flags | RTLD_NODELETE);
     if (!handle || (handle == own_handle() && !find_library()))
         return NULL; /* the game may have another way to make sound */
     if (handle != own_handle() && !adopt(handle))
@@ -172,6 +193,6 @@ __attribute__((optimize("O2"), no_sanitize("address", "thread", "undefined")))
 EXPORTED void *dlopen(const char *file, int mode)
 {
     if (file && names_openal(file))
-        return open_openal(file, mode);
+        return open_openal(__builtin_return_address(0), file, mode);
     TAIL_CALL return system_dlopen()(file, mode);
 }

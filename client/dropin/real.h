@@ -13,21 +13,21 @@ typedef void (*real_callback_t)(void);
 #define FORWARD HOOK
 #define HIDDEN(result, name, count, ...) result name(__VA_ARGS__);
 /* The symbol of such a name is made in exports.c. */
-#define NEWER(result, name, count, ...) result name(__VA_ARGS__) __asm__("ours_" #name);
-#define NEWER_HOOK NEWER
+#define OPTIONAL(result, name, count, ...) result name(__VA_ARGS__) __asm__("ours_" #name);
+#define OPTIONAL_HOOK OPTIONAL
 #include "client/dropin/functions.def"
 #undef HOOK
 #undef HIDDEN
-#undef NEWER
+#undef OPTIONAL
 
 /* A function that this OpenAL lacks is NULL. */
 typedef struct real_openal {
 #define HOOK(result, name, count, ...) __typeof__(name) *(name);
 #define HIDDEN HOOK
-#define NEWER HOOK
+#define OPTIONAL HOOK
 #include "client/dropin/functions.def"
-#undef NEWER
-#undef NEWER_HOOK
+#undef OPTIONAL
+#undef OPTIONAL_HOOK
 #undef HOOK
 #undef HIDDEN
 #undef FORWARD

@@ -12,6 +12,7 @@
 
 #define RANDOM STREAMD_BIN_DIR "/../tests/dropin_random"
 #define SCRIPT STREAMD_BIN_DIR "/../tests/dropin_script"
+#define LOADER STREAMD_BIN_DIR "/../tests/dropin_loader"
 #define NO_FLAGS ARGS("--drop-in")
 #define PAGED_SOUNDS 16
 
@@ -228,6 +229,14 @@ Test(drop_in, a_library_named_like_openal_is_not_taken_for_it)
     assert_same(NO_FLAGS, ARGS((SCRIPT), "wrapper", "load", "play"));
 }
 
+Test(drop_in, an_old_library_in_the_runpath_is_found_and_shows_no_extension)
+{
+    unsetenv("LD_PRELOAD"); /* which holds the newer OpenAL in one run of this suite */
+    cr_assert_str_eq(process_run(ARGS((LOADER), "libopenal.so.1")).out, "old 0 0\n");
+    assert_same(NO_FLAGS, ARGS((LOADER), "libopenal.so.1"));
+    assert_same(NO_FLAGS, ARGS((LOADER), "libopenal.so"));
+}
+
 Test(drop_in, calls_that_bypass_the_hooks_make_everything_pass_through)
 {
     assert_same(NO_FLAGS, ARGS((SCRIPT), "load", "direct", "play"));
@@ -305,6 +314,13 @@ Test(drop_in, a_sound_plays_whole_in_real_time_or_counts_as_late)
     cr_assert(last_run("late_plays") ||
               (was_heard_whole() && last_run("heap_read_bytes") > 200000));
     cr_assert_eq(last_run("file_read_bytes"), 0);
+}
+
+Test(drop_in, an_exit_handler_can_play_a_whole_sound)
+{
+    record_in_real_time();
+    assert_same(NO_FLAGS, ARGS((SCRIPT), "play-at-exit", "load-real-time"));
+    cr_assert(was_heard_whole());
 }
 
 Test(drop_in, a_frozen_daemon_is_bypassed_unless_its_device_is_modelled)

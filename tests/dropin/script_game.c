@@ -303,6 +303,12 @@ static void play_in_real_time(void)
     alcCloseDevice(level.device);
 }
 
+/* Must come before the device is opened, so that it runs after the drop-in's own handler. */
+static void play_at_exit(void)
+{
+    CHECK(!atexit(play_in_real_time));
+}
+
 static const struct {
     const char *name;
     void (*run)(void);
@@ -326,6 +332,7 @@ static const struct {
     {"wrapper", open_wrapper},
     {"load-real-time", load_in_real_time},
     {"play-real-time", play_in_real_time},
+    {"play-at-exit", play_at_exit},
 };
 
 /* A step that begins with '!' is a shell command, and with '?' one to repeat until it succeeds. */
