@@ -3,7 +3,7 @@
 function(streamd_fuzz name)
   cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES" ${ARGN})
   if(STREAMD_SANITIZE MATCHES fuzzer)
-    add_executable(fuzz_${name} ${ARG_SOURCES} ../support/scratch.c)
+    add_executable(fuzz_${name} ${ARG_SOURCES} ../support/scratch.c ../support/scratch_folder.c)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   else()
     add_library(fuzz_${name} OBJECT EXCLUDE_FROM_ALL ${ARG_SOURCES})
