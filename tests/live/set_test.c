@@ -121,6 +121,10 @@ Test(set, mistakes_are_named_and_change_nothing)
     cr_expect(!outcome.status && strstr(outcome.err, "matches no file") &&
                   strstr(outcome.err, "such as 'sound/boom.wav'"),
               "%s", outcome.err);
+    cr_expect_str_empty(daemon_ctl(&daemon, ARGS("set", "*.wav@*", "--latency", "med")).err);
+    cr_expect_str_empty(daemon_ctl(&daemon, ARGS("set", "*.wav@0+64", "--latency", "med")).err);
+    cr_expect(
+        strstr(daemon_ctl(&daemon, ARGS("set", "*.ogg@*", "--latency", "med")).err, "no file"));
     ctl_text(&daemon, ARGS("set", "\033[2j", "--latency", "low"));
     cr_expect(strstr(ctl_text(&daemon, ARGS("set")), "\\x1b[2j"));
     daemon_stop(&daemon);

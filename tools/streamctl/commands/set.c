@@ -84,6 +84,16 @@ static const char *misuse_of(const change_t *change)
                : NULL;
 }
 
+static bool matches_file_of_range(const char *glob, const char *name)
+{
+    const char *at = strrchr(glob, '@');
+    if (!at || strspn(at + 1, "0123456789+*?") != strlen(at + 1))
+        return false;
+    char file[NAME_MAX_BYTES + 1];
+    snprintf(file, sizeof file, "%.*s", (int)(at - glob), glob);
+    return rule_matches(file, name);
+}
+
 static void consider_name(const char *name, void *user)
 {
     matches_t *matches = user;
@@ -91,7 +101,7 @@ static void consider_name(const char *name, void *user)
     range_name_t part;
     matches->count += rule_matches(matches->glob, name) ||
                       (range_name_parse(name, &part) && rule_matches(matches->glob, part.file)) ||
-                      (range_name_parse(matches->glob, &part) && rule_matches(part.file, name));
+                      matches_file_of_range(matches->glob, name);
     for (const char *slash = name;
          !matches->count && !matches->tail_match && (slash = strchr(slash, '/'));)
         if (rule_matches(matches->glob, ++slash))
