@@ -213,6 +213,12 @@ core_asset_t *core_asset(core_t *core, const char *name, streamd_status *status)
     return names_add(&core->planner, name, status);
 }
 
+void core_respell_asset(core_t *core, core_asset_t *asset, const char *name)
+{
+    if (names_respell(asset, name) && (asset->opening || core_asset_is_missing(asset)))
+        core_asset_changed(core, asset);
+}
+
 core_asset_t *core_find_asset(const core_t *core, uint64_t id)
 {
     return id_map_find(&core->planner.assets, id);

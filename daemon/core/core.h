@@ -53,6 +53,10 @@ core_asset_t *core_find_asset(const core_t *core, uint64_t id);
 uint64_t core_asset_id(const core_asset_t *asset);
 const char *core_asset_name(const core_asset_t *asset);
 
+/* Gives the name as a game spells it. The statistics may have another spelling, which a root of
+ * callbacks need not know. */
+void core_respell_asset(core_t *core, core_asset_t *asset, const char *name);
+
 /* A host that calls core_forget_names keeps the assets that it points to. */
 void core_keep_asset(core_asset_t *asset);
 void core_drop_asset(core_t *core, core_asset_t *asset);

@@ -150,19 +150,31 @@ static void limit_daemon(const daemon_t *daemon, int resource, rlim_t value)
     CHECK(!prlimit(daemon->process, resource, &limit, NULL));
 }
 
+/* Leaves room for the connection, and none for the handles that come over it. */
+static int open_with_one_spare_descriptor(const daemon_t *daemon)
+{
+    int spare = 0;
+    while (!access(scratch_keep(text_format("/proc/%d/fd/%d", daemon->process, spare)), F_OK))
+        spare++;
+    limit_daemon(daemon, RLIMIT_NOFILE, spare + 1);
+    streamd_client *client;
+    streamd_options options = {.socket = daemon->socket, .open_timeout_ms = 60000};
+    streamd_status status = streamd_open(&options, &client);
+    int cause = status == STREAMD_ERROR_SYSTEM ? errno : 0;
+    limit_daemon(daemon, RLIMIT_NOFILE, 1024);
+    if (status >= 0)
+        streamd_close(client);
+    return cause;
+}
+
 Test(mishaps, a_daemon_that_is_out_of_descriptors_says_so)
 {
     scratch_write_blob("assets/a", 1, 100);
     daemon_t daemon = daemon_start(ARGS("--watch", "off"));
     streamd_client *first = hold_something(&daemon);
     client_enter_loaded(first, "level");
-    /* Room for the connection, and none for the handles that come over it. */
-    int spare = 0;
-    while (!access(scratch_keep(text_format("/proc/%d/fd/%d", daemon.process, spare)), F_OK))
-        spare++;
-    limit_daemon(&daemon, RLIMIT_NOFILE, spare + 1);
-    cr_expect_eq(open_under(&daemon, RLIMIT_CORE, 0, 0), EMFILE);
-    limit_daemon(&daemon, RLIMIT_NOFILE, 1024);
+    /* The daemon may open or close a file of its own just after they were counted. */
+    WAIT_UNTIL(open_with_one_spare_descriptor(&daemon) == EMFILE);
     cr_expect(strstr(daemon_log(&daemon), "ulimit -n"));
     cr_expect_eq(open_under(&daemon, RLIMIT_CORE, 0, 0), 0);
     streamd_close(first);

@@ -22,7 +22,7 @@ static struct {
     member_t members[4];
     size_t count;
     pthread_t game_thread;
-    _Atomic int open_states, steps_back, reading;
+    _Atomic int open_states, steps_back, reading, not_found;
     _Atomic uint64_t bytes_read;
     _Atomic streamd_status read_status;
     _Atomic bool restamps, hangs_until_stop;
@@ -50,6 +50,7 @@ static streamd_status find_member(void *user, streamd_root_file *file)
             file->id = i;
             return STREAMD_OK;
         }
+    pack.not_found++;
     return STREAMD_ERROR_NOT_FOUND;
 }
 
@@ -168,7 +169,11 @@ Test(callbacks, rules_use_the_list_and_only_find_and_read_are_needed)
     client = open_on(&unlisted, (streamd_embed_options){0});
     cr_expect_eq(load_named(client, "ui/CLICK", STREAMD_KIND_AUTO, NULL), STREAMD_ERROR_NOT_FOUND);
     streamd_close(client);
+    /* The statistics now have that spelling, and the daemon tries it before the game speaks. */
+    pack.not_found = 0;
     client = open_on(&unlisted, (streamd_embed_options){0});
+    streamd_flush(client);
+    WAIT_UNTIL(pack.not_found >= 2);
     cr_expect(loads_pattern(client, "UI/Click", 1, 5000));
     streamd_close(client);
 

@@ -43,6 +43,31 @@ asset_t *names_add(planner_t *planner, const char *name, streamd_status *status)
     return asset;
 }
 
+static bool is_respelled(const asset_t *asset)
+{
+    return asset->stored.name != forecast_of(asset)->name;
+}
+
+/* A job may be reading the first spelling, so that stays. */
+bool names_respell(asset_t *asset, const char *name)
+{
+    if (is_respelled(asset) || content_next(&asset->stored, NULL) ||
+        !strcmp(asset->stored.name, name))
+        return false;
+    const char *copy = text_copy(name);
+    if (copy)
+        asset->stored.name = copy;
+    return copy;
+}
+
+static void free_asset(void *record)
+{
+    asset_t *asset = record;
+    if (is_respelled(asset))
+        memory_free((char *)asset->stored.name);
+    memory_free(asset);
+}
+
 void names_apply_rules(planner_t *planner, asset_t *asset)
 {
     rule_t applied = rule_set_apply(&planner->rules, asset->stored.name);
@@ -89,7 +114,7 @@ static void forget(planner_t *planner, asset_t *asset)
     worth_rank(planner, asset);
     queue_remove(&planner->sweep, &forecast_of(asset)->sweep);
     planner->name_bytes -= strlen(asset->stored.name) + 1;
-    memory_free(id_map_remove(&planner->assets, asset->stored.id));
+    free_asset(id_map_remove(&planner->assets, asset->stored.id));
 }
 
 bool names_forget(planner_t *planner)
@@ -121,6 +146,6 @@ void names_free(planner_t *planner)
     }
     for (size_t i = 0; i < planner->all.count; i++)
         content_destroy_all(planner->storage, &planner->all.items[i]->stored);
-    id_map_clear(&planner->assets, memory_free);
+    id_map_clear(&planner->assets, free_asset);
     memory_free(planner->all.items);
 }

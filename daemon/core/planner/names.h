@@ -7,6 +7,10 @@
 /* As core_asset. */
 asset_t *names_add(planner_t *planner, const char *name, streamd_status *status);
 
+/* Changes the letter case or slashes of the name, once, unless a file has been found by it. True if
+ * it did. */
+bool names_respell(asset_t *asset, const char *name);
+
 void names_apply_rules(planner_t *planner, asset_t *asset);
 
 /* Sets which variant is worth keeping: the one that the game is likeliest to ask for. */

@@ -105,8 +105,10 @@ static bool resolve_name(game_region_t *region, uint32_t number)
                         ? "the daemon knows too many names: close the game that makes them up"
                         : streamd_status_text(refusal));
     name.refusal = (int16_t)refusal;
-    if (name.asset)
+    if (name.asset) {
         core_keep_asset(name.asset);
+        core_respell_asset(region->core, name.asset, text);
+    }
     name.text = name.asset ? core_asset_name(name.asset) : name.refusal ? "" : text_copy(text);
     if (!name.text)
         return false;
