@@ -5,8 +5,8 @@ source scripts/arm64_sysroot.sh
 
 [ $# -le 1 ] || fail "test arm64 takes one pattern, such as 'heap|openal', or the word 'short'" 2
 pattern=${1:-.}
-# These start the machine's own compiler and packaging tools.
-not_cross='^(package|compat|layers)'
+# These start the machine's own compiler, ldd or packaging tools.
+not_cross='^(package|compat|layers|rival)'
 with_large_pages='^(assets|client|dropin|embed$|openal$|server)'
 short_suites=(codec client_embedded)
 

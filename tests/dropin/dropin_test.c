@@ -311,8 +311,9 @@ Test(drop_in, a_sound_plays_whole_in_real_time_or_counts_as_late)
     record_in_real_time();
     assert_same(ARGS("--drop-in", "--device", "hdd"),
                 ARGS((SCRIPT), "load-real-time", "play-real-time"));
-    cr_assert(last_run("late_plays") ||
-              (was_heard_whole() && last_run("heap_read_bytes") > 200000));
+    cr_assert(last_run("late_plays") || was_heard_whole());
+    /* The head is rounded up to a page, and the partial page at the end never leaves. */
+    cr_assert(last_run("late_plays") || last_run("heap_read_bytes") > 200000 - 2 * getpagesize());
     cr_assert_eq(last_run("file_read_bytes"), 0);
 }
 
