@@ -313,7 +313,9 @@ Test(drop_in, a_sound_plays_whole_in_real_time_or_counts_as_late)
                 ARGS((SCRIPT), "load-real-time", "play-real-time"));
     cr_assert(last_run("late_plays") || was_heard_whole());
     /* The head is rounded up to a page, and the partial page at the end never leaves. */
-    cr_assert(last_run("late_plays") || last_run("heap_read_bytes") > 200000 - 2 * getpagesize());
+    int kept_by_larger_pages = 2 * (getpagesize() - 4096);
+    cr_assert(last_run("late_plays") ||
+              last_run("heap_read_bytes") > 200000 - kept_by_larger_pages);
     cr_assert_eq(last_run("file_read_bytes"), 0);
 }
 
