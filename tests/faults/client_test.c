@@ -41,8 +41,9 @@ static void tear_down(void)
     workload_end(&bystander);
     WAIT_UNTIL(daemon_number(&running, "clients") == 1 && !daemon_number(&running, "holds"));
     CHECK(daemon_number(&running, "held_bytes") == 0);
-    CHECK(process_mappings(running.process, "memfd:streamd-region") == 1);
-    CHECK(process_mappings(running.process, "memfd:raw") == 0);
+    /* A closed game's memory is unmapped some time after its holds have gone. */
+    WAIT_UNTIL(process_mappings(running.process, "memfd:streamd-region") == 1);
+    WAIT_UNTIL(process_mappings(running.process, "memfd:raw") == 0);
     WAIT_UNTIL(client_descriptors() <= descriptors);
     streamd_counters counters = {0};
     CHECK(streamd_get_counters(bystander.client, &counters) == STREAMD_OK);
