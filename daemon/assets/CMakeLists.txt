@@ -8,7 +8,8 @@ streamd_require(zlib zlib)
 
 streamd_module(streamd_assets
   SOURCES asset_file.c assets.c cache.c cache_reader.c cache_writer.c decoder.c device.c disk.c
-          heads.c heads_update.c idle_pool.c inflater.c links.c mono_rules.c open.c partial.c read.c
+          heads.c heads_update.c idle_pool.c inflater.c links.c mono_rules.c open.c open_cached.c
+          opening.c partial.c read.c
           reader.c source.c stream.c transcoder.c turns.c watch.c watcher.c
   LIBRARIES streamd_codec streamd_core streamd_sheets streamd_worker PkgConfig::zlib
             Threads::Threads m)

@@ -1,8 +1,6 @@
 /* Opening a source. The cache is asked first, so a cached asset's own file is never read. */
 #include "base/clock.h"
-#include "base/memory.h"
-#include "daemon/assets/assets.h"
-#include "daemon/assets/transcoder.h"
+#include "daemon/assets/open_cached.h"
 #include "platform/file.h"
 
 #include <inttypes.h>
@@ -16,239 +14,11 @@
 #define SAMPLE_END 4096
 #define SAMPLE_BYTES 512
 
-typedef struct opening {
-    assets_t *assets;
-    source_t *source;
-    streamd_kind kind;
-    variant_t variant;
-    bool mono; /* a rule wants one channel */
-    bool only_cached;
-    bool only_format;        /* the source will not be read */
-    uint64_t *heads_fetched; /* not NULL if only the heads file is to be asked */
-    failure_t *failure;
-    reader_t *reader; /* NULL until the file itself is needed */
-    uint64_t fetched;
-    found_file_t *file;
-    memory_mark_t mark;
-    int cache_error; /* an errno value, if descriptors ran out while the cache was searched */
-} opening_t;
-
-static streamd_status open_reader(opening_t *opening)
-{
-    if (opening->reader)
-        return STREAMD_OK;
-    const char *name = opening->source->name;
-    open_file_t opened;
-    streamd_status status = roots_open_file(opening->file, name, &opened, opening->failure);
-    if (status != STREAMD_OK)
-        return status;
-    if ((opening->reader = reader_create(&opened)))
-        return STREAMD_OK;
-    open_file_close(&opened);
-    return STREAMD_ERROR_NO_MEMORY;
-}
-
 static bool is_being_written(const opening_t *opening)
 {
     return opening->assets->watch && !opening->file->archived &&
            disk_age_us(&opening->file->state) < DISK_WRITER_TIMEOUT_US &&
            file_writers(reader_file(opening->reader)->fd) == FILE_HAS_WRITER;
-}
-
-/* An archive's directory gives the file's CRC for nothing; a loose file has to be read through. */
-static bool learn_crc(opening_t *opening, uint32_t *crc)
-{
-    if (opening->file->archived) {
-        *crc = opening->file->crc;
-        return true;
-    }
-    if (open_reader(opening) != STREAMD_OK)
-        return false;
-    *crc = reader_sum(opening->reader, UINT64_MAX);
-    return reader_check(opening->reader, opening->source->name, opening->failure) == STREAMD_OK;
-}
-
-static bool decodes_the_same(opening_t *opening, const cache_header_t *header)
-{
-    asset_format_t format = {.sample_rate = header->sample_rate,
-                             .channels = header->channels,
-                             .bytes = header->payload_bytes,
-                             .loop_start = header->loop_start,
-                             .loop_end = header->loop_end};
-    if (open_reader(opening) != STREAMD_OK)
-        return false;
-    turn_begin(&opening->assets->turns);
-    bool agrees = decoder_agrees(opening->reader, &format);
-    turn_end(&opening->assets->turns);
-    return agrees;
-}
-
-static bool holds_this_content(opening_t *opening, const cache_reader_t *cached)
-{
-    const cache_header_t *header = &cached->header;
-    bool other_stamp = header->source_stamp != opening->file->stamp;
-    bool unchecked =
-        header->channels && !header->decoder_version && !(header->flags & CACHE_COMPACT);
-    uint32_t crc;
-    if (other_stamp && (!learn_crc(opening, &crc) || crc != header->source_crc))
-        return false;
-    if (unchecked && !decodes_the_same(opening, header)) {
-        if (cached->place == CACHE_SHIPPED)
-            opening->source->shipped_is_damaged = true;
-        return false;
-    }
-    if (other_stamp || unchecked)
-        cache_reader_record_stamp(cached, &opening->assets->cache, opening->file->stamp);
-    return true;
-}
-
-static uint64_t key_of(const opening_t *opening, bool sound, variant_t variant)
-{
-    const char *name = opening->source->name;
-    uint64_t key = variant == VARIANT_COMPACT ? cache_compact_key(name, opening->file->bytes)
-                                              : cache_key(name, opening->file->bytes, sound);
-    return opening->source->mixed ? cache_mixed_key(key) : key;
-}
-
-static bool has_wanted_channels(const opening_t *opening, uint32_t channels)
-{
-    return opening->mono ? channels == 1 : channels > 0;
-}
-
-/* A range reads its file's cached copy if there is one, but is no reason to copy all of a file. */
-static void plan_caching(source_t *source, bool gains)
-{
-    gains &= !source->range.bytes;
-    source->cache_wanted =
-        gains && (source->format.bytes == DECODER_UNKNOWN_BYTES || !source_is_too_long(source));
-    source->to_cache = source->cache_wanted && source->assets->cache.dir;
-}
-
-static void adopt_header(opening_t *opening, const cache_header_t *header)
-{
-    source_t *source = opening->source;
-    bool compact = header->flags & CACHE_COMPACT;
-    streamd_kind other_kind = opening->kind ? opening->kind : STREAMD_KIND_BLOB;
-    source->format =
-        (asset_format_t){.kind = header->channels ? STREAMD_KIND_SOUND : other_kind,
-                         .sample_rate = header->sample_rate,
-                         .channels = header->channels,
-                         .bytes = compact ? header->compact.pcm_bytes : header->payload_bytes,
-                         .stamp = opening->file->stamp,
-                         .loop_start = header->loop_start,
-                         .loop_end = header->loop_end,
-                         .variant = header->channels ? opening->variant : VARIANT_EXACT};
-    source_set_key(source, key_of(opening, header->channels, source->format.variant));
-    source->plain = !header->channels && !opening->file->deflated;
-    source->not_a_sound = header->flags & CACHE_NOT_A_SOUND;
-    source->crc = header->source_crc;
-    source->sample = (sample_t){0, opening->file->bytes, header->source_crc};
-    plan_caching(source, true);
-    source->snr_db = header->compact.snr_db;
-    source->cached = compact || !source_is_compact(source);
-}
-
-static void adopt_cache_file(opening_t *opening, const cache_reader_t *cached)
-{
-    source_t *source = opening->source;
-    adopt_header(opening, &cached->header);
-    if (opening->only_format) {
-        cache_reader_close(cached);
-    } else if (source->cached) {
-        source_keep_descriptor(source, descriptor_of_cache_file(cached));
-    } else {
-        source->exact_key = cached->header.key;
-        transcoder_start_from_exact(source, cached);
-    }
-}
-
-/* A loose file with a new stamp would have to be read through, which is the usual open's work. */
-static bool open_from_heads(opening_t *opening)
-{
-    const found_file_t *file = opening->file;
-    heads_format_t record;
-    if (!heads_read_format(&opening->assets->heads,
-                           heads_id(name_id(opening->source->name), opening->variant), &record,
-                           opening->heads_fetched))
-        return false;
-    opening->source->mixed = opening->mono && record.key != key_of(opening, true, opening->variant);
-    if (record.key != key_of(opening, true, opening->variant) ||
-        !has_wanted_channels(opening, record.channels) || record.channels > UINT16_MAX ||
-        record.pcm_bytes > opening->assets->max_asset_bytes ||
-        (file->archived ? record.source_crc != file->crc : record.source_stamp != file->stamp))
-        return false;
-    cache_header_t header = {
-        .flags = opening->variant == VARIANT_COMPACT ? CACHE_COMPACT : 0,
-        .payload_bytes =
-            layout_of(opening->variant, record.pcm_bytes, record.channels).stored_bytes,
-        .loop_start = record.loop_start,
-        .loop_end = record.loop_end,
-        .sample_rate = record.sample_rate,
-        .channels = record.channels,
-        .source_crc = record.source_crc,
-        .compact = {record.pcm_bytes, COMPACT_VERSION, record.snr_db}};
-    if (!cache_format_is_valid(&header))
-        return false;
-    adopt_header(opening, &header);
-    return true;
-}
-
-static bool open_cached_as(opening_t *opening, bool sound, variant_t variant)
-{
-    const char *name = opening->source->name;
-    uint64_t key = key_of(opening, sound, variant);
-    for (cache_place_t place = 0; place < CACHE_PLACES; place++) {
-        uint32_t crc = 0;
-        bool crc_is_free = opening->file->archived || opening->reader;
-        if (place == CACHE_RETIRED && !(crc_is_free && learn_crc(opening, &crc)))
-            break;
-        cache_reader_t cached;
-        if (!cache_reader_open(&cached, &opening->assets->cache, place, key, crc, name)) {
-            if (disk_is_out_of_descriptors(errno))
-                opening->cache_error = errno;
-            continue;
-        }
-        bool right_kind = sound ? has_wanted_channels(opening, cached.header.channels)
-                                : !cached.header.channels &&
-                                      (opening->kind || cached.header.flags & CACHE_NOT_A_SOUND);
-        bool right_variant =
-            (variant == VARIANT_COMPACT) == !!(cached.header.flags & CACHE_COMPACT);
-        if (right_kind && right_variant && holds_this_content(opening, &cached)) {
-            adopt_cache_file(opening, &cached);
-            return true;
-        }
-        cache_reader_close(&cached);
-    }
-    return false;
-}
-
-/* Whether the file itself is mono is not known yet. If so, it is cached as it would be with no
- * rule.
- */
-static bool open_cached_sound(opening_t *opening, variant_t variant)
-{
-    opening->source->mixed = opening->mono;
-    if (opening->mono && open_cached_as(opening, true, variant))
-        return true;
-    opening->source->mixed = false;
-    return open_cached_as(opening, true, variant);
-}
-
-static bool bytes_gain_from_cache(const opening_t *opening)
-{
-    return opening->file->deflated || opening->assets->cache_device != opening->assets->device;
-}
-
-static bool open_cached(opening_t *opening)
-{
-    streamd_kind kind = opening->kind;
-    if ((kind == STREAMD_KIND_AUTO || kind == STREAMD_KIND_SOUND) &&
-        (open_cached_sound(opening, opening->variant) ||
-         (opening->variant != VARIANT_EXACT && !opening->only_cached &&
-          open_cached_sound(opening, VARIANT_EXACT))))
-        return true;
-    return kind != STREAMD_KIND_SOUND && bytes_gain_from_cache(opening) &&
-           open_cached_as(opening, false, VARIANT_EXACT);
 }
 
 /* NULL if the file has to be a sound and is not. */
@@ -291,12 +61,12 @@ static void adopt_payload(opening_t *opening, const payload_info_t *payload)
     source->format.stamp = opening->file->stamp;
     bool sound = source_is_sound(source);
     source->format.variant = sound ? opening->variant : VARIANT_EXACT;
-    source_set_key(source, key_of(opening, sound, source->format.variant));
+    source_set_key(source, opening_key(opening, sound, source->format.variant));
     bool verbatim = payload->verbatim && !source_is_compact(source);
     source->plain = verbatim && !opening->file->deflated;
     source->start = payload->start;
-    plan_caching(source,
-                 !verbatim || (sound && opening->assets->watch) || bytes_gain_from_cache(opening));
+    opening_plan_caching(source, !verbatim || (sound && opening->assets->watch) ||
+                                     opening_bytes_gain_from_cache(opening));
 }
 
 /* A header may claim more than its file has, which only decoding shows. */
@@ -341,7 +111,7 @@ static streamd_status start_decoder(opening_t *opening)
 static streamd_status open_uncached(opening_t *opening)
 {
     source_t *source = opening->source;
-    streamd_status status = open_reader(opening);
+    streamd_status status = opening_need_reader(opening);
     if (status != STREAMD_OK)
         return status;
     if (is_being_written(opening))

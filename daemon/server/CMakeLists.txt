@@ -30,6 +30,7 @@ streamd_module(streamd_server
     shortage.c
     status.c
     trim.c
+    wiring.c
   LIBRARIES
     streamd_assets
     streamd_client
